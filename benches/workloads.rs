@@ -1,0 +1,140 @@
+//! Times cupric on the workloads of docs/performance.md. `peers.py` runs this beside other libraries.
+//!
+//! Arguments other than options pick workloads by part of their name.
+
+use std::time::{Duration, Instant};
+
+use cupric::{self as cp, Element, Evaluate, Result, prelude::*};
+
+const ROUNDS: usize = 5;
+const ROUND_TIME: Duration = Duration::from_millis(50);
+
+struct Bench {
+    filters: Vec<String>,
+    random: fastrand::Rng,
+}
+
+impl Bench {
+    fn array<T: Element>(&mut self, shape: &[usize], draw: impl Fn(f64) -> T) -> Result<Array<T>> {
+        let elements = (0..shape.iter().product()).map(|_| draw(self.random.f64()));
+        Array::from_vec(elements.collect(), shape)
+    }
+
+    fn floats(&mut self, shape: &[usize]) -> Result<Array<f32>> {
+        self.array(shape, |x| x as f32)
+    }
+
+    /// Prints the median time of a call, which builds the expression and allocates its result.
+    fn time<I, E: Evaluate>(
+        &mut self,
+        name: &str,
+        inputs: impl FnOnce(&mut Self) -> Result<I>,
+        formula: impl Fn(&I) -> E,
+    ) -> Result<()> {
+        if !self.filters.is_empty() && !self.filters.iter().any(|filter| name.contains(filter)) {
+            return Ok(());
+        }
+        let inputs = inputs(self)?;
+        let round = |calls: u32| -> Result<Duration> {
+            let start = Instant::now();
+            for _ in 0..calls {
+                cp::eval(formula(&inputs))?;
+            }
+            cp::synchronize()?;
+            Ok(start.elapsed() / calls)
+        };
+
+        let before = cp::stats();
+        let results = cp::eval(formula(&inputs))?;
+        let work = cp::stats().since(&before);
+        drop(results);
+
+        round(3)?;
+        let calls = (ROUND_TIME.div_duration_f64(round(10)?) as u32).max(3);
+        let mut times = (0..ROUNDS).map(|_| round(calls)).collect::<Result<Vec<_>>>()?;
+        times.sort();
+        let microseconds = times[ROUNDS / 2].as_secs_f64() * 1e6;
+        println!("{name:<16} {microseconds:>12.1} {:>8} {:>16}", work.launches, work.bytes_freed);
+        Ok(())
+    }
+}
+
+fn black_scholes([spot, strike, time]: &[Array<f32>; 3]) -> (Expr<f32>, Expr<f32>) {
+    let (rate, volatility) = (0.02, 0.3);
+    let normal = |x: &Expr<f32>| 0.5 * (1.0 + (x * std::f32::consts::FRAC_1_SQRT_2).erf());
+    let spread = volatility * time.sqrt();
+    let d1 = ((spot / strike).log() + (rate + 0.5 * volatility * volatility) * time) / &spread;
+    let d2 = &d1 - spread;
+    let discounted = strike * (-rate * time).exp();
+    let (n1, n2) = (normal(&d1), normal(&d2));
+    (spot * &n1 - &discounted * &n2, discounted * (1.0 - n2) - spot * (1.0 - n1))
+}
+
+fn haversine([lat1, lon1, lat2, lon2]: &[Array<f64>; 4]) -> Expr<f64> {
+    let north = ((lat2 - lat1) / 2).sin().pow(2);
+    let east = ((lon2 - lon1) / 2).sin().pow(2);
+    2.0 * 6371.0 * (north + lat1.cos() * lat2.cos() * east).sqrt().arcsin()
+}
+
+fn stencil(m: &Array<f32>) -> Expr<f32> {
+    let vertical = m.slice(s![1..-1, 1..-1]) + m.slice(s![..-2, 1..-1]) + m.slice(s![2.., 1..-1]);
+    (vertical + m.slice(s![1..-1, ..-2]) + m.slice(s![1..-1, 2..])) * 0.2
+}
+
+fn several<T, const N: usize>(mut make: impl FnMut() -> Result<T>) -> Result<[T; N]> {
+    let made = (0..N).map(|_| make()).collect::<Result<Vec<T>>>()?;
+    Ok(made.try_into().ok().expect("N were made"))
+}
+
+fn main() -> Result<()> {
+    let filters = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let bench = &mut Bench { filters, random: fastrand::Rng::with_seed(1) };
+    let device = cp::Device::current()?;
+    let side = if device.is_gpu() { 8192 } else { 2048 };
+    let (n, matrix) = (side * side, [side, side]);
+    println!("{device}, N = {n}");
+    println!(
+        "{:<16} {:>12} {:>8} {:>16}",
+        "workload", "microseconds", "kernels", "temporary bytes"
+    );
+
+    let byte = |x: f64| (x * 256.0) as u8;
+    let complex = |x: f64| Complex::new(x as f32, (x * 1e6).fract() as f32);
+    bench.time("add_f32", |b| several(|| b.floats(&[n])), |[a, b]| a + b)?;
+    bench.time("add_f16", |b| several(|| b.array(&[2 * n], f16::from_f64)), |[a, b]| a + b)?;
+    bench.time("add_u8", |b| several(|| b.array(&[4 * n], byte)), |[a, b]| a + b)?;
+    bench.time(
+        "add_shifted",
+        |b| several(|| b.floats(&[n])),
+        |[a, b]| a.slice(s![1..]) + b.slice(s![..-1]),
+    )?;
+    bench.time("add_row", |b| Ok((b.floats(&matrix)?, b.floats(&[side])?)), |(m, row)| m + row)?;
+    bench.time("outer", |b| Ok((b.floats(&[side, 1])?, b.floats(&[1, side])?)), |(a, b)| a * b)?;
+    bench.time("sub_3d", |b| b.array(&[side / 2, 3, 1], |x| x), |a| a - a.t())?;
+    bench.time("add_transposed", |b| several(|| b.floats(&matrix)), |[a, b]| a + b.t())?;
+    bench.time(
+        "image_to_planar",
+        |b| {
+            Ok((
+                b.array(&[32, side / 8, side / 8, 3], byte)?,
+                b.floats(&[3])?,
+                b.array(&[3], |x| x as f32 + 0.2)?,
+            ))
+        },
+        |(x, mean, std)| ((x.cast::<f32>() / 255 - mean) / std).permute([0, 3, 1, 2]),
+    )?;
+    bench.time("complex_mul", |b| several(|| b.array(&[n / 2], complex)), |[a, b]| a * b.conj())?;
+    bench.time(
+        "black_scholes",
+        |b| several(|| b.array(&[n], |x| x as f32 + 0.5)),
+        black_scholes,
+    )?;
+    bench.time("haversine", |b| several(|| b.array(&[n / 2], |x| x)), haversine)?;
+    bench.time("stencil", |b| b.floats(&matrix), stencil)?;
+    bench.time("small_add", |b| several(|| b.floats(&[1024])), |[a, b]| a + b)?;
+    bench.time(
+        "small_chain",
+        |b| several(|| b.floats(&[1024])),
+        |[a, b]| (a * b + 1).tanh() * a - (b * b + 2).sqrt() / (a + 3),
+    )
+}

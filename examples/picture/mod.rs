@@ -1,0 +1,28 @@
+//! Colours a matrix on the device, and writes it as a PNG.
+
+use std::error::Error;
+use std::fs::File;
+use std::io::BufWriter;
+
+use cupric::{self as cp, prelude::*};
+
+/// Writes values from 0 to 1, as black through red and yellow to white, to the path that the first
+/// command-line argument gives, or else to `default_path`.
+pub fn save(values: Expr<f32>, default_path: &str) -> Result<(), Box<dyn Error>> {
+    let &[height, width] = values.shape()? else { return Err("a picture has two axes".into()) };
+    let channels = values.slice(s![.., .., NewAxis]) * 3.0 - cp::arange(0.0f32, 3.0, 1.0);
+    // The cast saturates, so each channel rises over its own third of the range.
+    let pixels = (channels * 255.0).cast::<u8>().to_vec()?;
+
+    let path = std::env::args_os().nth(1).unwrap_or_else(|| default_path.into());
+    let file =
+        File::create(&path).map_err(|cause| format!("cannot write {}: {cause}", path.display()))?;
+    let mut encoder =
+        png::Encoder::new(BufWriter::new(file), width.try_into()?, height.try_into()?);
+    encoder.set_color(png::ColorType::Rgb);
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(&pixels)?;
+    writer.finish()?;
+    println!("wrote {}", path.display());
+    Ok(())
+}

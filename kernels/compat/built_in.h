@@ -1,0 +1,1 @@
+// Stands in for headers whose contents a kernel has without including anything.

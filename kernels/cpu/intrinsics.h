@@ -1,0 +1,143 @@
+// The rest of what CUDA C has without any header, for sources that users wrote.
+#pragma once
+#include <cpu/cooperation.h>
+#include <cpu/grid.h>
+
+#define NULL 0
+
+extern "C" int printf(const char*, ...);
+extern "C" void* memcpy(void*, const void*, size_t);
+extern "C" void* memset(void*, int, size_t);
+extern "C" void* malloc(size_t);
+extern "C" void free(void*);
+
+#define CUPRIC_PAIR_AND_QUAD(name, T) \
+  struct alignas(2 * sizeof(T)) name##2 { T x, y; }; \
+  struct alignas(sizeof(T) < 8 ? 4 * sizeof(T) : 16) name##4 { T x, y, z, w; }; \
+  inline name##2 make_##name##2(T x, T y) { return {x, y}; } \
+  inline name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; } \
+  inline name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
+#define CUPRIC_VECTORS(name, T) struct name##3 { T x, y, z; }; CUPRIC_PAIR_AND_QUAD(name, T)
+
+CUPRIC_VECTORS(char, signed char) CUPRIC_VECTORS(uchar, unsigned char)
+CUPRIC_VECTORS(short, short) CUPRIC_VECTORS(ushort, unsigned short)
+CUPRIC_VECTORS(int, int) CUPRIC_PAIR_AND_QUAD(uint, unsigned)
+CUPRIC_VECTORS(long, long) CUPRIC_VECTORS(ulong, unsigned long)
+CUPRIC_VECTORS(longlong, long long) CUPRIC_VECTORS(ulonglong, unsigned long long)
+CUPRIC_VECTORS(float, float) CUPRIC_VECTORS(double, double)
+
+CUPRIC_UNARY(round) CUPRIC_UNARY(nearbyint) CUPRIC_UNARY(logb) CUPRIC_UNARY(exp10)
+CUPRIC_UNARY(tgamma) CUPRIC_UNARY(lgamma)
+CUPRIC_UNARY(j0) CUPRIC_UNARY(j1) CUPRIC_UNARY(y0) CUPRIC_UNARY(y1)
+CUPRIC_BINARY(remainder) CUPRIC_BINARY(fdim) CUPRIC_BINARY(nextafter)
+
+#define CUPRIC_DERIVED(name, formula) \
+  inline double name(double x) { return formula; } \
+  inline float name(float x) { return name(double(x)); } \
+  inline float name##f(float x) { return name(x); }
+
+CUPRIC_DERIVED(rsqrt, 1 / sqrt(x))
+CUPRIC_DERIVED(rcbrt, 1 / cbrt(x))
+CUPRIC_DERIVED(normcdf, erfc(x * -0.70710678118654752440) / 2)
+// Reducing by whole half-turns first is exact, so whole numbers give 0.
+CUPRIC_DERIVED(sinpi, (fmod(rint(x), 2.0) == 0 ? 1 : -1) * sin((x - rint(x)) * 3.14159265358979323846))
+CUPRIC_DERIVED(cospi, sinpi(0.5 - fmod(fabs(x), 2.0)))
+
+#define CUPRIC_FOR_PRECISION(T, suffix) \
+  inline void sincos##suffix(T x, T* sine, T* cosine) { *sine = sin(x), *cosine = cos(x); } \
+  inline void sincospi##suffix(T x, T* sine, T* cosine) { *sine = sinpi(x), *cosine = cospi(x); } \
+  inline T modf##suffix(T x, T* whole) { return __builtin_modf##suffix(x, whole); } \
+  inline T frexp##suffix(T x, int* power) { return __builtin_frexp##suffix(x, power); } \
+  inline T nan##suffix(const char*) { return __builtin_nan##suffix(""); } \
+  inline T norm3d##suffix(T x, T y, T z) { return hypot(hypot(x, y), z); } \
+  inline T rnorm3d##suffix(T x, T y, T z) { return 1 / norm3d##suffix(x, y, z); } \
+  inline long lrint##suffix(T x) { return rint(x); } \
+  inline long lround##suffix(T x) { return round(x); } \
+  inline long long llrint##suffix(T x) { return rint(x); } \
+  inline long long llround##suffix(T x) { return round(x); } \
+  inline T abs(T x) { return fabs(x); } \
+  inline T min(T a, T b) { return fmin(a, b); } \
+  inline T max(T a, T b) { return fmax(a, b); }
+CUPRIC_FOR_PRECISION(float, f)
+CUPRIC_FOR_PRECISION(double, )
+
+inline void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
+inline float fmaf(float a, float b, float c) { return fma(a, b, c); }
+inline float ldexpf(float x, int power) { return ldexp(x, power); }
+inline float pow(float x, int power) { return powf(x, power); }
+inline int abs(int x) { return x < 0 ? -x : x; }
+inline long abs(long x) { return x < 0 ? -x : x; }
+inline long long abs(long long x) { return x < 0 ? -x : x; }
+inline long labs(long x) { return abs(x); }
+inline long long llabs(long long x) { return abs(x); }
+
+// Not templates, so that a source's own min and max rank against them as they do on a GPU.
+#define CUPRIC_MIN_MAX(A, B, Common) \
+  inline Common min(A a, B b) { return Common(b) < Common(a) || a != a ? b : a; } \
+  inline Common max(A a, B b) { return Common(b) > Common(a) || a != a ? b : a; }
+#define CUPRIC_MIN_MAX_SIGNS(T) \
+  CUPRIC_MIN_MAX(T, T, T) CUPRIC_MIN_MAX(unsigned T, unsigned T, unsigned T) \
+  CUPRIC_MIN_MAX(T, unsigned T, unsigned T) CUPRIC_MIN_MAX(unsigned T, T, unsigned T)
+CUPRIC_MIN_MAX_SIGNS(int) CUPRIC_MIN_MAX_SIGNS(long) CUPRIC_MIN_MAX_SIGNS(long long)
+CUPRIC_MIN_MAX(float, double, double) CUPRIC_MIN_MAX(double, float, double)
+
+// The approximate intrinsics are exact here.
+#define __expf expf
+#define __exp10f exp10f
+#define __logf logf
+#define __log2f log2f
+#define __log10f log10f
+#define __sinf sinf
+#define __cosf cosf
+#define __tanf tanf
+#define __powf powf
+#define __sincosf sincosf
+#define __fsqrt_rn sqrtf
+#define __frsqrt_rn rsqrtf
+#define __fmaf_rn fmaf
+#define __fdividef __fdiv_rn
+#define fdividef __fdiv_rn
+
+#define CUPRIC_ROUNDED(T, letter) \
+  inline T __##letter##add_rn(T a, T b) { return a + b; } \
+  inline T __##letter##sub_rn(T a, T b) { return a - b; } \
+  inline T __##letter##mul_rn(T a, T b) { return a * b; } \
+  inline T __##letter##div_rn(T a, T b) { return a / b; } \
+  inline T __##letter##rcp_rn(T x) { return 1 / x; } \
+  inline int __##T##2int_rn(T x) { return rint(x); } \
+  inline int __##T##2int_rz(T x) { return trunc(x); } \
+  inline int __##T##2int_rd(T x) { return floor(x); } \
+  inline int __##T##2int_ru(T x) { return ceil(x); } \
+  inline T __int2##T##_rn(int x) { return x; } \
+  inline T __uint2##T##_rn(unsigned x) { return x; }
+CUPRIC_ROUNDED(float, f)
+CUPRIC_ROUNDED(double, d)
+
+inline double __fma_rn(double a, double b, double c) { return fma(a, b, c); }
+inline double __dsqrt_rn(double x) { return sqrt(x); }
+inline float __double2float_rn(double x) { return x; }
+inline float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
+
+#define CUPRIC_SAME_BITS(real, name, Integer) \
+  inline Integer __##real##_as_##name(real x) { return cupric::reinterpret<Integer>(x); } \
+  inline real __##name##_as_##real(Integer x) { return cupric::reinterpret<real>(x); }
+CUPRIC_SAME_BITS(float, int, int)
+CUPRIC_SAME_BITS(float, uint, unsigned)
+CUPRIC_SAME_BITS(double, longlong, long long)
+
+inline int __popc(unsigned x) { return __builtin_popcount(x); }
+inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
+inline int __ffs(int x) { return __builtin_ffs(x); }
+inline int __ffsll(long long x) { return __builtin_ffsll(x); }
+inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
+inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
+inline int __mulhi(int a, int b) { return (long long)a * b >> 32; }
+
+inline unsigned long long __brevll(unsigned long long x) {
+  unsigned long long reversed = 0;
+  for (int bit = 0; bit < 64; ++bit, x >>= 1) reversed = reversed << 1 | (x & 1);
+  return reversed;
+}
+inline unsigned __brev(unsigned x) { return __brevll(x) >> 32; }
+
+template <class T> inline T __ldg(const T* address) { return *address; }

@@ -1,0 +1,56 @@
+// What every other header builds on. Raw kernels may ask for C++11, so this, half.cuh,
+// complex.cuh and signature.cuh keep to it.
+#pragma once
+
+#define CUPRIC_INLINE __device__ __forceinline__
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
+#define CUPRIC_GRID_CONSTANT __grid_constant__
+#else
+#define CUPRIC_GRID_CONSTANT
+#endif
+
+namespace cupric {
+
+template <bool condition, class T = int> struct Enable {};
+template <class T> struct Enable<true, T> { typedef T type; };
+
+// NumPy's letter for a type's family, or 0 for a type that is not a number.
+template <class T> struct Kind { static constexpr char value = 0; };
+template <class T> struct Kind<const T> : Kind<T> {};
+template <class T> struct Kind<volatile T> : Kind<T> {};
+template <class T> struct Kind<const volatile T> : Kind<T> {};
+
+#define CUPRIC_KIND(type, letter) \
+  template <> struct Kind<type> { static constexpr char value = letter; };
+CUPRIC_KIND(bool, 'b')
+CUPRIC_KIND(char, char(-1) < char(1) ? 'i' : 'u')
+CUPRIC_KIND(signed char, 'i')
+CUPRIC_KIND(short, 'i')
+CUPRIC_KIND(int, 'i')
+CUPRIC_KIND(long, 'i')
+CUPRIC_KIND(long long, 'i')
+CUPRIC_KIND(unsigned char, 'u')
+CUPRIC_KIND(unsigned short, 'u')
+CUPRIC_KIND(unsigned int, 'u')
+CUPRIC_KIND(unsigned long, 'u')
+CUPRIC_KIND(unsigned long long, 'u')
+CUPRIC_KIND(float, 'f')
+CUPRIC_KIND(double, 'f')
+
+template <class T> struct IsInteger {
+  static constexpr bool value =
+      Kind<T>::value == 'b' || Kind<T>::value == 'i' || Kind<T>::value == 'u';
+};
+
+// Whether T is one of the language's own numbers.
+template <class T> struct IsBuiltin {
+  static constexpr bool value = IsInteger<T>::value || (Kind<T>::value == 'f' && sizeof(T) > 2);
+};
+
+template <class To, class From> CUPRIC_INLINE To reinterpret(From from) {
+  union { From from; To to; } both = {from};
+  return both.to;
+}
+
+}  // namespace cupric

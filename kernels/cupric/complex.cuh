@@ -1,0 +1,133 @@
+// complex<T>, with the interface of std::complex and NumPy's order and arithmetic.
+#pragma once
+#include <cupric/base.cuh>
+
+// Calls find these functions through their arguments, so they hide none of a user's names.
+namespace cupric_complex {
+
+template <class T> class alignas(2 * sizeof(T)) complex {
+  T re, im;
+
+ public:
+  typedef T value_type;
+
+  complex() = default;
+  __device__ constexpr complex(T re, T im = T()) : re(re), im(im) {}
+  template <class U> __device__ constexpr complex(const complex<U>& z) : re(z.real()), im(z.imag()) {}
+
+  __device__ constexpr T real() const { return re; }
+  __device__ constexpr T imag() const { return im; }
+  CUPRIC_INLINE void real(T value) { re = value; }
+  CUPRIC_INLINE void imag(T value) { im = value; }
+  CUPRIC_INLINE explicit operator bool() const { return re != 0 || im != 0; }
+
+  template <class U> CUPRIC_INLINE complex& operator+=(U other) { return *this = *this + other; }
+  template <class U> CUPRIC_INLINE complex& operator-=(U other) { return *this = *this - other; }
+  template <class U> CUPRIC_INLINE complex& operator*=(U other) { return *this = *this * other; }
+  template <class U> CUPRIC_INLINE complex& operator/=(U other) { return *this = *this / other; }
+};
+
+#define CUPRIC_GENERIC template <class T> CUPRIC_INLINE
+
+CUPRIC_GENERIC T real(complex<T> z) { return z.real(); }
+CUPRIC_GENERIC T imag(complex<T> z) { return z.imag(); }
+CUPRIC_GENERIC T abs(complex<T> z) { return ::hypot(z.real(), z.imag()); }
+CUPRIC_GENERIC T arg(complex<T> z) { return ::atan2(z.imag(), z.real()); }
+CUPRIC_GENERIC T norm(complex<T> z) { return z.real() * z.real() + z.imag() * z.imag(); }
+CUPRIC_GENERIC bool isnan(complex<T> z) { return ::isnan(z.real()) || ::isnan(z.imag()); }
+CUPRIC_GENERIC bool isinf(complex<T> z) { return ::isinf(z.real()) || ::isinf(z.imag()); }
+CUPRIC_GENERIC bool isfinite(complex<T> z) { return ::isfinite(z.real()) && ::isfinite(z.imag()); }
+CUPRIC_GENERIC complex<T> conj(complex<T> z) { return {z.real(), -z.imag()}; }
+CUPRIC_GENERIC complex<T> rint(complex<T> z) { return {::rint(z.real()), ::rint(z.imag())}; }
+CUPRIC_GENERIC complex<T> operator+(complex<T> z) { return z; }
+CUPRIC_GENERIC complex<T> operator-(complex<T> z) { return {-z.real(), -z.imag()}; }
+
+CUPRIC_GENERIC complex<T> operator+(complex<T> a, complex<T> b) {
+  return {a.real() + b.real(), a.imag() + b.imag()};
+}
+
+CUPRIC_GENERIC complex<T> operator-(complex<T> a, complex<T> b) {
+  return {a.real() - b.real(), a.imag() - b.imag()};
+}
+
+CUPRIC_GENERIC complex<T> operator*(complex<T> a, complex<T> b) {
+  return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+}
+
+// Smith's method: dividing through by the larger part keeps the squares from overflowing.
+CUPRIC_GENERIC complex<T> operator/(complex<T> a, complex<T> b) {
+  if (!b) return {a.real() / T(0), a.imag() / T(0)};
+  if (::fabs(b.real()) >= ::fabs(b.imag())) {
+    T ratio = b.imag() / b.real(), scale = 1 / (b.real() + b.imag() * ratio);
+    return {(a.real() + a.imag() * ratio) * scale, (a.imag() - a.real() * ratio) * scale};
+  }
+  T ratio = b.real() / b.imag(), scale = 1 / (b.imag() + b.real() * ratio);
+  return {(a.real() * ratio + a.imag()) * scale, (a.imag() * ratio - a.real()) * scale};
+}
+
+CUPRIC_GENERIC complex<T> inverse(complex<T> z) {
+  if (::fabs(z.imag()) <= ::fabs(z.real())) {
+    T ratio = z.imag() / z.real(), divisor = z.real() + z.imag() * ratio;
+    return {1 / divisor, -ratio / divisor};
+  }
+  T ratio = z.real() / z.imag(), divisor = z.real() * ratio + z.imag();
+  return {ratio / divisor, -1 / divisor};
+}
+
+// z / |z|.
+CUPRIC_GENERIC complex<T> unit(complex<T> z) {
+  T x = z.real(), y = z.imag(), size = abs(z);
+  if (::isinf(x) && ::isinf(y)) return {x - x, y - y};
+  if (::isinf(x)) return {::copysign(T(1), x), 0};
+  if (::isinf(y)) return {0, ::copysign(T(1), y)};
+  return size == 0 ? complex<T>(0) : complex<T>(x / size, y / size);
+}
+
+CUPRIC_GENERIC bool operator==(complex<T> a, complex<T> b) {
+  return a.real() == b.real() && a.imag() == b.imag();
+}
+
+// By real part, then by imaginary part. A NaN in any part makes it false.
+CUPRIC_GENERIC bool operator<(complex<T> a, complex<T> b) {
+  return a.real() == b.real() ? a.imag() < b.imag() : a.real() < b.real() && !isnan(a) && !isnan(b);
+}
+
+CUPRIC_GENERIC bool operator!=(complex<T> a, complex<T> b) { return !(a == b); }
+CUPRIC_GENERIC bool operator>(complex<T> a, complex<T> b) { return b < a; }
+CUPRIC_GENERIC bool operator<=(complex<T> a, complex<T> b) { return a < b || a == b; }
+CUPRIC_GENERIC bool operator>=(complex<T> a, complex<T> b) { return b <= a; }
+
+// A real operand takes the complex one's precision, and touches only the parts that it must.
+#define CUPRIC_MIXED \
+  template <class T, class R, typename cupric::Enable<cupric::IsBuiltin<R>::value>::type = 0> \
+  CUPRIC_INLINE
+
+CUPRIC_MIXED complex<T> operator+(complex<T> z, R r) { return {z.real() + T(r), z.imag()}; }
+CUPRIC_MIXED complex<T> operator-(complex<T> z, R r) { return {z.real() - T(r), z.imag()}; }
+CUPRIC_MIXED complex<T> operator*(complex<T> z, R r) { return {z.real() * T(r), z.imag() * T(r)}; }
+CUPRIC_MIXED complex<T> operator/(complex<T> z, R r) { return {z.real() / T(r), z.imag() / T(r)}; }
+CUPRIC_MIXED complex<T> operator+(R r, complex<T> z) { return z + r; }
+CUPRIC_MIXED complex<T> operator-(R r, complex<T> z) { return -z + r; }
+CUPRIC_MIXED complex<T> operator*(R r, complex<T> z) { return z * r; }
+CUPRIC_MIXED complex<T> operator/(R r, complex<T> z) { return complex<T>(T(r)) / z; }
+CUPRIC_MIXED bool operator==(complex<T> z, R r) { return z == complex<T>(T(r)); }
+CUPRIC_MIXED bool operator!=(complex<T> z, R r) { return !(z == r); }
+CUPRIC_MIXED bool operator==(R r, complex<T> z) { return z == r; }
+CUPRIC_MIXED bool operator!=(R r, complex<T> z) { return z != r; }
+
+#define CUPRIC_WIDENING(op) \
+  template <class T, class U, typename cupric::Enable<sizeof(T) != sizeof(U)>::type = 0> \
+  CUPRIC_INLINE complex<double> operator op(complex<T> a, complex<U> b) { \
+    return complex<double>(a) op complex<double>(b); \
+  }
+CUPRIC_WIDENING(+) CUPRIC_WIDENING(-) CUPRIC_WIDENING(*) CUPRIC_WIDENING(/)
+
+}  // namespace cupric_complex
+
+namespace cupric {
+using cupric_complex::complex;
+CUPRIC_KIND(complex<float>, 'c')
+CUPRIC_KIND(complex<double>, 'c')
+}  // namespace cupric
+
+#include <cupric/complex_math.cuh>

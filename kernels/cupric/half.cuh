@@ -1,0 +1,88 @@
+// The 16-bit floats. They are storage: arithmetic happens in float, and rounds when stored.
+#pragma once
+#include <cupric/base.cuh>
+
+namespace cupric {
+
+// Narrows so that rounding the result again, to 16 bits, equals rounding `value` once.
+CUPRIC_INLINE float round_to_odd(double value) {
+  float nearest = float(value);
+  if (nearest == value || value != value) return nearest;
+  unsigned overshot = fabs(double(nearest)) > fabs(value);
+  return reinterpret<float>((reinterpret<unsigned>(nearest) - overshot) | 1);
+}
+
+// Drops the low `count` bits, rounding to nearest with ties to even.
+CUPRIC_INLINE unsigned round_off(unsigned bits, int count) {
+  return (bits + (1u << (count - 1)) - 1 + (bits >> count & 1)) >> count;
+}
+
+struct Binary16 {
+  static CUPRIC_INLINE float widen(unsigned short bits) {
+#ifdef __CUDA_ARCH__
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+#else
+    unsigned sign = unsigned(bits & 0x8000) << 16, rest = unsigned(bits & 0x7fff) << 13;
+    if (rest >= 0x0f800000) return reinterpret<float>(sign | rest | 0x7f800000);
+    return reinterpret<float>(sign | rest) * 0x1p112f;
+#endif
+  }
+
+  static CUPRIC_INLINE unsigned short narrow(float value) {
+#ifdef __CUDA_ARCH__
+    unsigned short bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+#else
+    unsigned sign = reinterpret<unsigned>(value) >> 16 & 0x8000;
+    float size = fabs(value);
+    if (!(size < 65520.0f)) return sign | (size == size ? 0x7c00 : 0x7e00);
+    // Beside 0.5, a float's last place is a subnormal half's.
+    if (size < 0x1p-14f) return sign | (reinterpret<unsigned>(size + 0.5f) - 0x3f000000);
+    return sign | round_off(reinterpret<unsigned>(size) - (112u << 23), 13);
+#endif
+  }
+};
+
+struct Brain16 {
+  static CUPRIC_INLINE float widen(unsigned short bits) {
+    return reinterpret<float>(unsigned(bits) << 16);
+  }
+
+  static CUPRIC_INLINE unsigned short narrow(float value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    unsigned short bits;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+#else
+    return value != value ? 0x7fc0 : round_off(reinterpret<unsigned>(value), 16);
+#endif
+  }
+};
+
+template <class Format> struct Half {
+  unsigned short bits;
+
+  Half() = default;
+  CUPRIC_INLINE Half(float value) : bits(Format::narrow(value)) {}
+  CUPRIC_INLINE Half(double value) : Half(round_to_odd(value)) {}
+  template <class T, typename Enable<IsInteger<T>::value>::type = 0>
+  CUPRIC_INLINE Half(T value) : Half(float(value)) {}
+  template <class Other> CUPRIC_INLINE Half(Half<Other> value) : Half(float(value)) {}
+
+  CUPRIC_INLINE operator float() const { return Format::widen(bits); }
+
+  CUPRIC_INLINE Half& operator+=(float other) { return *this = float(*this) + other; }
+  CUPRIC_INLINE Half& operator-=(float other) { return *this = float(*this) - other; }
+  CUPRIC_INLINE Half& operator*=(float other) { return *this = float(*this) * other; }
+  CUPRIC_INLINE Half& operator/=(float other) { return *this = float(*this) / other; }
+};
+
+typedef Half<Binary16> float16;
+typedef Half<Brain16> bfloat16;
+CUPRIC_KIND(float16, 'f')
+CUPRIC_KIND(bfloat16, 'E')
+
+}  // namespace cupric

@@ -1,0 +1,129 @@
+// The elementwise templates. A generated struct K holds the kernel's arguments and supplies:
+//   space                 the loops
+//   Values<W>             a Pack of W elements for each input and output
+//   inputs(values, f)     calls f(operand, pack) for each input, and `outputs` for each output
+//   compute(values, lane) fills one lane of the outputs from the inputs
+// A thread issues all its loads before its first store. That keeps them in flight together, and
+// lets an output be one of the inputs.
+#pragma once
+#include <cupric/arithmetic.cuh>
+#include <cupric/operand.cuh>
+
+namespace cupric {
+
+template <class K, class P, class V> CUPRIC_INLINE void load_all(const K& k, const P& place, V& values) {
+  k.inputs(values, [&](const auto& operand, auto& pack) { load(operand, place, pack); });
+}
+
+template <int W, class K, class P, class V>
+CUPRIC_INLINE void compute_and_store(const K& k, const P& place, V& values) {
+#pragma unroll
+  for (int lane = 0; lane < W; ++lane) k.compute(values, lane);
+  k.outputs(values, [&](const auto& operand, auto& pack) { store(operand, place, pack); });
+}
+
+// Loads a pack that runs past the end of its row, finding each lane's place anew.
+template <int W, class K, class Count, class V>
+CUPRIC_INLINE void load_across_rows(const K& k, Count first, V& values) {
+  k.inputs(values, [&](const auto& operand, auto& pack) {
+    if constexpr (access_of<decltype(operand)> == Flat) {
+      load(operand, k.space.place(first), pack);
+    } else {
+#pragma unroll
+      for (int lane = 0; lane < W; ++lane) pack.lane[lane] = operand.at(k.space.place(first + lane))[0];
+    }
+  });
+}
+
+// Each thread takes U packs of W elements. Unless packs may straddle rows, W divides the row
+// length or there is only one row.
+template <int Threads, int W, int U, bool Straddle, class K> CUPRIC_INLINE void map_packs(const K& k) {
+  typedef decltype(k.space.size) Count;
+  constexpr int last = K::rank - 1;
+  const Count whole = k.space.size / W * W;
+  const Count start = (Count(blockIdx.x) * (Threads * U) + threadIdx.x) * W;
+
+  typename K::template Values<W> values[U];
+#pragma unroll
+  for (int u = 0; u < U; ++u) {
+    const Count first = start + u * (Threads * W);
+    if (first >= whole) break;
+    const auto place = k.space.place(first);
+    if constexpr (Straddle) {
+      if (Count(place.at[last]) + W > k.space.loops[last].extent) {
+        load_across_rows<W>(k, first, values[u]);
+        continue;
+      }
+    }
+    load_all(k, place, values[u]);
+  }
+#pragma unroll
+  for (int u = 0; u < U; ++u) {
+    const Count first = start + u * (Threads * W);
+    if (first >= whole) break;
+    compute_and_store<W>(k, k.space.place(first), values[u]);
+  }
+
+  if constexpr (W > 1 && (last == 0 || Straddle)) {
+    if (blockIdx.x == 0 && whole + threadIdx.x < k.space.size) {
+      const auto place = k.space.place(whole + threadIdx.x);
+      typename K::template Values<1> leftover;
+      load_all(k, place, leftover);
+      compute_and_store<1>(k, place, leftover);
+    }
+  }
+}
+
+// Calls f(tile, element) for each staged input, with that input's part of shared memory.
+template <int Elements, class K, class V, class F>
+CUPRIC_INLINE void for_staged(const K& k, V& values, char* shared, F f) {
+  k.inputs(values, [&](const auto& operand, auto& pack) {
+    if constexpr (access_of<decltype(operand)> == Staged) {
+      f((decltype(&pack.lane[0]))shared, pack.lane[0]);
+      shared += (Elements * sizeof pack + 15) / 16 * 16;
+    }
+  });
+}
+
+// Each block takes one tile of the last two loops, which in `space` count tiles. Threads run down
+// the tile to read staged inputs, and across it for everything else.
+template <int Threads, int Rows, int Columns, int Pitch, class K>
+CUPRIC_INLINE void map_tiles(const K& k, char* shared) {
+  constexpr int steps = Rows * Columns / Threads, down = K::rank - 2, across = K::rank - 1;
+  const auto corner = k.space.place(blockIdx.x);
+  const auto visit = [&](int row, int column, auto f) {
+    auto place = corner;
+    place.at[down] = corner.at[down] * Rows + row;
+    place.at[across] = corner.at[across] * Columns + column;
+    if (place.at[down] < k.rows && place.at[across] < k.columns) f(place);
+  };
+
+  typename K::template Values<1> values[steps] = {};
+#pragma unroll
+  for (int step = 0; step < steps; ++step) {
+    const unsigned n = step * Threads + threadIdx.x;
+    k.inputs(values[step], [&](const auto& operand, auto& pack) {
+      const auto read = [&](const auto& place) { load(operand, place, pack); };
+      if constexpr (access_of<decltype(operand)> == Staged) visit(n % Rows, n / Rows, read);
+      else visit(n / Columns, n % Columns, read);
+    });
+  }
+#pragma unroll
+  for (int step = 0; step < steps; ++step) {
+    const unsigned n = step * Threads + threadIdx.x;
+    for_staged<Columns * Pitch>(k, values[step], shared, [&](auto* tile, auto& element) {
+      tile[n / Rows * Pitch + n % Rows] = element;
+    });
+  }
+  __syncthreads();
+#pragma unroll
+  for (int step = 0; step < steps; ++step) {
+    const unsigned n = step * Threads + threadIdx.x;
+    for_staged<Columns * Pitch>(k, values[step], shared, [&](auto* tile, auto& element) {
+      element = tile[n % Columns * Pitch + n / Columns];
+    });
+    visit(n / Columns, n % Columns, [&](const auto& place) { compute_and_store<1>(k, place, values[step]); });
+  }
+}
+
+}  // namespace cupric

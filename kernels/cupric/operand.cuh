@@ -1,0 +1,97 @@
+// A kernel's arrays, and how packs of neighbouring elements move between them and registers.
+#pragma once
+#include <cupric/space.cuh>
+
+namespace cupric {
+
+// Explained in src/ir/map.rs.
+enum Access { Flat, Uniform, Row, Shifted, Splat, Strided, Staged };
+
+template <class T, int W> struct alignas(sizeof(T) * W < 16 ? sizeof(T) * W : 16) Pack {
+  T lane[W];
+};
+
+// Stands in for the address of an array whose elements are their own positions.
+struct Counter {
+  long long first;
+  CUPRIC_INLINE long long operator[](long long offset) const { return first + offset; }
+  CUPRIC_INLINE Counter operator+(long long offset) const { return {first + offset}; }
+};
+
+template <class Data, Access A, class Index, int Rank, bool = A != Flat && A != Uniform>
+struct Operand {
+  static constexpr Access access = A;
+  Data data;
+  Index strides[Rank];
+
+  CUPRIC_INLINE Index step() const { return A == Row || A == Shifted ? 1 : A == Splat ? 0 : strides[Rank - 1]; }
+
+  CUPRIC_INLINE Data at(const Place<Index, Rank>& place) const {
+    Index offset = place.at[Rank - 1] * step();
+#pragma unroll
+    for (int k = 0; k < Rank - 1; ++k) offset += place.at[k] * strides[k];
+    return data + offset;
+  }
+};
+
+template <class Data, Access A, class Index, int Rank> struct Operand<Data, A, Index, Rank, false> {
+  static constexpr Access access = A;
+  Data data;
+
+  CUPRIC_INLINE Index step() const { return A == Flat; }
+  CUPRIC_INLINE Data at(const Place<Index, Rank>& place) const { return data + place.flat * step(); }
+};
+
+template <class Reference> constexpr Access access_of = Reference::access;
+template <class O> constexpr Access access_of<const O&> = O::access;
+
+// Whole words make the compiler use one wide access, whatever the element type.
+template <int Bytes> struct Words { typedef Pack<unsigned, Bytes / 4> type; };
+template <> struct Words<2> { typedef unsigned short type; };
+template <> struct Words<1> { typedef unsigned char type; };
+
+template <class T, int W> CUPRIC_INLINE void load_aligned(const T* from, Pack<T, W>& pack) {
+  pack = reinterpret<Pack<T, W>>(*(const typename Words<sizeof pack>::type*)from);
+}
+
+template <int W> CUPRIC_INLINE void load_aligned(Counter from, Pack<long long, W>& pack) {
+#pragma unroll
+  for (int lane = 0; lane < W; ++lane) pack.lane[lane] = from[lane];
+}
+
+// Reads no word that the pack has no byte in.
+template <class T, int W> CUPRIC_INLINE void load_shifted(const T* from, Pack<T, W>& pack) {
+  constexpr int count = sizeof pack / 4;
+  unsigned skipped = (unsigned long long)from % 4, aligned[count + 1];
+  const unsigned* first = (const unsigned*)((const char*)from - skipped);
+#pragma unroll
+  for (int k = 0; k <= count; ++k) aligned[k] = k < count || skipped != 0 ? first[k] : 0;
+  Pack<unsigned, count> words;
+#pragma unroll
+  for (int k = 0; k < count; ++k) words.lane[k] = __funnelshift_r(aligned[k], aligned[k + 1], 8 * skipped);
+  pack = reinterpret<Pack<T, W>>(words);
+}
+
+template <class O, class P, class T, int W>
+CUPRIC_INLINE void load(const O& operand, const P& place, Pack<T, W>& pack) {
+  auto first = operand.at(place);
+  if constexpr (W > 1 && (O::access == Flat || O::access == Row)) {
+    load_aligned(first, pack);
+  } else if constexpr (W > 1 && O::access == Shifted) {
+    load_shifted(first, pack);
+  } else {
+#pragma unroll
+    for (int lane = 0; lane < W; ++lane) pack.lane[lane] = first[lane * operand.step()];
+  }
+}
+
+// Packs wider than one element are planned only for aligned outputs.
+template <class O, class P, class T, int W>
+CUPRIC_INLINE void store(const O& operand, const P& place, const Pack<T, W>& pack) {
+  static_assert(W == 1 || O::access == Flat || O::access == Row, "a wide store must be aligned");
+  typedef typename Words<sizeof pack>::type Whole;
+  if constexpr (W == 1) *operand.at(place) = pack.lane[0];
+  else *(Whole*)operand.at(place) = reinterpret<Whole>(pack);
+}
+
+}  // namespace cupric

@@ -1,0 +1,11 @@
+// The part of CuPy's header of this name that raw kernels use: float16 and the grid-stride loop.
+#pragma once
+#include <cupric/constants.cuh>
+#include <cupric/half.cuh>
+
+using cupric::bfloat16;
+using cupric::float16;
+
+#define CUPY_FOR(i, n) \
+  for (long long i = (long long)blockIdx.x * blockDim.x + threadIdx.x; i < (n); \
+       i += (long long)gridDim.x * blockDim.x)

@@ -1,0 +1,124 @@
+//! Rust's operators, each as the function of the op table that it stands for.
+
+use std::ops;
+
+use super::ufuncs::{self, apply};
+use super::{Array, Expr, IntoExpr, Operand, ViewMut, Weak, WeakNumber};
+use crate::dtype::{Bits, Element, NonBool, Number, RealNumber, with_numbers};
+
+/// Calls a macro with each array type of elements `T`, then the other arguments.
+macro_rules! for_arrays {
+    ($callback:ident $($arguments:tt)*) => {
+        $callback!(Array<T>, $($arguments)*);
+        $callback!(&Array<T>, $($arguments)*);
+        $callback!(Expr<T>, $($arguments)*);
+        $callback!(&Expr<T>, $($arguments)*);
+    };
+}
+
+macro_rules! unary {
+    ($array:ty, $trait:ident $method:ident $function:ident $family:ident) => {
+        impl<T: $family> ops::$trait for $array {
+            type Output = Expr<T>;
+
+            fn $method(self) -> Expr<T> {
+                ufuncs::$function(self)
+            }
+        }
+    };
+}
+for_arrays!(unary Neg neg negative NonBool);
+for_arrays!(unary Not not invert Bits);
+
+macro_rules! array_first {
+    ($array:ty, $trait:ident $method:ident $function:ident $family:ident $rule:ident) => {
+        impl<T: Element, B: Operand<T, Out: $family>> ops::$trait<B> for $array {
+            type Output = Expr<apply!($rule, B::Out)>;
+
+            #[track_caller]
+            fn $method(self, b: B) -> Self::Output {
+                ufuncs::$function::<Self, B>(self, b)
+            }
+        }
+    };
+}
+
+macro_rules! scalar_first {
+    ($array:ty, [$($generics:tt)*] $scalar:ty,
+        $trait:ident $method:ident $function:ident $family:ident $rule:ident) => {
+        #[doc(hidden)]
+        #[diagnostic::do_not_recommend]
+        impl<T: Element, $($generics)*> ops::$trait<$array> for $scalar
+        where
+            $scalar: Operand<T, Out: $family>,
+        {
+            type Output = Expr<apply!($rule, <$scalar as Operand<T>>::Out)>;
+
+            #[track_caller]
+            fn $method(self, b: $array) -> Self::Output {
+                ufuncs::$function::<Self, $array>(self, b)
+            }
+        }
+    };
+}
+
+macro_rules! compound {
+    ($target:ty, $trait:ident $method:ident $assign_trait:ident $assign:ident) => {
+        /// Acts as if the right side were read first.
+        ///
+        /// # Panics
+        /// Where `assign` would return an error, such as for shapes that do not broadcast.
+        impl<T: Element, B> ops::$assign_trait<B> for $target
+        where
+            Expr<T>: ops::$trait<B, Output = Expr<T>>,
+        {
+            #[track_caller]
+            fn $assign(&mut self, b: B) {
+                let value = ops::$trait::$method(Expr::from(&*self), b);
+                if let Err(error) = self.write(stringify!($assign), value.erase()) {
+                    panic!("{error}");
+                }
+            }
+        }
+    };
+}
+
+macro_rules! binary {
+    ($($trait:ident $method:ident $assign_trait:ident $assign:ident
+        => $function:ident ($family:ident -> $rule:ident);)*) => {$(
+        for_arrays!(array_first $trait $method $function $family $rule);
+        for_arrays!(scalar_first [S: WeakNumber] Weak<S>, $trait $method $function $family $rule);
+        compound!(Array<T>, $trait $method $assign_trait $assign);
+        compound!(ViewMut<'_, T>, $trait $method $assign_trait $assign);
+    )*};
+}
+
+macro_rules! with_operators {
+    ($callback:ident $($first:tt)*) => {
+        $callback! {
+            $($first)*
+            Add add AddAssign add_assign => add (Number -> Same);
+            Sub sub SubAssign sub_assign => subtract (NonBool -> Same);
+            Mul mul MulAssign mul_assign => multiply (Number -> Same);
+            Div div DivAssign div_assign => divide (Number -> Quotient);
+            Rem rem RemAssign rem_assign => remainder (RealNumber -> Counted);
+            BitAnd bitand BitAndAssign bitand_assign => bitwise_and (Bits -> Same);
+            BitOr bitor BitOrAssign bitor_assign => bitwise_or (Bits -> Same);
+            BitXor bitxor BitXorAssign bitxor_assign => bitwise_xor (Bits -> Same);
+            Shl shl ShlAssign shl_assign => left_shift (Bits -> Counted);
+            Shr shr ShrAssign shr_assign => right_shift (Bits -> Counted);
+        }
+    };
+}
+with_operators!(binary);
+
+macro_rules! scalars_first {
+    ($scalar:ty; $($trait:ident $method:ident $_trait:ident $_method:ident
+        => $function:ident ($family:ident -> $rule:ident);)*) => {$(
+        for_arrays!(scalar_first [] $scalar, $trait $method $function $family $rule);
+    )*};
+    ($($scalar:ty: $variant:ident),*) => {$(
+        with_operators!(scalars_first $scalar;);
+    )*};
+}
+with_numbers!(scalars_first);

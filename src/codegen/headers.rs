@@ -1,0 +1,57 @@
+//! The files of `kernels/`, built into the library.
+
+pub(crate) struct Header {
+    /// The name by which sources include it.
+    pub name: &'static str,
+    pub text: &'static str,
+}
+
+macro_rules! headers {
+    ($($name:literal $(= $file:literal)?),* $(,)?) => {
+        &[$(Header { name: $name, text: headers!(@text $($file)? $name) }),*]
+    };
+    (@text $file:literal $($name:literal)?) => { include_str!(concat!("../../kernels/", $file)) };
+}
+
+/// For both devices.
+pub(crate) const HEADERS: &[Header] = headers![
+    "cupric/arithmetic.cuh",
+    "cupric/base.cuh",
+    "cupric/complex.cuh",
+    "cupric/complex_math.cuh",
+    "cupric/constants.cuh",
+    "cupric/elementwise.cuh",
+    "cupric/half.cuh",
+    "cupric/map.cuh",
+    "cupric/operand.cuh",
+    "cupric/signature.cuh",
+    "cupric/space.cuh",
+    "cupric/toolkit_halves.cuh",
+    "cupy/carray.cuh",
+    "cupy/complex.cuh",
+    "cupy/math_constants.h" = "compat/math_constants.h",
+];
+
+/// For headers that kernels often include, where no toolkit has them.
+pub(crate) const STAND_INS: &[Header] = headers![
+    "cuda_bf16.h" = "compat/cuda_bf16.h",
+    "cuda_fp16.h" = "compat/cuda_fp16.h",
+    "math_constants.h" = "compat/math_constants.h",
+    "stdint.h" = "compat/stdint.h",
+    "cstdint" = "compat/stdint.h",
+    "limits.h" = "compat/limits.h",
+    "climits" = "compat/limits.h",
+    "float.h" = "compat/limits.h",
+    "cfloat" = "compat/limits.h",
+    "math.h" = "cupric/constants.cuh",
+    "cmath" = "cupric/constants.cuh",
+    "assert.h" = "compat/built_in.h",
+    "cassert" = "compat/built_in.h",
+    "stddef.h" = "compat/built_in.h",
+    "stdio.h" = "compat/built_in.h",
+    "cstdio" = "compat/built_in.h",
+    "cuda_runtime.h" = "compat/built_in.h",
+];
+
+pub(crate) const CPU_HEADERS: &[Header] =
+    headers!["cpu/cooperation.h", "cpu/grid.h", "cpu/intrinsics.h", "cpu/math.h"];

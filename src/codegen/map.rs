@@ -1,0 +1,114 @@
+//! An elementwise kernel, for the templates of `kernels/cupric/map.cuh`.
+
+use super::tape::Callees;
+use super::{Source, emit, join};
+use crate::dtype::{DType, Kind};
+use crate::ir::{MapKernel, Step, Tape, Walk};
+
+/// Operations named in a kernel's name.
+const NAMED_STEPS: usize = 4;
+
+/// A name that says, in a profiler, what the kernel does.
+pub(crate) fn map_name(tape: &Tape) -> String {
+    let mut names = Vec::new();
+    for instruction in &tape.instructions {
+        let name = match &instruction.step {
+            Step::Op(op) => op.name(),
+            Step::Call(function, _) => &function.text.name,
+            Step::Select => "where",
+            _ => continue,
+        };
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    if names.is_empty() {
+        let reads = tape.instructions.iter().any(|instruction| instruction.step == Step::Load);
+        names.push(if reads { "copy" } else { "fill" });
+    }
+    names.truncate(NAMED_STEPS);
+    format!("cupric_{}_{}", names.join("_"), tape.dtype(tape.results[0]))
+}
+
+pub(crate) fn map_source(kernel: &MapKernel) -> Source {
+    let tape = &kernel.tape;
+    let name = map_name(tape);
+    let mut source = Source { kernels: vec![name.clone()], ..Source::default() };
+    let uses = |test: fn(DType) -> bool| tape.instructions.iter().any(|i| test(i.dtype));
+    if uses(DType::is_half) {
+        emit!(source, "#include <cupric/half.cuh>");
+    }
+    if uses(|dtype| dtype.kind() == Kind::Complex) {
+        emit!(source, "#include <cupric/complex.cuh>");
+    }
+    emit!(source, "#include <cupric/map.cuh>\n");
+
+    let callees = Callees::of(tape);
+    callees.define_functions(&mut source);
+    emit!(source, "namespace cupric {{");
+    callees.define_ops(&mut source);
+    emit!(source, "\nstruct Kernel {{");
+    declare_arguments(&mut source, kernel);
+    emit!(source, "  template <class V> CUPRIC_INLINE void compute(V& v, int lane) const {{");
+    callees.compute(&mut source, tape);
+    emit!(source, "  }}\n}};\n}}\n");
+
+    let threads = kernel.threads;
+    emit!(source, "extern \"C\" __global__ void __launch_bounds__({threads})");
+    emit!(source, "{name}(const CUPRIC_GRID_CONSTANT cupric::Kernel kernel) {{");
+    match kernel.walk {
+        Walk::Packs { width, unroll, straddle } => {
+            emit!(source, "  cupric::map_packs<{threads}, {width}, {unroll}, {straddle}>(kernel);");
+        }
+        Walk::Tiles(tile) => {
+            let shape = format!("{}, {}, {}", tile.rows, tile.columns, tile.pitch());
+            emit!(source, "  extern __shared__ __align__(16) char cupric_tiles[];");
+            emit!(source, "  cupric::map_tiles<{threads}, {shape}>(kernel, cupric_tiles);");
+        }
+    }
+    emit!(source, "}}");
+    source
+}
+
+/// Declares the fields that `exec::arguments` fills, and the members that visit them.
+fn declare_arguments(source: &mut Source, kernel: &MapKernel) {
+    let tape = &kernel.tape;
+    let (index, rank) = (if kernel.wide_index { "long long" } else { "int" }, kernel.rank);
+    emit!(source, "  static constexpr int rank = {rank};\n  Space<{index}, rank> space;");
+    if matches!(kernel.walk, Walk::Tiles(_)) {
+        emit!(source, "  {index} rows, columns;");
+    }
+
+    let mut access = kernel.access.iter();
+    let mut declare = |name: &str, data: &str| {
+        let access = access.next().expect("each operand has a way of access");
+        emit!(source, "  Operand<{data}, {access:?}, {index}, rank> {name};");
+    };
+    let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
+    for (k, input) in tape.inputs().enumerate() {
+        let (name, c_type) = (format!("in{k}"), input.dtype.c_name());
+        match input.step {
+            Step::Count => declare(&name, "Counter"),
+            _ => declare(&name, &format!("const {c_type}*")),
+        }
+        if input.step != Step::Address {
+            inputs.push((name, c_type));
+        }
+    }
+    for (k, dtype) in tape.output_types().enumerate() {
+        declare(&format!("out{k}"), &format!("{}*", dtype.c_name()));
+        outputs.push((format!("out{k}"), dtype.c_name()));
+    }
+    let scalars = tape.instructions.iter().filter(|instruction| instruction.step == Step::Scalar);
+    for (k, scalar) in scalars.enumerate() {
+        emit!(source, "  {} scalar{k};", scalar.dtype.c_name());
+    }
+
+    let packs = inputs.iter().chain(&outputs).map(|(name, c)| format!("Pack<{c}, W> {name};"));
+    emit!(source, "\n  template <int W> struct Values {{ {} }};", join(packs, " "));
+    for (member, operands) in [("inputs", inputs), ("outputs", outputs)] {
+        let calls = join(operands.iter().map(|(name, _)| format!("f({name}, v.{name});")), " ");
+        let template = "template <class V, class F> CUPRIC_INLINE";
+        emit!(source, "  {template} void {member}(V& v, F f) const {{ {calls} }}");
+    }
+}

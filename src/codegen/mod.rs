@@ -1,0 +1,85 @@
+//! Writes CUDA C. Generated structs and functions plug into the templates in `kernels/`.
+
+mod function;
+mod headers;
+mod map;
+mod raw;
+mod tape;
+
+use std::fmt;
+
+pub(crate) use headers::{CPU_HEADERS, HEADERS, STAND_INS};
+pub(crate) use map::{map_name, map_source};
+pub(crate) use raw::{raw_source, signature_name};
+
+/// One translation unit, and what is wanted from it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Source {
+    pub text: String,
+    /// C++ expressions that name the kernels to launch.
+    pub kernels: Vec<String>,
+    /// NVRTC's options.
+    pub options: Vec<String>,
+    /// The parts of `text` that a user wrote.
+    pub excerpts: Vec<Excerpt>,
+}
+
+/// A user's text, under the file name by which the compiler's log knows it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Excerpt {
+    pub file: String,
+    pub text: String,
+}
+
+/// The name under which the compiler sees generated lines.
+pub(crate) const GENERATED_FILE: &str = "generated.cu";
+
+impl Source {
+    fn line(&mut self, line: impl fmt::Display) {
+        use fmt::Write;
+        writeln!(self.text, "{line}").expect("writing to a String cannot fail");
+    }
+
+    /// Adds a user's text so that the compiler counts its lines as the user does.
+    fn quote(&mut self, file: String, text: &str) {
+        // The empty line ends a last line that has a backslash.
+        self.line(format_args!("#line 1 \"{file}\"\n{text}\n"));
+        let next = self.text.lines().count() + 2;
+        self.line(format_args!("#line {next} \"{GENERATED_FILE}\""));
+        self.excerpts.push(Excerpt { file, text: text.into() });
+    }
+}
+
+/// Adds a formatted line to a [`Source`].
+macro_rules! emit {
+    ($source:expr, $($line:tt)+) => {
+        $source.line(format_args!($($line)+))
+    };
+}
+use emit;
+
+fn join(items: impl IntoIterator<Item = impl fmt::Display>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+/// The name and the rest of each preprocessor directive in C source, with its line.
+pub(crate) fn directives(text: &str) -> impl Iterator<Item = (&str, &str, &str)> {
+    text.lines().filter_map(|line| {
+        let directive = line.trim_start().strip_prefix('#')?.trim_start();
+        let (name, rest) = split_identifier(directive);
+        Some((name, rest.trim(), line))
+    })
+}
+
+/// Splits text after the C identifier that it starts with.
+pub(crate) fn split_identifier(text: &str) -> (&str, &str) {
+    text.split_at(text.find(|c| !is_identifier_char(c)).unwrap_or(text.len()))
+}
+
+pub(crate) fn is_identifier_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
+pub(crate) fn is_identifier(text: &str) -> bool {
+    text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(is_identifier_char)
+}

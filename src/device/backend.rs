@@ -1,0 +1,102 @@
+//! What each kind of device provides.
+
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+
+use super::Grid;
+use crate::codegen::Source;
+use crate::error::Result;
+
+/// A device's work happens in the order of these calls, from whichever threads they come.
+pub(super) trait Backend: Send + Sync {
+    fn name(&self) -> &str;
+
+    /// A GPU's compute capability, such as 90.
+    fn architecture(&self) -> Option<u32>;
+
+    fn total_memory(&self) -> usize;
+
+    /// Memory aligned to at least 16 bytes, or `None` if there is no room. `bytes` is not 0.
+    fn allocate(&self, bytes: usize) -> Result<Option<u64>>;
+
+    /// # Safety
+    /// `allocate(bytes)` gave the address, and no later call uses it.
+    unsafe fn free(&self, address: u64, bytes: usize);
+
+    /// # Safety
+    /// The device has that many writable bytes at the address.
+    unsafe fn upload(&self, address: u64, bytes: &[u8]) -> Result<()>;
+
+    /// # Safety
+    /// The device has that many bytes at the address.
+    unsafe fn download(&self, address: u64, bytes: &mut [MaybeUninit<u8>]) -> Result<()>;
+
+    fn synchronize(&self) -> Result<()>;
+
+    fn compiler(&self) -> Result<&dyn Compiler>;
+
+    fn load(&'static self, image: &Image) -> Result<Box<dyn Loaded>>;
+}
+
+pub(super) trait Compiler: Sync {
+    /// Everything about the compiler and its target that shapes an image.
+    fn identity(&self) -> &str;
+
+    fn compile(&self, source: &Source) -> Result<Image>;
+}
+
+/// Compiled code: a cubin or a shared library.
+#[derive(Debug, PartialEq)]
+pub(super) struct Image {
+    pub code: Vec<u8>,
+    /// The symbol for each of the source's kernels.
+    pub symbols: Vec<String>,
+}
+
+/// An image on a device, with its own copy of each global.
+pub(super) trait Loaded: Send + Sync {
+    /// The most threads and dynamic shared bytes that a block of one kernel can have.
+    fn block_limits(&self, kernel: usize) -> BlockLimits;
+
+    /// # Safety
+    /// The grid is within the limits, and the kernel is sound to run with these arguments.
+    unsafe fn launch(
+        &self,
+        kernel: usize,
+        grid: &Grid,
+        arguments: &mut [*mut c_void],
+    ) -> Result<()>;
+
+    fn global(&self, name: &str) -> Option<Global>;
+
+    /// The symbols of all kernels, whether or not the source asked for them.
+    fn exported_kernels(&self, image: &Image) -> Vec<String>;
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct BlockLimits {
+    pub threads: usize,
+    pub shared_bytes: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Global {
+    pub address: u64,
+    pub bytes: usize,
+    pub writable: bool,
+}
+
+/// The name and entry of each symbol that an image defines.
+pub(super) fn symbols(code: &[u8]) -> impl Iterator<Item = (&str, elf::symbol::Symbol)> {
+    let file = elf::ElfBytes::<elf::endian::AnyEndian>::minimal_parse(code).ok();
+    let table = file.and_then(|file| file.symbol_table().ok().flatten());
+    table.into_iter().flat_map(|(symbols, names)| {
+        let defined = symbols.into_iter().filter(|symbol| !symbol.is_undefined());
+        defined.filter_map(move |symbol| Some((names.get(symbol.st_name as usize).ok()?, symbol)))
+    })
+}
+
+/// The loader's own words, which libloading keeps as the error's source.
+pub(super) fn loader_message(error: &libloading::Error) -> String {
+    std::error::Error::source(error).map_or_else(|| error.to_string(), ToString::to_string)
+}

@@ -1,0 +1,131 @@
+//! Building a source into a shared library with the system's C++ compiler.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use super::shared_arrays;
+use crate::codegen::{CPU_HEADERS, GENERATED_FILE, HEADERS, STAND_INS, Source};
+use crate::device::backend::{Compiler, Image};
+use crate::device::includes::{self, option_values};
+use crate::error::{Result, bail, error};
+
+/// With no standard headers, no contraction, and integers that wrap as a GPU's do.
+const FLAGS: &str = "-O2 -shared -fPIC -pipe -w -nostdinc -nostdlib -ffp-contract=off -fwrapv \
+                     -fno-strict-aliasing -fno-math-errno -fno-exceptions -fno-rtti -fsigned-char \
+                     -fno-threadsafe-statics -fvisibility=hidden -Wl,-Bsymbolic -Wl,-z,defs";
+const LIBRARIES: [&str; 3] = ["-lm", "-lc", "-lgcc"];
+const OUTPUT: &str = "kernel.so";
+
+/// The prefix of the functions through which kernels are entered.
+pub(super) const ENTRY: &str = "cupric_entry";
+
+pub(super) struct HostCompiler {
+    program: OsString,
+    flags: Vec<&'static str>,
+    identity: String,
+}
+
+impl HostCompiler {
+    pub fn find() -> Result<Self> {
+        let chosen = std::env::var_os("CUPRIC_CXX").filter(|name| !name.is_empty());
+        let mut program = chosen.unwrap_or_else(|| "c++".into());
+        // It will run in another folder.
+        if Path::new(&program).components().count() > 1 {
+            program = std::path::absolute(&program).map_or(program, Into::into);
+        }
+        let version = Command::new(&program).arg("--version").stdin(Stdio::null()).output();
+        let version = version.map_err(|cause| {
+            error!(
+                Setup,
+                "the CPU device needs a C++ compiler, and {program:?} did not run: {cause}. \
+                 Install g++, or set CUPRIC_CXX to a compiler"
+            )
+        })?;
+        let flags: Vec<_> = FLAGS.split_whitespace().chain(instruction_sets()).collect();
+        let (version, machine) = (String::from_utf8_lossy(&version.stdout), std::env::consts::ARCH);
+        let identity = format!("{version} {machine} {flags:?}");
+        Ok(Self { program, flags, identity })
+    }
+
+    fn run(&self, source: &Source, folder: &Path) -> io::Result<std::process::Output> {
+        let write = |name: &str, text: &str| {
+            let path = folder.join(name);
+            fs::create_dir_all(path.parent().unwrap_or(folder))?;
+            fs::write(path, text)
+        };
+        let is_generated = source.excerpts.is_empty();
+        let stand_ins = if is_generated { &[] } else { STAND_INS };
+        for header in HEADERS.iter().chain(CPU_HEADERS).chain(stand_ins) {
+            write(&format!("include/{}", header.name), header.text)?;
+        }
+        // The compiler opens these to quote the user's lines in its log.
+        for excerpt in &source.excerpts {
+            write(&excerpt.file, &excerpt.text)?;
+        }
+        let mut text = shared_arrays::rewrite(&source.text);
+        for (number, kernel) in source.kernels.iter().enumerate() {
+            text += &format!("CUPRIC_ENTRY({ENTRY}{number}, {kernel})\n");
+        }
+        write(GENERATED_FILE, &text)?;
+
+        let mut command = Command::new(&self.program);
+        let prelude = if is_generated { "cpu/grid.h" } else { "cpu/intrinsics.h" };
+        command.args(&self.flags).args(["-Iinclude", "-include", prelude]);
+        if !is_generated {
+            translate_options(source, &mut command);
+        }
+        let newer = option_values(&source.options, "-std", "--std").contains(&"c++20");
+        command.arg(if newer { "-std=c++20" } else { "-std=c++17" });
+        command.args(["-x", "c++", GENERATED_FILE, "-o", OUTPUT]).args(LIBRARIES);
+        command.current_dir(folder).stdin(Stdio::null()).output()
+    }
+}
+
+/// Passes on the NVRTC options that change what a source means. The rest only tune GPU code.
+fn translate_options(source: &Source, command: &mut Command) {
+    let meaningful =
+        [("-D", "--define-macro"), ("-U", "--undefine-macro"), ("-include", "--pre-include")];
+    for (short, long) in meaningful {
+        for value in option_values(&source.options, short, long) {
+            command.args([short, value]);
+        }
+    }
+    for folder in includes::folders(source) {
+        command.arg("-I").arg(folder);
+    }
+}
+
+fn instruction_sets() -> Vec<&'static str> {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+        return vec!["-mavx2", "-mfma"];
+    }
+    Vec::new()
+}
+
+impl Compiler for HostCompiler {
+    fn identity(&self) -> &str {
+        &self.identity
+    }
+
+    fn compile(&self, source: &Source) -> Result<Image> {
+        let program = &self.program;
+        let failed = |cause| {
+            let temporary = std::env::temp_dir();
+            error!(Setup, "cannot run {program:?} in {}: {cause}", temporary.display())
+        };
+        let folder = tempfile::tempdir().map_err(failed)?;
+        let output = self.run(source, folder.path()).map_err(failed)?;
+        if !output.status.success() {
+            let log = String::from_utf8_lossy(&output.stderr);
+            bail!(Compile, "{} failed:\n{}", program.display(), log.trim_end());
+        }
+        Ok(Image {
+            code: fs::read(folder.path().join(OUTPUT)).map_err(failed)?,
+            symbols: (0..source.kernels.len()).map(|number| format!("{ENTRY}{number}")).collect(),
+        })
+    }
+}

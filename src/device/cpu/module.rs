@@ -1,0 +1,213 @@
+//! A shared library of kernels, and spreading a grid's blocks over the cores.
+
+use std::cell::UnsafeCell;
+use std::collections::HashMap;
+use std::ffi::c_void;
+use std::io::Write;
+use std::ptr;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use elf::abi;
+use libloading::Library;
+
+use super::block::{Block, Entry};
+use super::compiler::ENTRY;
+use super::fibers::{self, Scheduler};
+use super::{Cpu, record_fault};
+use crate::device::Grid;
+use crate::device::backend::{BlockLimits, Global, Image, Loaded, loader_message, symbols};
+use crate::error::{Error, Result, error};
+
+/// Those of the largest GPUs, so that a kernel that runs there runs here.
+const LIMITS: BlockLimits = BlockLimits { threads: 1024, shared_bytes: 227 << 10 };
+/// Fewer threads than this do not repay waking another core.
+const THREADS_PER_WORKER: usize = 2048;
+/// A worker takes this many threads' worth of blocks at a time.
+const THREADS_PER_BATCH: usize = 2048;
+/// Fresh shared memory reads as NaN or -1, so that a kernel which relies on zeros shows it.
+const POISON: u8 = 0xff;
+/// Defined only in modules that wait or can fault.
+const WAIT_SYMBOL: &str = "cupric_wait";
+/// An exported variable of every module, from which the load address is found.
+const ANCHOR_SYMBOL: &str = "cupric_anchor";
+
+thread_local! {
+    /// Stays at one address, since kernels keep a pointer to it for each host thread.
+    static DYNAMIC_SHARED: Box<[UnsafeCell<u128>]> =
+        (0..LIMITS.shared_bytes / 16).map(|_| UnsafeCell::new(0)).collect();
+}
+
+pub(super) struct CpuModule {
+    device: &'static Cpu,
+    entries: Vec<Entry>,
+    globals: HashMap<String, Global>,
+    needs_fibers: bool,
+    _library: Library,
+}
+
+impl CpuModule {
+    pub fn load(device: &'static Cpu, image: &Image) -> Result<Self> {
+        let failed = |cause: String| {
+            let folder = std::env::temp_dir();
+            error!(
+                Setup,
+                "cannot load a kernel from {} (TMPDIR moves it): {cause}",
+                folder.display()
+            )
+        };
+        let file = tempfile::Builder::new().prefix("cupric").rand_bytes(16).tempfile();
+        let file = file.and_then(|mut file| file.write_all(&image.code).map(|()| file));
+        let file = file.map_err(|cause| failed(cause.to_string()))?;
+        let unloadable = |cause| failed(loader_message(&cause));
+        // SAFETY: we compiled the library, and `CUPRIC_ENTRY` gave each entry this signature.
+        let (library, entries, anchor) = unsafe {
+            let library = Library::new(file.path()).map_err(unloadable)?;
+            let entries =
+                image.symbols.iter().map(|name| library.get(name.as_str()).map(|entry| *entry));
+            let entries = entries.collect::<Result<_, _>>().map_err(unloadable)?;
+            let anchor = *library.get::<*const u8>(ANCHOR_SYMBOL).map_err(unloadable)?;
+            (library, entries, anchor as u64)
+        };
+        let needs_fibers = symbols(&image.code).any(|(name, _)| name == WAIT_SYMBOL);
+        let globals = find_globals(&image.code, anchor).unwrap_or_default();
+        Ok(Self { device, entries, globals, needs_fibers, _library: library })
+    }
+}
+
+fn find_globals(code: &[u8], anchor_address: u64) -> Option<HashMap<String, Global>> {
+    let (_, anchor) = symbols(code).find(|(name, _)| *name == ANCHOR_SYMBOL)?;
+    let segments = elf::ElfBytes::<elf::endian::AnyEndian>::minimal_parse(code).ok()?.segments()?;
+    let is_read_only = |position: u64| {
+        let mut around =
+            segments.iter().filter(|s| (s.p_vaddr..s.p_vaddr + s.p_memsz).contains(&position));
+        around.any(|segment| segment.p_flags & abi::PF_W == 0)
+    };
+    let variables = symbols(code).filter(|(_, symbol)| symbol.st_symtype() == abi::STT_OBJECT);
+    let globals = variables.map(|(name, symbol)| {
+        let address = anchor_address - anchor.st_value + symbol.st_value;
+        let (bytes, writable) = (symbol.st_size as usize, !is_read_only(symbol.st_value));
+        (name.into(), Global { address, bytes, writable })
+    });
+    Some(globals.collect())
+}
+
+/// One launch, shared by the workers that run it.
+struct Launch<'a> {
+    module: &'a CpuModule,
+    entry: Entry,
+    grid: &'a Grid,
+    arguments: &'a [*mut c_void],
+    next_block: AtomicUsize,
+    fault: OnceLock<Error>,
+}
+
+// SAFETY: workers only read the arguments.
+unsafe impl Sync for Launch<'_> {}
+
+impl Launch<'_> {
+    /// Runs blocks until none is left.
+    ///
+    /// # Safety
+    /// The kernel is sound to run with the arguments on the grid.
+    unsafe fn work(&self) -> Result<()> {
+        let Grid { blocks, threads, shared } = *self.grid;
+        let (count, per_block) =
+            (blocks.iter().product::<usize>(), threads.iter().product::<usize>());
+        let batch = (THREADS_PER_BATCH / per_block).min(count / 64).max(1);
+        let module = self.module;
+        let mut scheduler =
+            module.needs_fibers.then(|| Scheduler::new(per_block, module.device.shuffle));
+        let mut block = Block {
+            grid_dim: blocks.map(|extent| extent as u32),
+            block_dim: threads.map(|extent| extent as u32),
+            index: [0; 3],
+            arguments: self.arguments.as_ptr(),
+            dynamic_shared: DYNAMIC_SHARED
+                .try_with(|memory| memory.as_ptr() as _)
+                .unwrap_or(ptr::null_mut()),
+            wait: fibers::wait,
+        };
+        if shared != 0 && block.dynamic_shared.is_null() {
+            return Err(error!(Launch, "a thread that is exiting has no shared memory"));
+        }
+        loop {
+            let first = self.next_block.fetch_add(batch, Ordering::Relaxed);
+            if first >= count || self.fault.get().is_some() {
+                return Ok(());
+            }
+            for n in first..count.min(first + batch) {
+                block.index = [n % blocks[0], n / blocks[0] % blocks[1], n / blocks[0] / blocks[1]]
+                    .map(|k| k as u32);
+                // SAFETY: the launcher checked `shared` against the memory's size, and the caller
+                // vouches for the kernel.
+                unsafe {
+                    block.dynamic_shared.write_bytes(POISON, shared);
+                    match &mut scheduler {
+                        Some(scheduler) => scheduler.run(self.entry, &block)?,
+                        None => (self.entry)(&block, ptr::null(), 0),
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Loaded for CpuModule {
+    fn block_limits(&self, _kernel: usize) -> BlockLimits {
+        LIMITS
+    }
+
+    unsafe fn launch(
+        &self,
+        kernel: usize,
+        grid: &Grid,
+        arguments: &mut [*mut c_void],
+    ) -> Result<()> {
+        let (entry, next_block, fault) =
+            (self.entries[kernel], AtomicUsize::new(0), OnceLock::new());
+        let launch = Launch { module: self, entry, grid, arguments, next_block, fault };
+        let work = || {
+            // SAFETY: the caller vouches for the launch.
+            if let Err(fault) = unsafe { launch.work() } {
+                launch.fault.set(fault).ok();
+            }
+        };
+
+        let (blocks, threads) =
+            (grid.blocks.iter().product::<usize>(), grid.threads.iter().product::<usize>());
+        let pool = &self.device.workers;
+        let mut workers =
+            pool.current_num_threads().min(blocks.saturating_mul(threads) / THREADS_PER_WORKER);
+        // One such launch at a time keeps the process within its number of stacks.
+        static STACKS_IN_USE: Mutex<()> = Mutex::new(());
+        let _turn = self.needs_fibers.then(|| {
+            workers = workers.min(fibers::MAX_STACKS / threads);
+            STACKS_IN_USE.lock().unwrap_or_else(PoisonError::into_inner)
+        });
+        if workers <= 1 {
+            work();
+        } else {
+            pool.in_place_scope(|scope| {
+                (1..workers).for_each(|_| scope.spawn(|_| work()));
+                work();
+            });
+        }
+        if let Some(fault) = launch.fault.into_inner() {
+            record_fault(fault);
+        }
+        Ok(())
+    }
+
+    fn global(&self, name: &str) -> Option<Global> {
+        self.globals.get(name).copied()
+    }
+
+    fn exported_kernels(&self, image: &Image) -> Vec<String> {
+        let exported = symbols(&image.code).filter(|(name, symbol)| {
+            let ours = name.starts_with(ENTRY) || *name == WAIT_SYMBOL;
+            symbol.st_symtype() == abi::STT_FUNC && symbol.st_bind() != abi::STB_LOCAL && !ours
+        });
+        exported.map(|(name, _)| name.into()).collect()
+    }
+}

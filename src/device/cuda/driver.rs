@@ -1,0 +1,99 @@
+//! Starting NVIDIA's driver without a panic, and putting its errors into words.
+
+use std::path::Path;
+
+use cudarc::driver::sys::CUresult;
+use cudarc::driver::{DriverError, result};
+use libloading::Library;
+
+use crate::device::backend::loader_message;
+use crate::error::{Result, bail, error};
+
+/// In the order that cudarc tries them, which panics if none loads.
+const LIBRARY_NAMES: [&str; 2] = ["libcuda.so", "libcuda.so.1"];
+const OLDEST_MAJOR: u32 = 12;
+const INSTALL: &str = "install NVIDIA's driver, version 525 or later (in a container, pass the \
+                       GPU through), or set CUPRIC_DEVICE=cpu";
+
+/// Whether the machine has a GPU that this process is meant to use, working or not.
+pub(in crate::device) fn has_gpu() -> bool {
+    let initialised = load().map(|_| result::init());
+    match initialised {
+        Ok(Ok(())) => true,
+        // CUDA_VISIBLE_DEVICES hides GPUs this way.
+        Ok(Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE))) => false,
+        Ok(Err(DriverError(CUresult::CUDA_ERROR_SYSTEM_DRIVER_MISMATCH))) => true,
+        _ => Path::new("/dev/nvidiactl").exists(),
+    }
+}
+
+/// Starts the driver, and gives the CUDA version that it supports.
+pub(super) fn start() -> Result<(u32, u32)> {
+    let version = load()?;
+    if let Err(cause) = result::init() {
+        let advice = match cause.0 {
+            CUresult::CUDA_ERROR_NO_DEVICE => "check `nvidia-smi` and CUDA_VISIBLE_DEVICES",
+            CUresult::CUDA_ERROR_STUB_LIBRARY => "take the toolkit's `stubs` off LD_LIBRARY_PATH",
+            CUresult::CUDA_ERROR_SYSTEM_DRIVER_MISMATCH => "reboot, or install the driver again",
+            _ => "check that `nvidia-smi` works, or set CUPRIC_DEVICE=cpu",
+        };
+        bail!(Setup, "NVIDIA's driver did not start: {}; {advice}", describe(cause));
+    }
+    Ok(version)
+}
+
+/// Checks that cudarc will find the library, and in it every function that we call.
+fn load() -> Result<(u32, u32)> {
+    let mut failures = Vec::new();
+    let library = LIBRARY_NAMES.into_iter().find_map(|name| {
+        // SAFETY: the driver's initialisers are sound to run.
+        let library = unsafe { Library::new(name) };
+        library.map_err(|cause| failures.push(loader_message(&cause))).ok()
+    });
+    let Some(library) = library else {
+        bail!(Setup, "NVIDIA's driver was not found ({}); {INSTALL}", failures.join("; "));
+    };
+    let mut number = 0;
+    // SAFETY: this is the function's signature in every version. A failure leaves the number 0.
+    unsafe {
+        if let Ok(get) = library.get::<unsafe extern "C" fn(&mut u32) -> u32>("cuDriverGetVersion")
+        {
+            get(&mut number);
+        }
+    }
+    // The driver is not made to be unloaded.
+    std::mem::forget(library);
+    let (major, minor) = (number / 1000, number % 1000 / 10);
+    match major {
+        0 => bail!(
+            Setup,
+            "libcuda.so is a stub, not a driver: take it off LD_LIBRARY_PATH, and {INSTALL}"
+        ),
+        1..OLDEST_MAJOR => bail!(Setup, "the driver supports only CUDA {major}.{minor}; {INSTALL}"),
+        _ => Ok((major, minor)),
+    }
+}
+
+fn describe(cause: DriverError) -> String {
+    let text = cause.error_string().map(|text| text.to_string_lossy().into_owned());
+    format!("{} (CUDA error {})", text.unwrap_or_default(), cause.0 as u32)
+}
+
+pub(super) trait Explain<T> {
+    fn doing(self, action: &str) -> Result<T>;
+}
+
+impl<T> Explain<T> for Result<T, DriverError> {
+    fn doing(self, action: &str) -> Result<T> {
+        self.map_err(|cause| match (cause.0 as u32, describe(cause)) {
+            (2, text) => error!(OutOfMemory, "{action} failed: {text}"),
+            // Illegal addresses, timeouts, assertions, traps and their kin.
+            (700 | 702 | 710 | 714..=719, text) => error!(
+                Fault,
+                "a kernel faulted on the GPU: {text}. CUDA cannot go on in this process; \
+                 compute-sanitizer can find the kernel's line"
+            ),
+            (_, text) => error!(Device, "{action} failed: {text}"),
+        })
+    }
+}

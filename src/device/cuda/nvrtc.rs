@@ -1,0 +1,276 @@
+//! Compiling with NVRTC.
+//!
+//! Its functions come from our own handle: cudarc's would panic where one is missing, and looks
+//! only for the major version that it was built for.
+
+use std::ffi::{CStr, CString, c_char, c_int};
+use std::path::{Path, PathBuf};
+use std::ptr;
+
+use cudarc::nvrtc::sys::nvrtcProgram as Handle;
+use libloading::Library;
+
+use crate::codegen::{GENERATED_FILE, HEADERS, STAND_INS, Source};
+use crate::device::backend::{Compiler, Image, loader_message};
+use crate::device::includes;
+use crate::error::{Result, bail, error};
+
+type Text = *const c_char;
+type GetSize = unsafe extern "C" fn(Handle, *mut usize) -> u32;
+type GetBytes = unsafe extern "C" fn(Handle, *mut u8) -> u32;
+
+/// The first version that has `-minimal`.
+const MINIMAL_SINCE: (u32, u32) = (12, 4);
+
+macro_rules! functions {
+    ($($field:ident $symbol:literal: $type:ty,)*) => {
+        struct Functions {
+            $($field: $type,)*
+        }
+
+        impl Functions {
+            fn find(library: &Library) -> Result<Self, libloading::Error> {
+                // SAFETY: these are the signatures in nvrtc.h, and `Nvrtc` keeps the library loaded.
+                Ok(unsafe { Self { $($field: *library.get($symbol)?,)* } })
+            }
+        }
+    };
+}
+
+functions! {
+    version "nvrtcVersion": unsafe extern "C" fn(*mut u32, *mut u32) -> u32,
+    count_architectures "nvrtcGetNumSupportedArchs": unsafe extern "C" fn(*mut u32) -> u32,
+    architectures "nvrtcGetSupportedArchs": unsafe extern "C" fn(*mut u32) -> u32,
+    error_string "nvrtcGetErrorString": unsafe extern "C" fn(u32) -> Text,
+    create "nvrtcCreateProgram":
+        unsafe extern "C" fn(*mut Handle, Text, Text, c_int, *const Text, *const Text) -> u32,
+    destroy "nvrtcDestroyProgram": unsafe extern "C" fn(*mut Handle) -> u32,
+    add_name "nvrtcAddNameExpression": unsafe extern "C" fn(Handle, Text) -> u32,
+    compile "nvrtcCompileProgram": unsafe extern "C" fn(Handle, c_int, *const Text) -> u32,
+    lowered_name "nvrtcGetLoweredName": unsafe extern "C" fn(Handle, Text, *mut Text) -> u32,
+    log_size "nvrtcGetProgramLogSize": GetSize,
+    log "nvrtcGetProgramLog": GetBytes,
+    cubin_size "nvrtcGetCUBINSize": GetSize,
+    cubin "nvrtcGetCUBIN": GetBytes,
+    ptx_size "nvrtcGetPTXSize": GetSize,
+    ptx "nvrtcGetPTX": GetBytes,
+}
+
+pub(super) struct Nvrtc {
+    functions: Functions,
+    pub version: (u32, u32),
+    pub architectures: Vec<u32>,
+    /// The file that the loader chose.
+    pub path: PathBuf,
+    /// The `include` folder of a toolkit that goes with it.
+    pub toolkit: Option<PathBuf>,
+    pub libraries: Vec<Library>,
+}
+
+impl Nvrtc {
+    /// Loads a library by path or by name. The error is the loader's message.
+    pub fn open(name: &Path) -> Result<Self, String> {
+        // SAFETY: NVRTC's initialisers are sound to run.
+        let library = unsafe { Library::new(name) }.map_err(|cause| loader_message(&cause))?;
+        let functions = Functions::find(&library).map_err(|cause| loader_message(&cause))?;
+        let (mut version, mut count) = ((0, 0), 0);
+        // SAFETY: each call gets room for what it writes. A function lies in its library, so
+        // `dladdr` sets the file's name.
+        let (architectures, path) = unsafe {
+            (functions.version)(&mut version.0, &mut version.1);
+            (functions.count_architectures)(&mut count);
+            let mut architectures = vec![0; count as usize];
+            (functions.architectures)(architectures.as_mut_ptr());
+            let mut about: libc::Dl_info = std::mem::zeroed();
+            libc::dladdr(functions.version as _, &mut about);
+            let file = CStr::from_ptr(about.dli_fname).to_bytes();
+            (
+                architectures,
+                <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(file).into(),
+            )
+        };
+        Ok(Self {
+            functions,
+            version,
+            architectures,
+            path,
+            toolkit: None,
+            libraries: vec![library],
+        })
+    }
+
+    pub fn compile(&self, source: &Source, architecture: u32) -> Result<Program<'_>> {
+        let in_toolkit =
+            |name: &str| self.toolkit.as_ref().is_some_and(|to| to.join(name).exists());
+        let stand_ins = STAND_INS.iter().filter(|header| !in_toolkit(header.name));
+        let headers: Vec<_> = HEADERS.iter().chain(stand_ins).collect();
+        let names = Texts::new(headers.iter().map(|header| header.name))?;
+        let texts = Texts::new(headers.iter().map(|header| header.text))?;
+        let main = Texts::new([&source.text, GENERATED_FILE])?;
+        let kernels = Texts::new(&source.kernels)?;
+        let options = Texts::new(self.options(source, architecture))?;
+
+        let functions = &self.functions;
+        let mut program = Program { functions, handle: ptr::null_mut(), kernels };
+        // SAFETY: every pointer is to a NUL-terminated text that outlives the calls, and each
+        // count is its list's length.
+        let status = unsafe {
+            let (text, file, count) = (main.pointers[0], main.pointers[1], headers.len() as c_int);
+            let (texts, names) = (texts.pointers.as_ptr(), names.pointers.as_ptr());
+            functions.check((functions.create)(
+                &mut program.handle,
+                text,
+                file,
+                count,
+                texts,
+                names,
+            ))?;
+            for &kernel in &program.kernels.pointers {
+                functions.check((functions.add_name)(program.handle, kernel))?;
+            }
+            let count = options.pointers.len() as c_int;
+            (functions.compile)(program.handle, count, options.pointers.as_ptr())
+        };
+        if let Err(cause) = functions.check(status) {
+            let log = program.text(functions.log_size, functions.log)?;
+            bail!(Compile, "{cause}:\n{}", log.trim_end());
+        }
+        Ok(program)
+    }
+
+    fn options(&self, source: &Source, architecture: u32) -> Vec<String> {
+        let mut options = source.options.clone();
+        let given = |names: &[&str]| {
+            let mut spelled = source.options.iter().map(|option| option.trim_start_matches('-'));
+            spelled.any(|option| names.iter().any(|name| option.starts_with(name)))
+        };
+        if !given(&["arch", "gpu-architecture"]) {
+            options.push(format!("--gpu-architecture=sm_{architecture}"));
+        }
+        if !given(&["fmad", "use_fast_math"]) {
+            options.push("--fmad=false".into());
+        }
+        if source.excerpts.is_empty() {
+            options.extend((self.version >= MINIMAL_SINCE).then(|| "--minimal".into()));
+        } else {
+            // CUDA 13 moved its C++ libraries into `cccl`.
+            let toolkit = self.toolkit.iter().flat_map(|to| [to.clone(), to.join("cccl")]);
+            let folders = toolkit.chain(includes::folders(source).pop());
+            options.extend(folders.map(|folder| format!("--include-path={}", folder.display())));
+        }
+        options
+    }
+}
+
+impl Functions {
+    fn check(&self, status: u32) -> Result<()> {
+        if status != 0 {
+            // SAFETY: it gives a static text for any status.
+            let name = unsafe { CStr::from_ptr((self.error_string)(status)) };
+            bail!(Compile, "{}", name.to_string_lossy());
+        }
+        Ok(())
+    }
+}
+
+/// A list of texts as C takes it.
+struct Texts {
+    pointers: Vec<Text>,
+    _owned: Vec<CString>,
+}
+
+impl Texts {
+    fn new(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        let owned: Result<Vec<_>, _> =
+            texts.into_iter().map(|text| CString::new(text.as_ref())).collect();
+        let owned =
+            owned.map_err(|_| error!(Compile, "the source or an option has a NUL character"))?;
+        Ok(Self { pointers: owned.iter().map(|text| text.as_ptr()).collect(), _owned: owned })
+    }
+}
+
+pub(super) struct Program<'a> {
+    functions: &'a Functions,
+    handle: Handle,
+    kernels: Texts,
+}
+
+impl Program<'_> {
+    fn bytes(&self, get_size: GetSize, get: GetBytes) -> Result<Vec<u8>> {
+        let mut size = 0;
+        // SAFETY: the program is alive, and `get` writes as many bytes as `get_size` said.
+        unsafe {
+            self.functions.check(get_size(self.handle, &mut size))?;
+            let mut bytes = vec![0; size];
+            self.functions.check(get(self.handle, bytes.as_mut_ptr()))?;
+            Ok(bytes)
+        }
+    }
+
+    fn text(&self, get_size: GetSize, get: GetBytes) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes(get_size, get)?).trim_end_matches('\0').into())
+    }
+
+    pub fn ptx(&self) -> Result<String> {
+        self.text(self.functions.ptx_size, self.functions.ptx)
+    }
+
+    fn image(&self) -> Result<Image> {
+        let code = self.bytes(self.functions.cubin_size, self.functions.cubin)?;
+        if code.is_empty() {
+            bail!(
+                Compile,
+                "these options give no machine code; leave out `compute_` targets and LTO"
+            );
+        }
+        // SAFETY: each name was added to this program, which owns the text that comes back.
+        let symbols = self.kernels.pointers.iter().map(|&kernel| unsafe {
+            let mut symbol = ptr::null();
+            self.functions.check((self.functions.lowered_name)(
+                self.handle,
+                kernel,
+                &mut symbol,
+            ))?;
+            Ok(CStr::from_ptr(symbol).to_string_lossy().into_owned())
+        });
+        Ok(Image { code, symbols: symbols.collect::<Result<_>>()? })
+    }
+}
+
+impl Drop for Program<'_> {
+    fn drop(&mut self) {
+        // SAFETY: the handle is ours alone; a null one is refused.
+        unsafe { (self.functions.destroy)(&mut self.handle) };
+    }
+}
+
+/// NVRTC, aimed at one architecture.
+pub(super) struct Target {
+    nvrtc: &'static Nvrtc,
+    architecture: u32,
+    identity: String,
+}
+
+impl Target {
+    pub fn new(nvrtc: &'static Nvrtc, architecture: u32) -> Self {
+        // Patch releases share a version number, so the files stand for them.
+        let stamp =
+            |path: &Path| path.metadata().map(|about| (about.len(), about.modified().ok())).ok();
+        let headers =
+            nvrtc.toolkit.as_ref().map(|to| (to, stamp(&to.join(super::locate::TOOLKIT_MARK))));
+        let options = nvrtc.options(&Source::default(), architecture);
+        let identity =
+            format!("{:?}", ("nvrtc", nvrtc.version, stamp(&nvrtc.path), headers, options));
+        Self { nvrtc, architecture, identity }
+    }
+}
+
+impl Compiler for Target {
+    fn identity(&self) -> &str {
+        &self.identity
+    }
+
+    fn compile(&self, source: &Source) -> Result<Image> {
+        self.nvrtc.compile(source, self.architecture)?.image()
+    }
+}

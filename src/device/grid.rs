@@ -1,0 +1,109 @@
+//! The shape of a launch, and its limits.
+
+use super::backend::BlockLimits;
+use crate::dtype::Sealed;
+use crate::error::{Result, bail};
+
+const MAX_BLOCKS: [usize; 3] = [i32::MAX as usize, 65535, 65535];
+const MAX_THREADS: [usize; 3] = [1024, 1024, 64];
+
+/// How many blocks of how many threads a kernel runs on, each as `x`, `(x, y)` or `(x, y, z)`.
+///
+/// ```
+/// use cupric::Grid;
+///
+/// assert_eq!(Grid::over(1000), Grid::new(4, 256));
+/// let tiled = Grid::new((40, 30), (16, 16)).shared_bytes(64 << 10);
+/// assert_eq!(tiled.blocks(), [40, 30, 1]);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Grid {
+    pub(super) blocks: [usize; 3],
+    pub(super) threads: [usize; 3],
+    pub(super) shared: usize,
+}
+
+/// One to three lengths, `x` first: a `usize`, or a tuple or an array of them.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not the size of a grid or block",
+    note = "use a `usize`, or a tuple or array of up to three"
+)]
+pub trait Extent3: Sealed {
+    #[doc(hidden)]
+    fn xyz(self) -> [usize; 3];
+}
+
+macro_rules! extents {
+    ($($type:ty: $pattern:pat => $xyz:expr;)*) => {$(
+        impl Sealed for $type {}
+        impl Extent3 for $type {
+            fn xyz(self) -> [usize; 3] {
+                let $pattern = self;
+                $xyz
+            }
+        }
+    )*};
+}
+
+extents! {
+    usize: x => [x, 1, 1];
+    (usize,): (x,) => [x, 1, 1];
+    (usize, usize): (x, y) => [x, y, 1];
+    (usize, usize, usize): (x, y, z) => [x, y, z];
+    [usize; 1]: [x] => [x, 1, 1];
+    [usize; 2]: [x, y] => [x, y, 1];
+    [usize; 3]: xyz => xyz;
+}
+
+impl Grid {
+    /// Exactly these blocks, each of these threads. A grid of no blocks launches nothing.
+    pub fn new(blocks: impl Extent3, threads: impl Extent3) -> Self {
+        Self { blocks: blocks.xyz(), threads: threads.xyz(), shared: 0 }
+    }
+
+    /// At least one thread for each point of `size`. The kernel must skip the spare threads.
+    pub fn over(size: impl Extent3) -> Self {
+        let size = size.xyz();
+        let threads = match size {
+            [_, 1, 1] => [256, 1, 1],
+            [_, _, 1] => [32, 8, 1],
+            _ => [32, 4, 2],
+        };
+        Self::new([0, 1, 2].map(|axis| size[axis].div_ceil(threads[axis])), threads)
+    }
+
+    /// Gives each block this much dynamic shared memory, for its `extern __shared__` arrays.
+    #[must_use]
+    pub fn shared_bytes(self, bytes: usize) -> Self {
+        Self { shared: bytes, ..self }
+    }
+
+    /// The number of blocks along `x`, `y` and `z`.
+    pub fn blocks(&self) -> [usize; 3] {
+        self.blocks
+    }
+
+    /// The number of threads in a block along `x`, `y` and `z`.
+    pub fn threads(&self) -> [usize; 3] {
+        self.threads
+    }
+
+    pub(super) fn check(&self, limits: BlockLimits) -> Result<()> {
+        let Self { blocks, threads, shared } = *self;
+        if (0..3).any(|axis| blocks[axis] > MAX_BLOCKS[axis]) {
+            bail!(Launch, "a grid of {blocks:?} blocks is past the limit of {MAX_BLOCKS:?}");
+        }
+        if (0..3).any(|axis| !(1..=MAX_THREADS[axis]).contains(&threads[axis])) {
+            bail!(Launch, "a block of {threads:?} threads is outside [1, 1, 1] to {MAX_THREADS:?}");
+        }
+        let (count, most) = (threads.iter().product::<usize>(), limits.threads);
+        if count > most {
+            bail!(Launch, "a block of {threads:?} has {count} threads; this kernel allows {most}");
+        }
+        if shared > limits.shared_bytes {
+            let most = limits.shared_bytes;
+            bail!(Launch, "{shared} bytes of dynamic shared memory are past the limit of {most}");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,53 @@
+//! The user's own files that a source includes, which must be part of its cache key.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use crate::codegen::{Source, directives};
+
+/// The values of an NVRTC option, in any of its spellings.
+pub(super) fn option_values<'a>(options: &'a [String], short: &str, long: &str) -> Vec<&'a str> {
+    let value = |option: &'a String| {
+        let rest = option.strip_prefix(long).or_else(|| option.strip_prefix(short))?;
+        Some(rest.strip_prefix('=').unwrap_or(rest).trim())
+    };
+    options.iter().filter_map(value).collect()
+}
+
+/// The folders that a source's `#include`s look in: those of its options, then the working folder.
+pub(super) fn folders(source: &Source) -> Vec<PathBuf> {
+    let named = option_values(&source.options, "-I", "--include-path");
+    named.into_iter().chain(["."]).filter_map(|folder| std::path::absolute(folder).ok()).collect()
+}
+
+/// The contents of every file that the source might include, directly or not. `None` if a macro
+/// names a file, since then only the compiler knows.
+pub(super) fn contents(source: &Source) -> Option<Vec<Vec<u8>>> {
+    let folders = folders(source);
+    let forced = option_values(&source.options, "-include", "--pre-include");
+    let mut wanted: Vec<PathBuf> = Vec::new();
+    let look_for = |name: &str, beside: Option<&Path>, wanted: &mut Vec<PathBuf>| {
+        let places = beside.into_iter().chain(folders.iter().map(PathBuf::as_path));
+        wanted.extend(places.filter_map(|folder| folder.join(name).canonicalize().ok()));
+    };
+    let scan = |text: &str, beside: Option<&Path>, wanted: &mut Vec<PathBuf>| {
+        for (_, target, _) in directives(text).filter(|(name, ..)| *name == "include") {
+            look_for(target.strip_prefix(['"', '<'])?.split(['"', '>']).next()?, beside, wanted);
+        }
+        Some(())
+    };
+
+    forced.iter().for_each(|name| look_for(name, None, &mut wanted));
+    if !source.excerpts.is_empty() {
+        scan(&source.text, None, &mut wanted)?;
+    }
+    let (mut seen, mut contents) = (HashSet::new(), Vec::new());
+    while let Some(path) = wanted.pop() {
+        if path.is_file() && seen.insert(path.clone()) {
+            let bytes = std::fs::read(&path).ok()?;
+            scan(&String::from_utf8_lossy(&bytes), path.parent(), &mut wanted)?;
+            contents.push(bytes);
+        }
+    }
+    Some(contents)
+}

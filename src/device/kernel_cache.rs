@@ -1,0 +1,96 @@
+//! The LRU of loaded kernels.
+
+use std::num::NonZeroUsize;
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use lru::LruCache;
+use rustc_hash::FxBuildHasher;
+
+use super::{Device, Module, includes, stats};
+use crate::codegen::{Source, map_source};
+use crate::error::{Result, bail};
+use crate::ir::MapKernel;
+
+const DEFAULT_SIZE: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Key {
+    Map(MapKernel),
+    /// With the contents of the user's files that it includes.
+    Source(Source, Vec<Vec<u8>>),
+}
+
+/// Filled outside the cache's lock. Threads that want the same kernel wait for one compile.
+type Entry = Arc<OnceLock<Result<Arc<Module>>>>;
+type Cache = LruCache<Key, Entry, FxBuildHasher>;
+
+fn lock() -> MutexGuard<'static, Cache> {
+    static CACHE: LazyLock<Mutex<Cache>> =
+        LazyLock::new(|| Mutex::new(LruCache::with_hasher(DEFAULT_SIZE, FxBuildHasher)));
+    CACHE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Sets how many kernels stay loaded; 1,024 at first. Past that, the least recently used one is
+/// unloaded, and comes back from the disk cache when it is next needed.
+///
+/// ```
+/// cupric::set_kernel_cache_size(64)?;
+/// assert!(cupric::set_kernel_cache_size(0).is_err());
+/// # Ok::<(), cupric::Error>(())
+/// ```
+pub fn set_kernel_cache_size(kernels: usize) -> Result<()> {
+    let Some(size) = NonZeroUsize::new(kernels) else {
+        bail!(Value, "the kernel cache must hold at least 1 kernel, not 0");
+    };
+    let mut cache = lock();
+    let surplus = cache.len().saturating_sub(kernels);
+    let _unloaded_after_the_lock: Vec<_> = (0..surplus).filter_map(|_| cache.pop_lru()).collect();
+    cache.resize(size);
+    drop(cache);
+    Ok(())
+}
+
+impl Module {
+    pub fn for_map(device: Device, kernel: MapKernel) -> Result<Arc<Self>> {
+        cached(device, Key::Map(kernel))
+    }
+
+    /// The instance of a source that all its users share.
+    pub fn shared(device: Device, source: Source) -> Result<Arc<Self>> {
+        match includes::contents(&source) {
+            Some(contents) => cached(device, Key::Source(source, contents)),
+            None => Self::new(device, &source).map(Arc::new),
+        }
+    }
+}
+
+fn cached(device: Device, key: Key) -> Result<Arc<Module>> {
+    let mut cache = lock();
+    let mut evicted = None;
+    let entry = cache.get(&key).cloned().unwrap_or_else(|| {
+        let entry = Entry::default();
+        evicted = cache.push(key.clone(), entry.clone());
+        entry
+    });
+    drop(cache);
+    // Unloading waits for the device, so it must not hold the lock.
+    drop(evicted);
+
+    let mut hit = true;
+    let module = entry.get_or_init(|| {
+        hit = false;
+        let module = match &key {
+            Key::Map(kernel) => Module::new(device, &map_source(kernel)),
+            Key::Source(source, _) => Module::new(device, source),
+        };
+        module.map(Arc::new)
+    });
+    match module {
+        Ok(_) => stats::COUNTERS.cache_hits.add(hit.into()),
+        // The cause may pass, so the next call tries again.
+        Err(_) => {
+            let _failed = lock().pop(&key);
+        }
+    }
+    module.clone()
+}

@@ -1,0 +1,105 @@
+//! Compiled code on a device, and the one launcher.
+
+use std::ffi::c_void;
+
+use super::backend::{Global, Image, Loaded};
+use super::disk_cache::{DiskCache, Key};
+use super::{Device, Grid, stats};
+use crate::codegen::Source;
+use crate::error::{Result, bail, error};
+
+pub(crate) struct Module {
+    device: Device,
+    loaded: Box<dyn Loaded>,
+    exported: Vec<String>,
+}
+
+impl Module {
+    /// Loads a new instance of a source, from the disk cache if it is there.
+    pub fn new(device: Device, source: &Source) -> Result<Self> {
+        let compiler = device.0.compiler()?;
+        let load = |image: &Image| {
+            let loaded = device.0.load(image)?;
+            Ok(Self { device, exported: loaded.exported_kernels(image), loaded })
+        };
+        let entry = DiskCache::get().zip(Key::new(compiler.identity(), source));
+        let stored = entry.as_ref().and_then(|(cache, key)| cache.read(key));
+        if let Some(Ok(module)) = stored.as_ref().map(load) {
+            stats::COUNTERS.disk_cache_hits.add(1);
+            return Ok(module);
+        }
+        let image = compiler.compile(source)?;
+        stats::COUNTERS.compiles.add(1);
+        if let Some((cache, key)) = entry {
+            cache.write(&key, &image);
+        }
+        load(&image)
+    }
+
+    /// The symbols of all its kernels. Those not declared `extern "C"` are mangled.
+    pub fn exported_kernels(&self) -> &[String] {
+        &self.exported
+    }
+
+    /// Queues the source's `kernel`th kernel.
+    ///
+    /// # Safety
+    /// Each argument points at a value of its parameter's type, and the kernel touches only memory
+    /// that it may when run with them on this grid.
+    pub unsafe fn launch(
+        &self,
+        kernel: usize,
+        grid: &Grid,
+        arguments: &mut [*mut c_void],
+    ) -> Result<()> {
+        grid.check(self.loaded.block_limits(kernel))?;
+        if grid.blocks.contains(&0) {
+            return Ok(());
+        }
+        // SAFETY: the grid was checked, and the caller vouches for the rest.
+        unsafe { self.loaded.launch(kernel, grid, arguments)? };
+        stats::COUNTERS.launches.add(1);
+        Ok(())
+    }
+
+    fn global(&self, name: &str) -> Result<Global> {
+        self.loaded.global(name).ok_or_else(|| {
+            error!(
+                Value,
+                "the module has no `__device__` or `__constant__` variable named {name:?}"
+            )
+        })
+    }
+
+    /// The bytes of a global variable, after all work so far.
+    pub fn read_global(&self, name: &str) -> Result<Vec<u8>> {
+        let global = self.global(name)?;
+        let mut bytes = Vec::with_capacity(global.bytes);
+        // SAFETY: the module holds the variable, and a successful download fills every byte.
+        unsafe {
+            self.device
+                .0
+                .download(global.address, &mut bytes.spare_capacity_mut()[..global.bytes])?;
+            bytes.set_len(global.bytes);
+        }
+        Ok(bytes)
+    }
+
+    /// Overwrites the start of a global variable.
+    pub fn write_global(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        let global = self.global(name)?;
+        if bytes.len() > global.bytes {
+            bail!(
+                Value,
+                "{} bytes do not fit in `{name}`, which has {}",
+                bytes.len(),
+                global.bytes
+            );
+        }
+        if !global.writable {
+            bail!(Value, "`{name}` is declared const");
+        }
+        // SAFETY: the variable is writable and long enough.
+        unsafe { self.device.0.upload(global.address, bytes) }
+    }
+}

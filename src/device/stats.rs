@@ -1,0 +1,69 @@
+//! Running totals of the process's work.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub(super) struct Counter(AtomicU64);
+
+impl Counter {
+    pub fn add(&self, amount: usize) {
+        self.0.fetch_add(amount as u64, Ordering::Relaxed);
+    }
+}
+
+macro_rules! counters {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        /// Totals since the process started, over all its threads. See [`stats`].
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub struct Stats {
+            $($(#[$doc])* pub $name: u64,)*
+        }
+
+        impl Stats {
+            /// What was done between `earlier` and these totals.
+            pub fn since(&self, earlier: &Stats) -> Stats {
+                Stats { $($name: self.$name.saturating_sub(earlier.$name),)* }
+            }
+        }
+
+        pub(super) struct Counters {
+            $(pub $name: Counter,)*
+        }
+
+        pub(super) static COUNTERS: Counters = Counters { $($name: Counter(AtomicU64::new(0)),)* };
+
+        /// What cupric has done so far in this process.
+        ///
+        /// ```
+        /// use cupric as cp;
+        ///
+        /// let before = cp::stats();
+        /// let _y = (cp::arange(0.0f32, 100.0, 1.0) * 2.0).sin().eval()?;
+        /// let work = cp::stats().since(&before);
+        /// assert_eq!((work.launches, work.bytes_allocated), (1, 400));
+        /// # Ok::<(), cp::Error>(())
+        /// ```
+        pub fn stats() -> Stats {
+            Stats { $($name: COUNTERS.$name.0.load(Ordering::Relaxed),)* }
+        }
+    };
+}
+
+counters! {
+    /// Kernels launched. Uploads and downloads are not launches.
+    launches,
+    /// Sources compiled, because neither cache had them.
+    compiles,
+    /// Kernels found loaded in memory.
+    cache_hits,
+    /// Kernels loaded from the disk cache.
+    disk_cache_hits,
+    /// Bytes of device memory taken for arrays and temporaries.
+    bytes_allocated,
+    /// Bytes given back. Arrays hold `bytes_allocated - bytes_freed`.
+    bytes_freed,
+    /// Bytes of arrays copied to the device.
+    bytes_uploaded,
+    /// Bytes of arrays copied from the device.
+    bytes_downloaded,
+}

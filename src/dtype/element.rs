@@ -1,0 +1,144 @@
+//! The Rust types that arrays hold, and the families that operations are defined on.
+
+use std::fmt::{Debug, Display};
+
+use half::{bf16, f16};
+use num_complex::Complex;
+
+use super::DType;
+use super::promotion::Lookup;
+
+/// Keeps a public trait from being implemented outside the crate.
+pub trait Sealed {}
+
+/// A type that an [`Array`](crate::Array) can hold.
+#[diagnostic::on_unimplemented(
+    message = "an array cannot hold `{Self}`",
+    note = "element types are bool, i8 to i64, u8 to u64, f16, bf16, f32, f64, Complex<f32> and Complex<f64>"
+)]
+pub trait Element: Sealed + Copy + Debug + Send + Sync + 'static {
+    /// This type as a value.
+    const DTYPE: DType;
+}
+
+/// One of the 14 numeric element types. Its associated types are NumPy's rules for results.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a numeric element type")]
+pub trait Number: Element + PartialEq + Default + Display + bytemuck::NoUninit {
+    /// The result of `sqrt`, `sin` and their kin: the smallest float type that holds `Self`.
+    type Inexact: Number;
+    /// The result of `/`: `f64` for integers.
+    type Quotient: Number;
+    /// The result of `abs` and `real`: the type of a complex number's parts, or `Self`.
+    type Real: Number;
+    /// The result of `%`, `pow` and shifts: `i8` for `bool`, or `Self`.
+    type Counted: Number;
+    /// The result of mixing with a weak integer: `i64` for `bool`, or `Self`.
+    type WithInteger: Number;
+    /// The result of mixing with a weak complex number.
+    type WithComplex: Number;
+}
+
+/// A numeric type other than `bool`: one that can be negated and subtracted.
+#[diagnostic::on_unimplemented(
+    message = "this operation needs a number, and `{Self}` is not one",
+    note = "for masks use `!`, `&`, `|` and `^`, or convert with `.cast::<i32>()`"
+)]
+pub trait NonBool: Number {}
+
+/// A numeric type other than the complex ones.
+#[diagnostic::on_unimplemented(
+    message = "this operation needs a real type, and `{Self}` is not one",
+    note = "take `.real()`, `.imag()` or `.abs()` of a complex array first"
+)]
+pub trait RealNumber: Number {}
+
+/// `bool` or an integer type: one that bitwise operations are defined on.
+#[diagnostic::on_unimplemented(
+    message = "bitwise operations need `bool` or an integer type, not `{Self}`",
+    note = "compare to get a mask, as in `a.gt(0.0)`, or convert with `.cast::<i32>()`"
+)]
+pub trait Bits: RealNumber {}
+
+/// `f16`, `bf16`, `f32` or `f64`: the bound for code that is generic over precision.
+///
+/// Constants enter such code through [`scalar`](crate::scalar).
+///
+/// ```
+/// use cupric::{self as cp, prelude::*};
+///
+/// fn sigmoid<T: cp::Float>(x: &Array<T>) -> Expr<T> {
+///     cp::scalar(1) / ((-x).exp() + cp::scalar(1))
+/// }
+/// assert_eq!(sigmoid(&cp::asarray(&[0.0f32])?).item()?, 0.5);
+/// # Ok::<(), cp::Error>(())
+/// ```
+#[diagnostic::on_unimplemented(message = "`{Self}` is not f16, bf16, f32 or f64")]
+pub trait Float:
+    Number<Inexact = Self, Quotient = Self, Real = Self, Counted = Self, WithInteger = Self>
+    + NonBool
+    + RealNumber
+    + num_traits::Float
+{
+}
+
+/// Calls a macro with each numeric type and its [`DType`] variant.
+macro_rules! with_numbers {
+    ($callback:ident) => {
+        $callback! {
+            bool: Bool, i8: Int8, u8: UInt8, i16: Int16, u16: UInt16, i32: Int32, u32: UInt32,
+            i64: Int64, u64: UInt64, half::f16: Float16, half::bf16: BFloat16, f32: Float32,
+            f64: Float64, num_complex::Complex<f32>: Complex64,
+            num_complex::Complex<f64>: Complex128
+        }
+    };
+}
+pub(crate) use with_numbers;
+
+macro_rules! elements {
+    ($($type:ty: $variant:ident),*) => {$(
+        impl Sealed for $type {}
+        impl Element for $type {
+            const DTYPE: DType = DType::$variant;
+        }
+        impl Lookup<{ DType::$variant.position() }> for () {
+            type Number = $type;
+        }
+    )*};
+}
+with_numbers!(elements);
+
+macro_rules! numbers {
+    ($($type:ty: $inexact:ty, $quotient:ty, $real:ty, $counted:ty, $with_integer:ty,
+        $with_complex:ty [$($family:ident)*];)*) => {$(
+        impl Number for $type {
+            type Inexact = $inexact;
+            type Quotient = $quotient;
+            type Real = $real;
+            type Counted = $counted;
+            type WithInteger = $with_integer;
+            type WithComplex = $with_complex;
+        }
+        $(impl $family for $type {})*
+    )*};
+}
+
+type C32 = Complex<f32>;
+type C64 = Complex<f64>;
+
+numbers! {
+    bool: f16,  f64,  bool, i8,   i64,  C64 [RealNumber Bits];
+    i8:   f16,  f64,  i8,   i8,   i8,   C64 [RealNumber NonBool Bits];
+    u8:   f16,  f64,  u8,   u8,   u8,   C64 [RealNumber NonBool Bits];
+    i16:  f32,  f64,  i16,  i16,  i16,  C64 [RealNumber NonBool Bits];
+    u16:  f32,  f64,  u16,  u16,  u16,  C64 [RealNumber NonBool Bits];
+    i32:  f64,  f64,  i32,  i32,  i32,  C64 [RealNumber NonBool Bits];
+    u32:  f64,  f64,  u32,  u32,  u32,  C64 [RealNumber NonBool Bits];
+    i64:  f64,  f64,  i64,  i64,  i64,  C64 [RealNumber NonBool Bits];
+    u64:  f64,  f64,  u64,  u64,  u64,  C64 [RealNumber NonBool Bits];
+    f16:  f16,  f16,  f16,  f16,  f16,  C32 [RealNumber NonBool Float];
+    bf16: bf16, bf16, bf16, bf16, bf16, C32 [RealNumber NonBool Float];
+    f32:  f32,  f32,  f32,  f32,  f32,  C32 [RealNumber NonBool Float];
+    f64:  f64,  f64,  f64,  f64,  f64,  C64 [RealNumber NonBool Float];
+    C32:  C32,  C32,  f32,  C32,  C32,  C32 [NonBool];
+    C64:  C64,  C64,  f64,  C64,  C64,  C64 [NonBool];
+}

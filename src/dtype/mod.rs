@@ -1,0 +1,141 @@
+//! Element types: their table, NumPy's promotion rules, and single values.
+
+mod element;
+mod promotion;
+mod scalar;
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::error::{Error, error};
+
+pub use element::{Bits, Element, Float, NonBool, Number, RealNumber};
+pub(crate) use element::{Sealed, with_numbers};
+pub use promotion::Promote;
+pub(crate) use scalar::{Scalar, Value};
+
+/// The families that NumPy sorts numeric types into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Kind {
+    Bool,
+    Signed,
+    Unsigned,
+    Floating,
+    Complex,
+}
+
+macro_rules! dtypes {
+    ($($variant:ident $rust:literal $name:literal $c_name:literal $kind:ident $size:literal;)*) => {
+        /// An element type as a value. It prints and parses as NumPy's name for the type.
+        ///
+        /// ```
+        /// use cupric::DType;
+        ///
+        /// assert_eq!("int32".parse::<DType>()?, DType::Int32);
+        /// assert_eq!(DType::Complex64.size(), 8);
+        /// # Ok::<(), cupric::Error>(())
+        /// ```
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum DType {
+            $(#[doc = concat!("`", $rust, "`")] $variant,)*
+        }
+
+        impl DType {
+            /// The numeric types, each after all that cast safely to it.
+            pub(crate) const NUMBERS: &[DType] = &[$(DType::$variant),*];
+
+            /// Bytes per element.
+            pub const fn size(self) -> usize {
+                match self { $(Self::$variant => $size,)* }
+            }
+
+            pub(crate) const fn kind(self) -> Kind {
+                match self { $(Self::$variant => Kind::$kind,)* }
+            }
+
+            pub(crate) const fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            pub(crate) const fn rust_name(self) -> &'static str {
+                match self { $(Self::$variant => $rust,)* }
+            }
+
+            pub(crate) const fn c_name(self) -> &'static str {
+                match self { $(Self::$variant => $c_name,)* }
+            }
+        }
+    };
+}
+
+dtypes! {
+    Bool       "bool"         "bool"       "bool"               Bool     1;
+    Int8       "i8"           "int8"       "signed char"        Signed   1;
+    UInt8      "u8"           "uint8"      "unsigned char"      Unsigned 1;
+    Int16      "i16"          "int16"      "short"              Signed   2;
+    UInt16     "u16"          "uint16"     "unsigned short"     Unsigned 2;
+    Int32      "i32"          "int32"      "int"                Signed   4;
+    UInt32     "u32"          "uint32"     "unsigned int"       Unsigned 4;
+    Int64      "i64"          "int64"      "long long"          Signed   8;
+    UInt64     "u64"          "uint64"     "unsigned long long" Unsigned 8;
+    Float16    "f16"          "float16"    "float16"            Floating 2;
+    BFloat16   "bf16"         "bfloat16"   "bfloat16"           Floating 2;
+    Float32    "f32"          "float32"    "float"              Floating 4;
+    Float64    "f64"          "float64"    "double"             Floating 8;
+    Complex64  "Complex<f32>" "complex64"  "complex<float>"     Complex  8;
+    Complex128 "Complex<f64>" "complex128" "complex<double>"    Complex  16;
+}
+
+impl DType {
+    pub(crate) const fn is_integer(self) -> bool {
+        matches!(self.kind(), Kind::Signed | Kind::Unsigned)
+    }
+
+    pub(crate) const fn is_half(self) -> bool {
+        matches!(self, Self::Float16 | Self::BFloat16)
+    }
+
+    /// The type of a complex number's parts; any other type is its own.
+    pub(crate) const fn real(self) -> DType {
+        match self {
+            Self::Complex64 => Self::Float32,
+            Self::Complex128 => Self::Float64,
+            other => other,
+        }
+    }
+}
+
+impl fmt::Display for DType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for DType {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let name = match text {
+            "bool_" | "?" | "b1" => "bool",
+            "byte" | "i1" => "int8",
+            "ubyte" | "u1" => "uint8",
+            "short" | "i2" => "int16",
+            "ushort" | "u2" => "uint16",
+            "intc" | "i4" => "int32",
+            "uintc" | "u4" => "uint32",
+            "int" | "int_" | "intp" | "long" | "longlong" | "i8" => "int64",
+            "uint" | "uintp" | "ulong" | "ulonglong" | "u8" => "uint64",
+            "half" | "f2" => "float16",
+            "single" | "f4" => "float32",
+            "float" | "double" | "f8" => "float64",
+            "csingle" | "c8" => "complex64",
+            "complex" | "cdouble" | "c16" => "complex128",
+            name => name,
+        };
+        Self::NUMBERS.iter().copied().find(|dtype| dtype.name() == name).ok_or_else(|| {
+            let known: Vec<_> = Self::NUMBERS.iter().map(|dtype| dtype.name()).collect();
+            error!(Type, "{text:?} is not an element type; the types are {}", known.join(", "))
+        })
+    }
+}

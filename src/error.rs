@@ -1,0 +1,138 @@
+//! The crate's one error type.
+
+use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
+
+/// The result of anything in cupric that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What sort of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// Shapes that do not fit together, or a shape that is too large.
+    Shape,
+    /// An index, slice or axis that does not fit the array.
+    Index,
+    /// An element type that is unknown or does not fit.
+    Type,
+    /// A value that the operation cannot take.
+    Value,
+    /// Kernel arguments or a grid that do not fit the kernel.
+    Launch,
+    /// Kernel source that does not compile, or lacks what was asked of it.
+    Compile,
+    /// A missing or mismatched driver, library, compiler or setting.
+    Setup,
+    /// The device has no room for an array.
+    OutOfMemory,
+    /// A kernel failed while it ran.
+    Fault,
+    /// Any other failure of the device.
+    Device,
+}
+
+/// A failure, with its cause and the values involved.
+///
+/// ```
+/// use cupric as cp;
+///
+/// let sum = cp::zeros::<f32>([2, 3]) + cp::zeros::<f32>([4]);
+/// let error = sum.eval().unwrap_err();
+/// assert_eq!(error.kind(), cp::ErrorKind::Shape);
+/// assert!(error.to_string().contains("add: shapes (2, 3) and (4,)"));
+/// ```
+#[derive(Clone)]
+pub struct Error(Arc<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    location: Option<&'static Location<'static>>,
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: String) -> Self {
+        let location = None;
+        Self(Arc::new(Details { kind, message, location }))
+    }
+
+    /// Names the operation that failed, and the line of the user's program that called it.
+    #[cold]
+    pub(crate) fn during(mut self, call: Call<'_>) -> Self {
+        if self.0.location.is_none() {
+            let details = Arc::make_mut(&mut self.0);
+            details.message = format!("{}: {}", call.name, details.message);
+            details.location = Some(call.location);
+        }
+        self
+    }
+
+    /// What sort of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The line of your program that caused the error, where one line did.
+    pub fn location(&self) -> Option<&'static Location<'static>> {
+        self.0.location
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)?;
+        match self.0.location {
+            Some(location) => write!(f, " (at {location})"),
+            None => Ok(()),
+        }
+    }
+}
+
+// `unwrap` and a `main` that returns a `Result` print this form, and compiler logs need their
+// line breaks.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} error: {self}", self.0.kind)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// A call from the user's program, kept in case it fails.
+#[derive(Clone, Copy)]
+pub(crate) struct Call<'a> {
+    name: &'a str,
+    location: &'static Location<'static>,
+}
+
+impl<'a> Call<'a> {
+    #[track_caller]
+    pub(crate) fn here(name: &'a str) -> Self {
+        Self { name, location: Location::caller() }
+    }
+
+    /// Runs the call's work, and blames the call for an error that no earlier one caused.
+    pub(crate) fn run<T>(self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        work().map_err(|error| error.during(self))
+    }
+}
+
+/// Builds an [`Error`] from the name of an [`ErrorKind`] and a format string.
+macro_rules! error {
+    ($kind:ident, $($message:tt)+) => {
+        $crate::error::Error::new($crate::error::ErrorKind::$kind, format!($($message)+))
+    };
+}
+
+/// Returns early with [`error!`].
+macro_rules! bail {
+    ($($arguments:tt)+) => {
+        return Err($crate::error::error!($($arguments)+))
+    };
+}
+
+pub(crate) use {bail, error};

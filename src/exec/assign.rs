@@ -1,0 +1,78 @@
+//! Writing into an array, as if the value were read first and nobody else could see the buffer.
+
+use std::sync::Arc;
+use std::sync::atomic::{Ordering, fence};
+
+use super::{evaluate_one, result, run};
+use crate::device::{Buffer, Device};
+use crate::error::Result;
+use crate::graph::{self, Node, NodeRef};
+use crate::layout::Layout;
+use crate::plan::{Plan, parts_to_keep, prefers_new_buffer};
+
+/// Writes `value` to a slice of the stored node `target`. The slice counts positions in row-major
+/// order and has the value's shape. The target changes only in the last launch, or after it.
+pub(crate) fn assign(target: &mut NodeRef, slice: &Layout, value: NodeRef) -> Result<()> {
+    if slice.len() == 0 {
+        return Ok(());
+    }
+    let mut plan = Plan::write(&value);
+    // The graph may be all that still shares the target.
+    drop(value);
+
+    let writable = sole_buffer(target, |buffer| plan.references_to(buffer));
+    let in_place = writable.zip(target.layout.through(slice));
+    if let Some((buffer, place)) = &in_place
+        && !plan.races_with(buffer, place)
+    {
+        plan.redirect(buffer, place.clone());
+        return run(&mut plan);
+    }
+
+    let size = target.dtype.size();
+    let (whole, mut parts) =
+        (Layout::contiguous(target.shape()), parts_to_keep(target.shape(), slice));
+    let kept = parts.iter().map(Layout::len).sum::<usize>();
+    if !prefers_new_buffer(slice.len() * size, kept * size, parts.len()) {
+        if let Some((buffer, place)) = in_place {
+            run(&mut plan)?;
+            let temporary = result(&mut plan, 0, target.dtype)?;
+            return write(Plan::write(&temporary), buffer, place);
+        }
+        parts = vec![whole.clone()];
+    }
+
+    let buffer = Arc::new(Buffer::new(Device::current()?, whole.len() * size)?);
+    for part in parts {
+        write(Plan::write(&graph::part(target, &part)), &buffer, part)?;
+    }
+    write(plan, &buffer, slice.clone())?;
+    *target = Node::stored(target.dtype, whole, buffer);
+    Ok(())
+}
+
+fn write(mut plan: Plan, buffer: &Arc<Buffer>, place: Layout) -> Result<()> {
+    plan.redirect(buffer, place);
+    run(&mut plan)
+}
+
+/// The node's buffer, if a write to one element would change nothing else that anyone can see.
+fn sole_buffer(
+    node: &NodeRef,
+    our_references: impl FnOnce(&Arc<Buffer>) -> usize,
+) -> Option<&Arc<Buffer>> {
+    let buffer = node.buffer()?;
+    let is_sole =
+        Arc::strong_count(node) == 1 && Arc::strong_count(buffer) == 1 + our_references(buffer);
+    // Whoever let go of it last has finished queueing their reads.
+    fence(Ordering::Acquire);
+    (is_sole && !node.layout.may_repeat()).then_some(buffer)
+}
+
+/// Copies a stored node unless it already owns its elements, in row-major order.
+pub(crate) fn make_writable(node: &mut NodeRef) -> Result<()> {
+    if sole_buffer(node, |_| 0).is_none() || !node.layout.is_contiguous() {
+        *node = evaluate_one(&graph::copy(node.clone()))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! Runs plans: allocates, binds arguments, launches, and frees.
+
+mod arguments;
+mod assign;
+mod transfer;
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::device::{Buffer, Device, Module};
+use crate::error::Result;
+use crate::graph::{Node, NodeRef};
+use crate::plan::{Plan, Schedule, Slot};
+use arguments::Arguments;
+
+pub(crate) use assign::{assign, make_writable};
+pub(crate) use transfer::{download, upload};
+
+/// Gives a stored node for each root.
+pub(crate) fn evaluate(roots: &[NodeRef]) -> Result<SmallVec<[NodeRef; 1]>> {
+    let mut plan = Plan::evaluate(roots.iter().map(|root| &**root));
+    run(&mut plan)?;
+    roots.iter().enumerate().map(|(number, root)| result(&mut plan, number, root.dtype)).collect()
+}
+
+pub(crate) fn evaluate_one(root: &NodeRef) -> Result<NodeRef> {
+    if root.buffer().is_some() {
+        return Ok(root.clone());
+    }
+    Ok(evaluate(std::slice::from_ref(root))?.swap_remove(0))
+}
+
+/// Gives a stored node whose elements follow each other in row-major order.
+pub(crate) fn evaluate_contiguous(root: &NodeRef) -> Result<NodeRef> {
+    match evaluate_one(root)? {
+        stored if stored.layout.is_contiguous() => Ok(stored),
+        stored => evaluate_one(&crate::graph::copy(stored)),
+    }
+}
+
+fn result(plan: &mut Plan, number: usize, dtype: crate::dtype::DType) -> Result<NodeRef> {
+    let (slot, layout) = plan.results[number].clone();
+    Ok(Node::stored(dtype, layout, fill(&mut plan.slots[slot])?.clone()))
+}
+
+fn fill(slot: &mut Slot) -> Result<&Arc<Buffer>> {
+    if let Slot::Empty(bytes) = *slot {
+        *slot = Slot::Filled(Arc::new(Buffer::new(Device::current()?, bytes)?));
+    }
+    match slot {
+        Slot::Filled(buffer) => Ok(buffer),
+        Slot::Empty(_) => unreachable!("the slot has just been filled"),
+    }
+}
+
+/// Launches each stage, and lets go of each buffer after the last stage that needs it.
+fn run(plan: &mut Plan) -> Result<()> {
+    let device = Device::current()?;
+    let mut last_use: SmallVec<[usize; 8]> = SmallVec::from_elem(0, plan.slots.len());
+    for (number, stage) in plan.stages.iter().enumerate() {
+        stage
+            .operands
+            .iter()
+            .filter_map(|operand| operand.slot)
+            .for_each(|slot| last_use[slot] = number);
+    }
+    plan.results.iter().for_each(|&(slot, _)| last_use[slot] = usize::MAX);
+
+    for (number, stage) in plan.stages.iter_mut().enumerate() {
+        let mut bases: SmallVec<[Option<u64>; 8]> = SmallVec::new();
+        for operand in &stage.operands {
+            let buffer = operand.slot.map(|slot| fill(&mut plan.slots[slot])).transpose()?;
+            bases.push(buffer.map(|buffer| buffer.address()));
+        }
+        let schedule = Schedule::new(stage, &plan.slots);
+        let mut arguments = Arguments::new(&schedule, &bases, &stage.scalars);
+        let module = Module::for_map(device, schedule.kernel)?;
+        // SAFETY: the arguments are laid out as the kernel declares them. Each layout lies within
+        // its buffer, which the plan holds, and nobody else can see a buffer that is written.
+        unsafe { module.launch(0, &schedule.grid, &mut [arguments.as_pointer()])? };
+
+        for slot in stage.operands.iter().filter_map(|operand| operand.slot) {
+            if last_use[slot] == number {
+                plan.slots[slot] = Slot::Empty(0);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The device address of a stored node's first element.
+pub(crate) fn address_of(stored: &Node) -> u64 {
+    let base = stored.buffer().map_or(0, |buffer| buffer.address());
+    base.wrapping_add_signed((stored.layout.offset * stored.dtype.size() as isize) as i64)
+}

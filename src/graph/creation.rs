@@ -1,0 +1,75 @@
+//! Nodes that read no array.
+
+use super::{Inputs, Node, NodeKind, NodeRef, Term, binary, cast, select};
+use crate::dtype::{DType, Scalar, Value};
+use crate::error::{Result, bail};
+use crate::ir::Op;
+use crate::layout::{Layout, check_shape};
+
+pub(super) fn fill(value: Scalar, shape: &[usize]) -> NodeRef {
+    Node::create(value.dtype(), Layout::contiguous(shape), NodeKind::Constant(value), Inputs::new())
+}
+
+pub(crate) fn constant(value: Scalar, shape: &[usize]) -> Result<NodeRef> {
+    check_shape(shape)?;
+    Ok(fill(value, shape))
+}
+
+/// 0, 1, 2 and so on, in row-major order.
+pub(crate) fn counter(shape: &[usize]) -> Result<NodeRef> {
+    check_shape(shape)?;
+    Ok(Node::create(DType::Int64, Layout::contiguous(shape), NodeKind::Counter, Inputs::new()))
+}
+
+fn arithmetic(op: Op, node: NodeRef, value: Value) -> Result<NodeRef> {
+    let dtype = node.dtype;
+    binary(op, Term::Node(node), Term::Weak(value), dtype, dtype)
+}
+
+/// Has NumPy's roundings: the step that it takes is `(start + step) - start`.
+pub(crate) fn arange(start: Scalar, stop: Scalar, step: Scalar) -> Result<NodeRef> {
+    let dtype = start.dtype();
+    let [start, stop, step] = [start, stop, step].map(|scalar| scalar.value());
+    if step.to_f64() == 0.0 {
+        bail!(Value, "the step from {start} to {stop} cannot be 0");
+    }
+    let working = if dtype.is_half() { DType::Float32 } else { dtype };
+    let (len, step) = match (start, stop, step) {
+        (Value::Integer(start), Value::Integer(stop), Value::Integer(by)) => {
+            let len = (stop - start + by - by.signum()) / by;
+            (len.clamp(0, usize::MAX as i128) as usize, step)
+        }
+        _ => {
+            let round = |x, dtype| Value::Float(x).to_scalar(dtype).map(|x| x.value().to_f64());
+            let [from, to, by] = [start, stop, step].map(Value::to_f64);
+            let span = round(to - from, working)?;
+            let steps = round(span / by, working)?;
+            if !steps.is_finite() {
+                bail!(Value, "steps of {step} from {start} to {stop} cannot be counted");
+            }
+            // A step so long that the quotient underflows still leaves the start.
+            let at_least = usize::from(span != 0.0 && (span < 0.0) == (by < 0.0));
+            let len = (steps.ceil() as usize).max(at_least);
+            let taken = if len > 1 { round(from + by, dtype)? - from } else { 0.0 };
+            (len, Value::Float(taken))
+        }
+    };
+    let scaled = arithmetic(Op::Multiply, cast(counter(&[len])?, working), step)?;
+    Ok(cast(arithmetic(Op::Add, scaled, start)?, dtype))
+}
+
+/// Computed in `f64` as NumPy does, and ending exactly on `stop`.
+pub(crate) fn linspace(start: f64, stop: f64, len: usize, dtype: DType) -> Result<NodeRef> {
+    let index = counter(&[len])?;
+    let (span, steps) = (stop - start, len.saturating_sub(1).max(1));
+    let (mut ramp, mut factor) = (cast(index.clone(), DType::Float64), span / steps as f64);
+    if factor == 0.0 {
+        (ramp, factor) = (arithmetic(Op::Divide, ramp, Value::Float(steps as f64))?, span);
+    }
+    let ramp = arithmetic(Op::Multiply, ramp, Value::Float(factor))?;
+    let points = arithmetic(Op::Add, ramp, Value::Float(start))?;
+    let last = Term::Weak(Value::Integer(steps as i128));
+    let is_last = binary(Op::Equal, Term::Node(index), last, DType::Int64, DType::Bool)?;
+    let stop = Term::Weak(Value::Float(stop));
+    Ok(cast(select(is_last, stop, Term::Node(points), DType::Float64)?, dtype))
+}

@@ -1,0 +1,93 @@
+//! Arrays and expressions as untyped, immutable nodes, and the rules for their shapes.
+
+mod creation;
+mod elementwise;
+mod views;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use smallvec::SmallVec;
+
+use crate::device::Buffer;
+use crate::dtype::{DType, Scalar};
+use crate::ir::Step;
+use crate::layout::Layout;
+
+pub(crate) use creation::{arange, constant, counter, linspace};
+pub(crate) use elementwise::{Term, binary, cast, compute, copy, select, unary};
+pub(crate) use views::{broadcast_for_assignment, broadcast_to, part, reshape, view, whole};
+
+pub(crate) type NodeRef = Arc<Node>;
+
+pub(crate) struct Node {
+    /// Rises with each node made, so a node's is above those of all that it reads.
+    pub id: u64,
+    pub dtype: DType,
+    /// The node's shape. For what the positions mean, see each [`NodeKind`].
+    pub layout: Layout,
+    pub kind: NodeKind,
+    pub inputs: Inputs,
+    /// Roughly the instructions that one element takes, with everything that it reads.
+    pub cost: u32,
+}
+
+pub(crate) type Inputs = SmallVec<[NodeRef; 3]>;
+
+pub(crate) enum NodeKind {
+    /// Elements at the layout's positions in a buffer.
+    Stored(Arc<Buffer>),
+    /// One value everywhere.
+    Constant(Scalar),
+    /// The layout's positions themselves, as `i64`.
+    Counter,
+    /// The elements at the layout's positions in the input's row-major order.
+    View,
+    /// The address of the input, stored in row-major order. Its shape is `()`.
+    Whole,
+    /// A function of the inputs' elements, which broadcast to the shape.
+    Compute(Step),
+}
+
+impl Node {
+    fn create(dtype: DType, layout: Layout, kind: NodeKind, inputs: Inputs) -> NodeRef {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let read = inputs.iter().fold(0u32, |sum, input| sum.saturating_add(input.cost));
+        let cost = match &kind {
+            NodeKind::Stored(_) => Step::Load.cost(dtype),
+            NodeKind::Counter => Step::Count.cost(dtype),
+            NodeKind::Constant(_) | NodeKind::Whole => 0,
+            NodeKind::View => read,
+            NodeKind::Compute(step) => read.saturating_add(step.cost(inputs[0].dtype)),
+        };
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        Arc::new(Self { id, dtype, layout, kind, inputs, cost })
+    }
+
+    pub fn stored(dtype: DType, layout: Layout, buffer: Arc<Buffer>) -> NodeRef {
+        Self::create(dtype, layout, NodeKind::Stored(buffer), Inputs::new())
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.layout.shape
+    }
+
+    pub fn buffer(&self) -> Option<&Arc<Buffer>> {
+        match &self.kind {
+            NodeKind::Stored(buffer) => Some(buffer),
+            _ => None,
+        }
+    }
+}
+
+// Without recursion, since a long chain of nodes would overflow the stack.
+impl Drop for Node {
+    fn drop(&mut self) {
+        let mut orphans = std::mem::take(&mut self.inputs);
+        while let Some(input) = orphans.pop() {
+            if let Some(mut node) = Arc::into_inner(input) {
+                orphans.append(&mut node.inputs);
+            }
+        }
+    }
+}

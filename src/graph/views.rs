@@ -1,0 +1,61 @@
+//! Nodes that only rearrange another's elements.
+
+use smallvec::smallvec;
+
+use super::{Node, NodeKind, NodeRef};
+use crate::error::{Result, bail};
+use crate::layout::{Layout, Tuple, check_shape};
+
+/// Applies a change that any layout can take, such as slicing. Views of arrays stay arrays.
+pub(crate) fn view(
+    node: &NodeRef,
+    change: impl FnOnce(&Layout) -> Result<Layout>,
+) -> Result<NodeRef> {
+    Ok(with_layout(node, change(&node.layout)?))
+}
+
+/// The elements at a layout's positions in the node's row-major order.
+pub(crate) fn part(node: &NodeRef, slice: &Layout) -> NodeRef {
+    match node.layout.through(slice) {
+        _ if slice.is_identity_of(node.shape()) => node.clone(),
+        Some(layout) => with_layout(node, layout),
+        None => Node::create(node.dtype, slice.clone(), NodeKind::View, smallvec![node.clone()]),
+    }
+}
+
+fn with_layout(node: &NodeRef, layout: Layout) -> NodeRef {
+    let (kind, inputs) = match &node.kind {
+        _ if layout == node.layout => return node.clone(),
+        NodeKind::Stored(buffer) => return Node::stored(node.dtype, layout, buffer.clone()),
+        NodeKind::Constant(value) => return super::creation::fill(*value, &layout.shape),
+        NodeKind::Counter => (NodeKind::Counter, smallvec![]),
+        NodeKind::View => (NodeKind::View, node.inputs.clone()),
+        NodeKind::Whole | NodeKind::Compute(_) => (NodeKind::View, smallvec![node.clone()]),
+    };
+    Node::create(node.dtype, layout, kind, inputs)
+}
+
+pub(crate) fn reshape(node: &NodeRef, shape: &[usize]) -> Result<NodeRef> {
+    let (from, to) = (node.layout.len(), check_shape(shape)?);
+    if from != to {
+        let (old, new) = (Tuple(node.shape()), Tuple(shape));
+        bail!(Shape, "shape {old} has {from} elements, and {new} has {to}");
+    }
+    Ok(part(node, &Layout::contiguous(shape)))
+}
+
+pub(crate) fn broadcast_to(node: &NodeRef, shape: &[usize]) -> Result<NodeRef> {
+    check_shape(shape)?;
+    view(node, |layout| layout.broadcast(shape))
+}
+
+pub(crate) fn broadcast_for_assignment(node: NodeRef, shape: &[usize]) -> Result<NodeRef> {
+    if node.shape() == shape {
+        return Ok(node);
+    }
+    view(&node, |layout| layout.broadcast_for_assignment(shape))
+}
+
+pub(crate) fn whole(node: NodeRef) -> NodeRef {
+    Node::create(node.dtype, Layout::contiguous(&[]), NodeKind::Whole, smallvec![node])
+}

@@ -1,0 +1,83 @@
+//! An elementwise kernel: a tape, and the way that threads walk its operands.
+
+use smallvec::SmallVec;
+
+use super::Tape;
+use crate::layout::Dims;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct MapKernel {
+    pub tape: Tape,
+    /// Loops left after collapsing.
+    pub rank: u8,
+    /// Whether positions need 64 bits.
+    pub wide_index: bool,
+    pub threads: u16,
+    pub walk: Walk,
+    /// For each input and then each output.
+    pub access: SmallVec<[Access; 16]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Walk {
+    /// Each thread takes `unroll` packs of `width` neighbouring elements.
+    Packs {
+        width: u8,
+        unroll: u8,
+        /// Whether a pack may run from the end of one row into the next.
+        straddle: bool,
+    },
+    /// Each block takes a tile of the last two loops.
+    Tiles(Tile),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Tile {
+    pub rows: u16,
+    pub columns: u16,
+}
+
+impl Tile {
+    /// Elements from one column to the next in shared memory, padded to spread over the banks.
+    pub fn pitch(self) -> usize {
+        usize::from(self.rows + (32 / self.columns).max(1))
+    }
+
+    /// The loops over tiles, given those over elements.
+    pub fn counts(self, extents: &Dims) -> Dims {
+        let mut counts = extents.clone();
+        for (count, side) in counts.iter_mut().rev().zip([self.columns, self.rows]) {
+            *count = count.div_ceil(side.into());
+        }
+        counts
+    }
+
+    pub fn shared_bytes(self, element_size: usize) -> usize {
+        (self.pitch() * usize::from(self.columns) * element_size).next_multiple_of(16)
+    }
+}
+
+/// How an operand's pack is reached. `kernels/cupric/operand.cuh` has the same list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Access {
+    /// In the order of the walk and aligned: one wide access, and no strides.
+    Flat,
+    /// One element for the whole kernel.
+    Uniform,
+    /// Aligned neighbours within each row: one wide access.
+    Row,
+    /// Unaligned neighbours of a small type: aligned words, shifted into place.
+    Shifted,
+    /// One element for the whole row.
+    Splat,
+    /// Anything else: one access per element.
+    Strided,
+    /// Neighbours down the columns of a tile: transposed through shared memory.
+    Staged,
+}
+
+impl Access {
+    pub fn has_strides(self) -> bool {
+        !matches!(self, Self::Flat | Self::Uniform)
+    }
+}

@@ -1,0 +1,45 @@
+//! Elementwise operations as values, generated from the op table.
+
+use crate::dtype::{DType, Kind};
+
+macro_rules! ops {
+    ($($arity:ident {$(
+        $(#[$doc:meta])* $variant:ident $name:ident $types:tt $cost:literal $numpy:literal
+        { $($kinds:pat => $spelling:literal),* }
+    )*})*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub(crate) enum Op {
+            $($($variant,)*)*
+        }
+
+        impl Op {
+            pub fn name(self) -> &'static str {
+                match self { $($(Self::$variant => stringify!($name),)*)* }
+            }
+
+            fn base_cost(self) -> u32 {
+                match self { $($(Self::$variant => $cost,)*)* }
+            }
+
+            /// A C expression in `a` and `b`, for operands of the given kind.
+            pub fn spelling(self, kind: Kind) -> &'static str {
+                use Kind::*;
+                match self { $($(Self::$variant => match kind { $($kinds => $spelling),* },)*)* }
+            }
+        }
+    };
+}
+crate::__op_table!(ops);
+
+impl Op {
+    /// Roughly the instructions that one element takes, for operands of the given type.
+    pub fn cost(self, operand: DType) -> u32 {
+        let parts = if operand.kind() == Kind::Complex { 3 } else { 1 };
+        let words = operand.real().size().div_ceil(4) as u32;
+        self.base_cost() * parts * words
+    }
+
+    pub fn is_comparison(self) -> bool {
+        matches!(self, Self::Equal | Self::NotEqual | Self::Lt | Self::Le | Self::Gt | Self::Ge)
+    }
+}

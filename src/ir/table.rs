@@ -1,0 +1,205 @@
+//! The op table: the one place where an elementwise operation is declared.
+
+/// Calls a macro with every elementwise operation.
+///
+/// A row reads `Variant name (Family: Compute -> Result) cost "NumPy's function" { C spellings }`:
+///
+/// - `Family` is the trait that the operands' promoted type must have.
+/// - `Compute` is the type that operands are converted to and `Result` is the result's type, each
+///   as a rule on the promoted type: `Same`, `Bool`, `Phase`, or an associated type of `Number`.
+/// - `cost` is roughly the number of GPU instructions for `f32`.
+/// - A C spelling is an expression in `a` and `b`, for each `Kind` of the compute type. Halves
+///   are computed as `float` and rounded once. Helpers live in `kernels/cupric/`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __op_table {
+    ($callback:ident) => {
+        $callback! {
+            unary {
+                /// `-x`. Integers wrap.
+                Negative negative (NonBool: Same -> Same) 1 "np.negative"
+                    { Signed | Unsigned => "0 - wide(a)", _ => "-a" }
+                /// The absolute value, or the modulus of a complex number.
+                Abs abs (Number: Same -> Real) 1 "np.abs"
+                    { Bool | Unsigned => "a", Signed => "a < 0 ? 0 - wide(a) : wide(a)",
+                      Floating => "fabs(a)", Complex => "abs(a)" }
+                /// -1, 0 or 1 by sign, NaN for NaN, and `z / |z|` for a complex number.
+                Sign sign (NonBool: Same -> Same) 3 "np.sign"
+                    { Complex => "unit(a)", Floating => "a != a ? a : (a > 0) - (a < 0)",
+                      Signed => "(a > 0) - (a < 0)", _ => "a != 0" }
+                /// `x * x`.
+                Square square (Number: Counted -> Counted) 1 "np.square"
+                    { Signed | Unsigned => "wide(a) * wide(a)", _ => "a * a" }
+                /// `1 / x` in the type of `x`. For integers it truncates, and gives 0 for 0.
+                Reciprocal reciprocal (Number: Counted -> Counted) 8 "reciprocal"
+                    { Signed => "a == 1 || a == -1 ? a : 0", Unsigned => "a == 1",
+                      Complex => "inverse(a)", _ => "1 / a" }
+                /// The square root.
+                Sqrt sqrt (Number: Inexact -> Inexact) 8 "np.sqrt" { _ => "sqrt(a)" }
+                /// The cube root.
+                Cbrt cbrt (RealNumber: Inexact -> Inexact) 20 "np.cbrt" { _ => "cbrt(a)" }
+                /// `e` to the power `x`.
+                Exp exp (Number: Inexact -> Inexact) 12 "np.exp" { _ => "exp(a)" }
+                /// 2 to the power `x`.
+                Exp2 exp2 (RealNumber: Inexact -> Inexact) 8 "np.exp2" { _ => "exp2(a)" }
+                /// `exp(x) - 1`, accurate near 0.
+                Expm1 expm1 (RealNumber: Inexact -> Inexact) 24 "np.expm1" { _ => "expm1(a)" }
+                /// The natural logarithm.
+                Log log (Number: Inexact -> Inexact) 24 "np.log" { _ => "log(a)" }
+                /// The base-2 logarithm.
+                Log2 log2 (Number: Inexact -> Inexact) 24 "np.log2" { _ => "log2(a)" }
+                /// The base-10 logarithm.
+                Log10 log10 (Number: Inexact -> Inexact) 24 "np.log10" { _ => "log10(a)" }
+                /// `log(1 + x)`, accurate near 0.
+                Log1p log1p (RealNumber: Inexact -> Inexact) 28 "np.log1p" { _ => "log1p(a)" }
+                /// The sine of an angle in radians.
+                Sin sin (Number: Inexact -> Inexact) 32 "np.sin" { _ => "sin(a)" }
+                /// The cosine of an angle in radians.
+                Cos cos (Number: Inexact -> Inexact) 32 "np.cos" { _ => "cos(a)" }
+                /// The tangent of an angle in radians.
+                Tan tan (Number: Inexact -> Inexact) 32 "np.tan" { _ => "tan(a)" }
+                /// The inverse sine.
+                Arcsin arcsin (RealNumber: Inexact -> Inexact) 28 "np.arcsin" { _ => "asin(a)" }
+                /// The inverse cosine.
+                Arccos arccos (RealNumber: Inexact -> Inexact) 28 "np.arccos" { _ => "acos(a)" }
+                /// The inverse tangent.
+                Arctan arctan (RealNumber: Inexact -> Inexact) 24 "np.arctan" { _ => "atan(a)" }
+                /// The hyperbolic sine.
+                Sinh sinh (Number: Inexact -> Inexact) 24 "np.sinh" { _ => "sinh(a)" }
+                /// The hyperbolic cosine.
+                Cosh cosh (Number: Inexact -> Inexact) 20 "np.cosh" { _ => "cosh(a)" }
+                /// The hyperbolic tangent.
+                Tanh tanh (Number: Inexact -> Inexact) 20 "np.tanh" { _ => "tanh(a)" }
+                /// The inverse hyperbolic sine.
+                Arcsinh arcsinh (RealNumber: Inexact -> Inexact) 40 "np.arcsinh" { _ => "asinh(a)" }
+                /// The inverse hyperbolic cosine.
+                Arccosh arccosh (RealNumber: Inexact -> Inexact) 40 "np.arccosh" { _ => "acosh(a)" }
+                /// The inverse hyperbolic tangent.
+                Arctanh arctanh (RealNumber: Inexact -> Inexact) 40 "np.arctanh" { _ => "atanh(a)" }
+                /// The error function.
+                Erf erf (RealNumber: Inexact -> Inexact) 24 "erf" { _ => "erf(a)" }
+                /// `1 - erf(x)`, accurate for large `x`.
+                Erfc erfc (RealNumber: Inexact -> Inexact) 48 "erfc" { _ => "erfc(a)" }
+                /// Degrees to radians.
+                Deg2rad deg2rad (RealNumber: Inexact -> Inexact) 1 "np.deg2rad"
+                    { _ => "a * (pi(a) / 180)" }
+                /// Radians to degrees.
+                Rad2deg rad2deg (RealNumber: Inexact -> Inexact) 1 "np.rad2deg"
+                    { _ => "a * (180 / pi(a))" }
+                /// The largest whole number that is not above `x`.
+                Floor floor (RealNumber: Same -> Same) 1 "np.floor"
+                    { Floating => "floor(a)", _ => "a" }
+                /// The smallest whole number that is not below `x`.
+                Ceil ceil (RealNumber: Same -> Same) 1 "np.ceil" { Floating => "ceil(a)", _ => "a" }
+                /// The whole part of `x`.
+                Trunc trunc (RealNumber: Same -> Same) 1 "np.trunc"
+                    { Floating => "trunc(a)", _ => "a" }
+                /// The nearest whole number, with ties to even, as a float.
+                Rint rint (Number: Inexact -> Inexact) 1 "np.rint" { _ => "rint(a)" }
+                /// The nearest whole number, with ties to even, in the type of `x`.
+                Round round (NonBool: Same -> Same) 1 "np.round"
+                    { Floating | Complex => "rint(a)", _ => "a" }
+                /// Whether `x` is NaN.
+                Isnan isnan (Number: Same -> Bool) 1 "np.isnan" { _ => "a != a" }
+                /// Whether `x` is infinite.
+                Isinf isinf (Number: Same -> Bool) 1 "np.isinf"
+                    { Floating | Complex => "isinf(a)", _ => "false" }
+                /// Whether `x` is neither infinite nor NaN.
+                Isfinite isfinite (Number: Same -> Bool) 1 "np.isfinite"
+                    { Floating | Complex => "isfinite(a)", _ => "true" }
+                /// Whether the sign bit is set, as it is for `-0.0`.
+                Signbit signbit (RealNumber: Same -> Bool) 1 "np.signbit"
+                    { Floating => "signbit(a)", Signed => "a < 0", _ => "false" }
+                /// The complex conjugate.
+                Conj conj (Number: Counted -> Counted) 1 "np.conjugate"
+                    { Complex => "conj(a)", _ => "a" }
+                /// The real part.
+                Real real (Number: Same -> Real) 0 "np.real" { Complex => "a.real()", _ => "a" }
+                /// The imaginary part.
+                Imag imag (Number: Same -> Real) 0 "np.imag" { Complex => "a.imag()", _ => "0" }
+                /// The angle from the positive real axis, in radians.
+                Angle angle (NonBool: Inexact -> Phase) 40 "np.angle"
+                    { Complex => "arg(a)", _ => "atan2(decltype(a)(0), a)" }
+                /// `!x`: flips every bit of an integer, and negates a `bool`.
+                Invert invert (Bits: Same -> Same) 1 "np.invert" { Bool => "!a", _ => "~a" }
+                /// Whether `x` is zero.
+                LogicalNot logical_not (Number: Bool -> Bool) 1 "np.logical_not" { _ => "!a" }
+            }
+            binary {
+                /// `a + b`. Integers wrap.
+                Add add (Number: Same -> Same) 1 "np.add"
+                    { Bool => "a || b", Signed | Unsigned => "wide(a) + wide(b)", _ => "a + b" }
+                /// `a - b`. Integers wrap.
+                Subtract subtract (NonBool: Same -> Same) 1 "np.subtract"
+                    { Signed | Unsigned => "wide(a) - wide(b)", _ => "a - b" }
+                /// `a * b`. Integers wrap.
+                Multiply multiply (Number: Same -> Same) 1 "np.multiply"
+                    { Bool => "a && b", Signed | Unsigned => "wide(a) * wide(b)", _ => "a * b" }
+                /// `a / b`. The quotient of integers is an `f64`.
+                Divide divide (Number: Quotient -> Quotient) 8 "np.divide" { _ => "a / b" }
+                /// `a / b` rounded down: Python's `//`. An integer divided by 0 gives 0.
+                FloorDivide floor_divide (RealNumber: Counted -> Counted) 32 "np.floor_divide"
+                    { Floating => "float_floor_divide(a, b)", _ => "int_floor_divide(a, b)" }
+                /// `a % b`, with the sign of `b`. An integer remainder by 0 is 0.
+                Remainder remainder (RealNumber: Counted -> Counted) 32 "np.remainder"
+                    { Floating => "float_remainder(a, b)", _ => "int_remainder(a, b)" }
+                /// The remainder with the sign of `a`, as in Rust and C. By integer 0 it is 0.
+                Fmod fmod (RealNumber: Counted -> Counted) 32 "np.fmod"
+                    { Floating => "fmod(a, b)", _ => "int_fmod(a, b)" }
+                /// `a` to the power `b`. Integers wrap. For integers a negative scalar exponent is
+                /// an error, and one in an array gives the truncated result.
+                Pow pow (Number: Counted -> Counted) 64 "power"
+                    { Signed | Unsigned => "int_pow(a, b)", _ => "pow(a, b)" }
+                /// The larger of `a` and `b`, or NaN if either is NaN.
+                Maximum maximum (Number: Same -> Same) 2 "np.maximum"
+                    { _ => "a != a || a > b ? a : b" }
+                /// The smaller of `a` and `b`, or NaN if either is NaN.
+                Minimum minimum (Number: Same -> Same) 2 "np.minimum"
+                    { _ => "a != a || a < b ? a : b" }
+                /// The larger of `a` and `b`, skipping a NaN.
+                Fmax fmax (Number: Same -> Same) 2 "np.fmax" { _ => "b != b || a > b ? a : b" }
+                /// The smaller of `a` and `b`, skipping a NaN.
+                Fmin fmin (Number: Same -> Same) 2 "np.fmin" { _ => "b != b || a < b ? a : b" }
+                /// The angle of the point with `y = a` and `x = b`, in radians.
+                Arctan2 arctan2 (RealNumber: Inexact -> Inexact) 40 "np.arctan2"
+                    { _ => "atan2(a, b)" }
+                /// `sqrt(a * a + b * b)`, without overflow on the way.
+                Hypot hypot (RealNumber: Inexact -> Inexact) 24 "np.hypot" { _ => "hypot(a, b)" }
+                /// `a` with the sign of `b`.
+                Copysign copysign (RealNumber: Inexact -> Inexact) 1 "np.copysign"
+                    { _ => "copysign(a, b)" }
+                /// `a & b`.
+                BitwiseAnd bitwise_and (Bits: Same -> Same) 1 "np.bitwise_and" { _ => "a & b" }
+                /// `a | b`.
+                BitwiseOr bitwise_or (Bits: Same -> Same) 1 "np.bitwise_or" { _ => "a | b" }
+                /// `a ^ b`.
+                BitwiseXor bitwise_xor (Bits: Same -> Same) 1 "np.bitwise_xor" { _ => "a ^ b" }
+                /// `a << b`. A negative count, or one past the width, shifts every bit out.
+                LeftShift left_shift (Bits: Counted -> Counted) 2 "np.left_shift"
+                    { _ => "wide(b) < 8 * sizeof a ? wide(a) << b : 0" }
+                /// `a >> b`. A negative count, or one past the width, shifts every bit out.
+                RightShift right_shift (Bits: Counted -> Counted) 2 "np.right_shift"
+                    { Signed => "a >> (wide(b) < 8 * sizeof a ? b : 8 * sizeof a - 1)",
+                      _ => "b < 8 * sizeof a ? a >> b : 0" }
+                /// Whether both are nonzero.
+                LogicalAnd logical_and (Number: Bool -> Bool) 1 "np.logical_and" { _ => "a && b" }
+                /// Whether either is nonzero.
+                LogicalOr logical_or (Number: Bool -> Bool) 1 "np.logical_or" { _ => "a || b" }
+                /// Whether exactly one is nonzero.
+                LogicalXor logical_xor (Number: Bool -> Bool) 1 "np.logical_xor" { _ => "a != b" }
+                /// `a == b`, element by element.
+                Equal equal (Number: Same -> Bool) 1 "np.equal" { _ => "a == b" }
+                /// `a != b`, element by element.
+                NotEqual not_equal (Number: Same -> Bool) 1 "np.not_equal" { _ => "a != b" }
+                /// `a < b`. Complex numbers compare by real part, then by imaginary part.
+                Lt lt (Number: Same -> Bool) 1 "np.less" { _ => "a < b" }
+                /// `a <= b`.
+                Le le (Number: Same -> Bool) 1 "np.less_equal" { _ => "a <= b" }
+                /// `a > b`.
+                Gt gt (Number: Same -> Bool) 1 "np.greater" { _ => "a > b" }
+                /// `a >= b`.
+                Ge ge (Number: Same -> Bool) 1 "np.greater_equal" { _ => "a >= b" }
+            }
+        }
+    };
+}

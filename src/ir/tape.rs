@@ -1,0 +1,93 @@
+//! The arithmetic of one kernel, flattened into straight-line code.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::{Function, Op};
+use crate::dtype::DType;
+
+/// The result of an earlier instruction, by its place on the tape.
+pub(crate) type Register = u16;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Tape {
+    pub instructions: Vec<Instruction>,
+    /// What is stored to each output.
+    pub results: SmallVec<[Register; 4]>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Instruction {
+    pub step: Step,
+    pub dtype: DType,
+    pub arguments: SmallVec<[Register; 4]>,
+}
+
+/// Instructions that read something take the kernel's inputs or scalars in order.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Step {
+    /// The current element of the next input.
+    Load,
+    /// The position of the current element of the next input, which has no memory behind it.
+    Count,
+    /// The address of the next input.
+    Address,
+    /// The next scalar.
+    Scalar,
+    Cast,
+    /// The second argument where the first is true, else the third.
+    Select,
+    Op(Op),
+    /// One output of a user's function. Calls that differ only in the output run it once.
+    Call(Arc<Function>, u16),
+}
+
+impl Step {
+    pub fn takes_input(&self) -> bool {
+        matches!(self, Self::Load | Self::Count | Self::Address)
+    }
+
+    /// Roughly the instructions that one element takes, given the type of the first argument.
+    pub fn cost(&self, operand: DType) -> u32 {
+        match self {
+            Self::Scalar | Self::Address => 0,
+            Self::Count | Self::Cast | Self::Select => 1,
+            Self::Load => operand.size().max(4) as u32,
+            Self::Op(op) => op.cost(operand),
+            Self::Call(..) => 32,
+        }
+    }
+}
+
+impl Tape {
+    pub fn push(
+        &mut self,
+        step: Step,
+        dtype: DType,
+        arguments: SmallVec<[Register; 4]>,
+    ) -> Register {
+        self.instructions.push(Instruction { step, dtype, arguments });
+        (self.instructions.len() - 1) as Register
+    }
+
+    pub fn dtype(&self, register: Register) -> DType {
+        self.instructions[usize::from(register)].dtype
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = &Instruction> {
+        self.instructions.iter().filter(|instruction| instruction.step.takes_input())
+    }
+
+    pub fn output_types(&self) -> impl Iterator<Item = DType> {
+        self.results.iter().map(|&register| self.dtype(register))
+    }
+
+    pub fn cost(&self) -> u32 {
+        let cost = |instruction: &Instruction| {
+            let operand = instruction.arguments.first().map(|&first| self.dtype(first));
+            instruction.step.cost(operand.unwrap_or(instruction.dtype))
+        };
+        self.instructions.iter().map(cost).sum()
+    }
+}

@@ -1,0 +1,299 @@
+//! Ufuncs whose body is CUDA C.
+
+use std::sync::Arc;
+
+use super::parameter_list::{self, Declared, INDEX_NAMES, TypeName};
+use crate::array::{Erased, Expr, IntoExpr, for_tuples};
+use crate::codegen::{is_identifier, is_identifier_char};
+use crate::dtype::{DType, Number, Scalar};
+use crate::error::{Call, Result, bail, error};
+use crate::graph::{self, NodeRef, Term};
+use crate::ir::{Function, FunctionText, Parameter, Step};
+use crate::layout::{Shape, broadcast_shapes};
+
+/// A ufunc from CuPy-style parameter lists and a CUDA C body. Its calls broadcast, and fuse with
+/// the expression around them.
+///
+/// A parameter is a NumPy type name or a one-letter placeholder, then a name. A `raw` input does
+/// not broadcast: the body indexes it as a flat row-major array, and may ask its `size()`. The body
+/// also sees `i`, the element's row-major index, and `_ind.size()`, the number of elements.
+///
+/// ```
+/// use cupric::{self as cp, ElementwiseKernel};
+///
+/// // SAFETY: the body touches only its parameters.
+/// let order = unsafe {
+///     ElementwiseKernel::new("T a, T b", "T low, T high", "low = min(a, b); high = max(a, b)", "order")?
+/// };
+/// let a = cp::asarray(&[1.0f32, 5.0])?;
+/// let (low, high) = order.call::<(f32, f32)>((&a, 3.0));
+/// assert_eq!((high - low).to_vec()?, [2.0, 2.0]); // one kernel
+/// # Ok::<(), cp::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct ElementwiseKernel {
+    inputs: Vec<Declared>,
+    outputs: Vec<Declared>,
+    text: Arc<FunctionText>,
+    uses_index: bool,
+}
+
+impl ElementwiseKernel {
+    /// Checks the parameter lists. The body is compiled when a call is first evaluated.
+    ///
+    /// # Safety
+    /// For every call that is evaluated, the body must be sound C++: it stays within its `raw`
+    /// inputs, and writes only to its outputs. It may run any number of times for an element, in
+    /// any order, so it cannot use barriers or warp functions.
+    #[track_caller]
+    pub unsafe fn new(inputs: &str, outputs: &str, body: &str, name: &str) -> Result<Self> {
+        Call::here("ElementwiseKernel::new").run(|| {
+            if !is_identifier(name) {
+                bail!(Value, "the kernel name {name:?} is not a C identifier");
+            }
+            let (inputs, outputs) =
+                (parameter_list::parse(inputs)?, parameter_list::parse(outputs)?);
+            if outputs.is_empty() {
+                bail!(Value, "`{name}` has no outputs");
+            }
+            if let Some(Declared { name, .. }) = outputs.iter().find(|output| output.raw) {
+                bail!(
+                    Value,
+                    "the output `{name}` cannot be `raw`; to write anywhere, use a RawKernel"
+                );
+            }
+            let names: Vec<_> =
+                inputs.iter().chain(&outputs).map(|declared| &declared.name).collect();
+            if let Some(twice) = (1..names.len()).find(|&k| names[..k].contains(&names[k])) {
+                bail!(Value, "two parameters are named `{}`", names[twice]);
+            }
+            let text = Arc::new(FunctionText::new(name, "", body));
+            Ok(Self { inputs, outputs, text, uses_index: names_the_index(body) })
+        })
+    }
+
+    /// Sets code to stand before the body: `#include`s, macros and `__device__` functions. It sees
+    /// the type placeholders, and no other kernel sees it.
+    ///
+    /// # Safety
+    /// With this preamble, the body must meet the terms of [`new`](Self::new).
+    #[must_use]
+    pub unsafe fn with_preamble(mut self, preamble: &str) -> Self {
+        self.uses_index |= preamble.contains("define") && names_the_index(preamble);
+        self.text = Arc::new(FunctionText::new(&self.text.name, preamble, &self.text.body));
+        self
+    }
+
+    /// Applies the kernel to one argument or a tuple of them. `O` is the output's element type, or
+    /// a tuple of the outputs' types.
+    ///
+    /// A placeholder is the type of an output that has it, or else the promotion of its inputs.
+    /// Arrays must cast safely to their parameters' types, and scalars are weak.
+    #[track_caller]
+    pub fn call<O: Outputs>(&self, arguments: impl Inputs) -> O::Exprs {
+        let outputs = || self.apply(None, arguments.erase_all(), O::DTYPES);
+        O::wrap(Produced(Call::here(&self.text.name).run(outputs)))
+    }
+
+    /// [`call`](Self::call), with a shape that the arguments broadcast with. It gives the size of
+    /// a kernel whose inputs are all `raw`, or that has none.
+    #[track_caller]
+    pub fn call_over<O: Outputs>(&self, shape: impl Shape, arguments: impl Inputs) -> O::Exprs {
+        let outputs = || self.apply(Some(shape.extents()), arguments.erase_all(), O::DTYPES);
+        O::wrap(Produced(Call::here(&self.text.name).run(outputs)))
+    }
+
+    fn apply(
+        &self,
+        over: Option<&[usize]>,
+        arguments: Vec<Erased>,
+        results: &[DType],
+    ) -> Result<Vec<NodeRef>> {
+        let terms = arguments.into_iter().map(|argument| argument.0).collect::<Result<Vec<_>>>()?;
+        for (what, declared, given) in
+            [("input", &self.inputs, terms.len()), ("output", &self.outputs, results.len())]
+        {
+            if declared.len() != given {
+                let names: Vec<_> = declared.iter().map(|declared| &*declared.name).collect();
+                bail!(
+                    Launch,
+                    "it has {} {what}(s) ({}), and the call has {given}",
+                    names.len(),
+                    names.join(", ")
+                );
+            }
+        }
+        if over.is_none() && self.inputs.iter().all(|input| input.raw) {
+            bail!(Shape, "no input gives the outputs a shape; pass one with `call_over`");
+        }
+        let mut function = self.specialise(&terms, results)?;
+        function.indexed |= over.is_some();
+
+        let mut inputs = graph::Inputs::new();
+        for (parameter, term) in function.inputs.iter().zip(terms) {
+            let node = convert(parameter, term)?;
+            if parameter.raw {
+                inputs.extend([graph::whole(node.clone()), count(node.layout.len())?]);
+            } else {
+                inputs.push(node);
+            }
+        }
+        if function.indexed {
+            let shape = broadcast_shapes(inputs.iter().map(|input| input.shape()).chain(over))?;
+            inputs.extend([graph::counter(&shape)?, count(shape.iter().product())?]);
+        }
+        let function = Arc::new(function);
+        let output =
+            |(&dtype, k)| graph::compute(Step::Call(function.clone(), k), dtype, inputs.clone());
+        results.iter().zip(0..).map(output).collect()
+    }
+
+    /// Gives every parameter its type for one call.
+    fn specialise(&self, terms: &[Term], results: &[DType]) -> Result<Function> {
+        let mut placeholders: Vec<(String, DType)> = Vec::new();
+        let mut typed = |declared: &Declared| {
+            let dtype = match declared.type_name {
+                TypeName::Fixed(dtype) => dtype,
+                TypeName::Placeholder(letter) => {
+                    let is_same = |other: &Declared| other.type_name == declared.type_name;
+                    let given = self.inputs.iter().zip(terms).filter(|(input, _)| is_same(input));
+                    let requested = self.outputs.iter().position(is_same).map(|k| results[k]);
+                    let dtype =
+                        requested.unwrap_or_else(|| common_type(given.map(|(_, term)| term)));
+                    let entry = (letter.to_string(), dtype);
+                    if !placeholders.contains(&entry) {
+                        placeholders.push(entry);
+                    }
+                    dtype
+                }
+            };
+            Parameter { name: declared.name.clone(), dtype, raw: declared.raw }
+        };
+        let inputs = self.inputs.iter().map(&mut typed).collect();
+        let outputs: Vec<_> = self.outputs.iter().map(&mut typed).collect();
+        if let Some((output, asked)) =
+            outputs.iter().zip(results).find(|(output, asked)| output.dtype != **asked)
+        {
+            bail!(
+                Type,
+                "the output `{}` is {}, and the call asks for {asked}",
+                output.name,
+                output.dtype
+            );
+        }
+        Ok(Function {
+            text: self.text.clone(),
+            placeholders,
+            inputs,
+            outputs,
+            indexed: self.uses_index,
+        })
+    }
+}
+
+fn names_the_index(text: &str) -> bool {
+    text.split(|c| !is_identifier_char(c)).any(|word| INDEX_NAMES.contains(&word))
+}
+
+fn count(value: usize) -> Result<NodeRef> {
+    graph::constant(Scalar::new(value as i64), &[])
+}
+
+/// NumPy's `result_type`, with scalars as weak.
+fn common_type<'a>(terms: impl Iterator<Item = &'a Term> + Clone) -> DType {
+    let arrays = terms.clone().filter_map(|term| match term {
+        Term::Node(node) => Some(node.dtype),
+        Term::Weak(_) => None,
+    });
+    terms.fold(arrays.fold(DType::Bool, DType::promote), |dtype, term| match term {
+        Term::Node(_) => dtype,
+        Term::Weak(value) => value.widen(dtype),
+    })
+}
+
+fn convert(parameter: &Parameter, term: Term) -> Result<NodeRef> {
+    let Parameter { name, dtype, .. } = parameter;
+    if let Term::Node(node) = &term
+        && !node.dtype.casts_safely_to(*dtype)
+    {
+        let (given, rust) = (node.dtype, dtype.rust_name());
+        bail!(
+            Type,
+            "the input `{name}` is {dtype}, which cannot hold {given}; use `.cast::<{rust}>()`"
+        );
+    }
+    term.into_node(*dtype).map_err(|cause| error!(Type, "the input `{name}`: {cause}"))
+}
+
+/// The arguments of an [`ElementwiseKernel`]: one array, expression or scalar, or a tuple of up
+/// to 24.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the arguments of an elementwise kernel",
+    note = "pass arrays, expressions and scalars in a tuple; wrap a `usize` as `cupric::scalar(n)`"
+)]
+pub trait Inputs {
+    #[doc(hidden)]
+    fn erase_all(self) -> Vec<Erased>;
+}
+
+impl<A: IntoExpr> Inputs for A {
+    fn erase_all(self) -> Vec<Erased> {
+        vec![self.erase()]
+    }
+}
+
+impl Inputs for () {
+    fn erase_all(self) -> Vec<Erased> {
+        Vec::new()
+    }
+}
+
+/// A call's outputs. No other crate can name it.
+pub struct Produced(Result<Vec<NodeRef>>);
+
+impl Produced {
+    fn output<T: Number>(&self, number: usize) -> Expr<T> {
+        Expr::new(self.0.as_ref().map(|nodes| nodes[number].clone()).map_err(Clone::clone))
+    }
+}
+
+/// The element types of an [`ElementwiseKernel`]'s outputs: one type, or a tuple of up to 24.
+pub trait Outputs {
+    /// An [`Expr`] for each.
+    type Exprs;
+    #[doc(hidden)]
+    const DTYPES: &[DType];
+    #[doc(hidden)]
+    fn wrap(produced: Produced) -> Self::Exprs;
+}
+
+impl<T: Number> Outputs for T {
+    type Exprs = Expr<T>;
+    const DTYPES: &[DType] = &[T::DTYPE];
+
+    fn wrap(produced: Produced) -> Expr<T> {
+        produced.output(0)
+    }
+}
+
+macro_rules! tuple {
+    ($($item:ident)*) => {
+        impl<$($item: IntoExpr),*> Inputs for ($($item,)*) {
+            fn erase_all(self) -> Vec<Erased> {
+                let ($($item,)*) = self;
+                vec![$($item.erase()),*]
+            }
+        }
+
+        impl<$($item: Number),*> Outputs for ($($item,)*) {
+            type Exprs = ($(Expr<$item>,)*);
+            const DTYPES: &[DType] = &[$($item::DTYPE),*];
+
+            fn wrap(produced: Produced) -> Self::Exprs {
+                let mut numbers = 0..;
+                ($(produced.output::<$item>(numbers.next().unwrap_or(0)),)*)
+            }
+        }
+    };
+}
+for_tuples!(tuple: A B C D E F G H I J K L M N O P Q R S T U V W X);

@@ -1,0 +1,51 @@
+//! CuPy's parameter lists, such as `"raw T table, int32 index"`.
+
+use crate::codegen::is_identifier;
+use crate::dtype::DType;
+use crate::error::{Result, bail};
+
+/// The body sees these beside its parameters.
+pub(super) const INDEX_NAMES: [&str; 2] = ["i", "_ind"];
+
+#[derive(Clone, Debug)]
+pub(super) struct Declared {
+    pub name: String,
+    pub type_name: TypeName,
+    pub raw: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum TypeName {
+    Fixed(DType),
+    /// A single letter, which stands for one type throughout a call.
+    Placeholder(char),
+}
+
+pub(super) fn parse(list: &str) -> Result<Vec<Declared>> {
+    let list = list.trim();
+    let list = list.strip_suffix(',').unwrap_or(list);
+    if list.is_empty() { Ok(Vec::new()) } else { list.split(',').map(parse_one).collect() }
+}
+
+fn parse_one(text: &str) -> Result<Declared> {
+    let (raw, type_name, name) = match text.split_whitespace().collect::<Vec<_>>()[..] {
+        ["raw", type_name, name] => (true, type_name, name),
+        [type_name, name] => (false, type_name, name),
+        _ => bail!(Value, "{:?} is not a parameter, such as `float32 x` or `raw T y`", text.trim()),
+    };
+    if !is_identifier(name) {
+        bail!(Value, "the parameter name {name:?} is not a C identifier");
+    }
+    if INDEX_NAMES.contains(&name) {
+        bail!(Value, "a parameter cannot be named `{name}`, which the body uses for its index");
+    }
+    let type_name = match *type_name.as_bytes() {
+        [letter] if letter.is_ascii_alphabetic() => TypeName::Placeholder(letter.into()),
+        // These are 64 bits to NumPy and 32 to C, so either reading would surprise someone.
+        _ if matches!(type_name, "float" | "int" | "uint") => {
+            bail!(Type, "`{type_name} {name}` is unclear: write `{type_name}32` or `{type_name}64`")
+        }
+        _ => TypeName::Fixed(type_name.parse()?),
+    };
+    Ok(Declared { name: name.into(), type_name, raw })
+}

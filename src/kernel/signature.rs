@@ -1,0 +1,141 @@
+//! A raw kernel's parameters, as the compiler describes them, and what each may be given.
+
+use super::argument::Given;
+use crate::codegen::is_identifier_char;
+use crate::dtype::{DType, Kind, Scalar, Value};
+
+/// One `Description` of `kernels/cupric/signature.cuh`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Parameter {
+    is_pointer: bool,
+    /// Of the value, or of what the pointer points to. `None` for `void`, vectors and structs.
+    dtype: Option<DType>,
+    size: usize,
+    pub alignment: usize,
+}
+
+pub(super) fn parse(descriptions: &[u8]) -> Vec<Parameter> {
+    let parameters = descriptions.chunks_exact(16).map(|bytes| {
+        let [is_pointer, letter, size, alignment]: [u32; 4] = bytemuck::pod_read_unaligned(bytes);
+        let dtype = match letter as u8 {
+            b'E' => Some(DType::BFloat16),
+            letter => format!("{}{size}", char::from(letter)).parse().ok(),
+        };
+        Parameter {
+            is_pointer: is_pointer != 0,
+            dtype,
+            size: size as usize,
+            alignment: alignment as usize,
+        }
+    });
+    // The last entry only keeps the array from being empty.
+    parameters.take_while(|parameter| parameter.alignment != 0).collect()
+}
+
+impl Parameter {
+    /// What it takes and what it was given, if they do not fit.
+    pub fn objection(&self, given: &Given) -> Option<String> {
+        let is_byte = |dtype: DType| dtype.is_integer() && dtype.size() == 1;
+        let array_fits =
+            |given| self.is_pointer && self.dtype.is_none_or(|own| own == given || is_byte(own));
+        let (fits, what) = match given {
+            Given::Read(dtype, _) => (array_fits(*dtype), Described::Array(*dtype)),
+            Given::Write(node, _) => (array_fits(node.dtype), Described::Array(node.dtype)),
+            Given::Null => (self.is_pointer, Described::Null),
+            Given::Number(scalar) => (self.takes_number(scalar), Described::Number(*scalar)),
+            Given::Bytes(bytes) => (
+                !self.is_pointer && self.dtype.is_none() && self.size == bytes.len(),
+                Described::Bytes(bytes.len()),
+            ),
+        };
+        (!fits).then(|| format!("takes {}, and was given {what}", self.wanted()))
+    }
+
+    /// An integer of the other signedness does too, if its value is the same in both.
+    fn takes_number(&self, scalar: &Scalar) -> bool {
+        let same_value = |own: DType| {
+            own.kind() != Kind::Bool
+                && matches!(scalar.value(), value @ Value::Integer(_) if own.is_integer() && value.to_scalar(own).is_ok())
+        };
+        !self.is_pointer
+            && self.size == scalar.bytes().len()
+            && self.dtype.is_none_or(|own| own == scalar.dtype() || same_value(own))
+    }
+
+    fn wanted(&self) -> String {
+        match (self.is_pointer, self.dtype) {
+            (true, Some(dtype)) => format!("an array of {}", dtype.rust_name()),
+            (true, None) => "an array".into(),
+            (false, Some(dtype)) => format!("a scalar {}", dtype.rust_name()),
+            (false, None) => format!("{} bytes by value", self.size),
+        }
+    }
+}
+
+enum Described {
+    Array(DType),
+    Number(Scalar),
+    Bytes(usize),
+    Null,
+}
+
+impl std::fmt::Display for Described {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Array(dtype) => write!(f, "an array of {}", dtype.rust_name()),
+            Self::Number(scalar) => {
+                write!(f, "the {} {}", scalar.dtype().rust_name(), scalar.value())
+            }
+            Self::Bytes(len) => write!(f, "{len} bytes by value"),
+            Self::Null => f.write_str("`None`"),
+        }
+    }
+}
+
+/// The kernel's parameters as its author wrote them, for messages. `None` if a macro wrote them.
+pub(super) fn declarations(source: &str, kernel: &str, count: usize) -> Option<Vec<String>> {
+    let name = kernel.split('<').next()?.rsplit("::").next()?.trim();
+    let source = without_comments(source);
+    source.match_indices(name).find_map(|(at, _)| {
+        let (before, after) = (&source[..at], &source[at + name.len()..]);
+        let heading = before.rsplit([';', '{', '}']).next()?;
+        let is_declared = !before.ends_with(is_identifier_char) && heading.contains("void");
+        let list = split_list(after.trim_start().strip_prefix('(')?)?;
+        (is_declared && list.len() == count).then_some(list)
+    })
+}
+
+/// The items before the closing parenthesis.
+fn split_list(text: &str) -> Option<Vec<String>> {
+    let (mut items, mut start, mut depth) = (Vec::new(), 0, 0);
+    for (at, character) in text.char_indices() {
+        match character {
+            ',' | ')' if depth == 0 => {
+                items.push(text[start..at].split_whitespace().collect::<Vec<_>>().join(" "));
+                start = at + 1;
+                if character == ')' {
+                    return Some(items);
+                }
+            }
+            '(' | '<' | '[' => depth += 1,
+            ')' | '>' | ']' => depth -= 1,
+            _ => {}
+        }
+    }
+    None
+}
+
+fn without_comments(mut text: &str) -> String {
+    let mut code = String::new();
+    while let Some(at) = text.find('/') {
+        code += &text[..at];
+        let (rest, end) = match text[at + 1..].chars().next() {
+            Some('/') => (&text[at + 2..], "\n"),
+            Some('*') => (&text[at + 2..], "*/"),
+            _ => (&text[at + 1..], ""),
+        };
+        code += if end.is_empty() { "/" } else { " " };
+        text = rest.split_once(end).map_or("", |(_, after)| after);
+    }
+    code + text
+}

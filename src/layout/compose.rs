@@ -1,0 +1,58 @@
+//! A view of a view: the one rule behind reshaping and pushing views down to an expression's leaves.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::{Layout, Strides};
+
+impl Layout {
+    /// Looks at this layout through `view`, whose positions count this layout's elements in
+    /// row-major order. Gives `None` where strides cannot express the result.
+    pub fn through(&self, view: &Layout) -> Option<Layout> {
+        if view.len() == 0 {
+            return Some(Layout::contiguous(&view.shape));
+        }
+        let axes = self.merged_axes();
+        let unravel = |mut position: isize| -> Strides {
+            let index = axes.iter().map(|&(extent, _)| {
+                let coordinate = position % extent;
+                position /= extent;
+                coordinate
+            });
+            index.collect()
+        };
+        let start = unravel(view.offset);
+        let (mut low, mut high) = (start.clone(), start.clone());
+        let mut strides: Strides = smallvec![0; view.shape.len()];
+        for (k, (&len, &step)) in view.shape.iter().zip(&view.strides).enumerate() {
+            if len == 1 || step == 0 {
+                continue;
+            }
+            for (axis, next) in unravel(view.offset + step).into_iter().enumerate() {
+                let moved = next - start[axis];
+                let reach = moved.checked_mul(len as isize - 1)?;
+                low[axis] += reach.min(0);
+                high[axis] += reach.max(0);
+                // The view is linear in this layout's index as long as no coordinate carries
+                // into the next.
+                if low[axis] < 0 || high[axis] >= axes[axis].0 {
+                    return None;
+                }
+                strides[k] += moved * axes[axis].1;
+            }
+        }
+        let moved: isize = start.iter().zip(&axes).map(|(at, (_, stride))| at * stride).sum();
+        Some(Layout { shape: view.shape.clone(), strides, offset: self.offset + moved })
+    }
+
+    /// Extents and strides from the innermost axis out, with neighbours that act as one axis joined.
+    fn merged_axes(&self) -> SmallVec<[(isize, isize); 4]> {
+        let mut axes: SmallVec<[(isize, isize); 4]> = SmallVec::new();
+        for (extent, stride) in self.moving_axes().rev() {
+            match axes.last_mut() {
+                Some((inner, step)) if *inner * *step == stride => *inner *= extent as isize,
+                _ => axes.push((extent as isize, stride)),
+            }
+        }
+        axes
+    }
+}

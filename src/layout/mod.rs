@@ -1,0 +1,158 @@
+//! Shapes and signed strides. Everything here is pure arithmetic on indices.
+
+mod compose;
+mod nest;
+mod overlap;
+mod shape;
+mod slice;
+
+use smallvec::{SmallVec, smallvec};
+
+use crate::error::{Result, bail};
+
+pub(crate) use nest::LoopNest;
+pub use shape::Shape;
+pub(crate) use shape::{Dims, Tuple, broadcast_shapes, check_shape};
+pub use slice::{SliceItem, SliceRange};
+
+pub(crate) type Strides = SmallVec<[isize; 4]>;
+
+/// Where each element of an array lies in a flat sequence: at `offset + strides · index`.
+///
+/// The sequence is a buffer, or the row-major order of an expression that is never stored.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Layout {
+    pub shape: Dims,
+    pub strides: Strides,
+    pub offset: isize,
+}
+
+impl Layout {
+    /// The row-major layout of a shape that passed [`check_shape`].
+    pub fn contiguous(shape: &[usize]) -> Self {
+        let mut strides: Strides = smallvec![0; shape.len()];
+        let mut step = 1;
+        for (stride, &extent) in strides.iter_mut().zip(shape).rev() {
+            *stride = step;
+            step *= extent.max(1) as isize;
+        }
+        Self { shape: Dims::from_slice(shape), strides, offset: 0 }
+    }
+
+    /// One position, repeated over a shape.
+    pub fn single(position: isize, shape: &[usize]) -> Self {
+        Self {
+            shape: Dims::from_slice(shape),
+            strides: smallvec![0; shape.len()],
+            offset: position,
+        }
+    }
+
+    /// Whether this view of an array of `shape` changes nothing.
+    pub fn is_identity_of(&self, shape: &[usize]) -> bool {
+        self.offset == 0 && *self.shape == *shape && self.is_contiguous()
+    }
+
+    pub fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// The extent and stride of each axis along which there is more than one element.
+    pub fn moving_axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> + '_ {
+        let axes = self.shape.iter().copied().zip(self.strides.iter().copied());
+        axes.filter(|&(extent, _)| extent > 1)
+    }
+
+    /// Whether the elements follow each other in row-major order, from any offset.
+    pub fn is_contiguous(&self) -> bool {
+        let mut expected = 1;
+        let in_order = self.moving_axes().rev().all(|(extent, stride)| {
+            let step = expected;
+            expected *= extent as isize;
+            stride == step
+        });
+        in_order || self.len() == 0
+    }
+
+    /// The lowest and highest position of any element. The layout must not be empty.
+    pub fn bounds(&self) -> (isize, isize) {
+        self.moving_axes().fold((self.offset, self.offset), |(low, high), (extent, stride)| {
+            let reach = (extent as isize - 1) * stride;
+            (low + reach.min(0), high + reach.max(0))
+        })
+    }
+
+    /// Reorders the axes, so that axis `k` of the result is axis `axes[k]` of this layout.
+    pub fn permuted(&self, axes: &[usize]) -> Result<Self> {
+        let rank = self.shape.len();
+        if axes.len() != rank || !(0..rank).all(|axis| axes.contains(&axis)) {
+            let shape = Tuple(&self.shape);
+            bail!(Index, "{axes:?} does not name each of the {rank} axes of shape {shape} once");
+        }
+        Ok(Self {
+            shape: axes.iter().map(|&axis| self.shape[axis]).collect(),
+            strides: axes.iter().map(|&axis| self.strides[axis]).collect(),
+            offset: self.offset,
+        })
+    }
+
+    pub fn transposed(&self) -> Self {
+        let mut layout = self.clone();
+        layout.shape.reverse();
+        layout.strides.reverse();
+        layout
+    }
+
+    /// Repeats the elements to fill `shape`, by NumPy's broadcasting rule.
+    pub fn broadcast(&self, shape: &[usize]) -> Result<Self> {
+        let fits = self.shape.len() <= shape.len()
+            && self.shape.iter().rev().zip(shape.iter().rev()).all(|(&a, &b)| a == b || a == 1);
+        if !fits {
+            bail!(Shape, "cannot broadcast shape {} to {}", Tuple(&self.shape), Tuple(shape));
+        }
+        let mut strides: Strides = smallvec![0; shape.len()];
+        let own_axes = self.shape.iter().zip(&self.strides).rev();
+        for (stride, (&extent, &own)) in strides.iter_mut().rev().zip(own_axes) {
+            *stride = if extent == 1 { 0 } else { own };
+        }
+        Ok(Self { shape: Dims::from_slice(shape), strides, offset: self.offset })
+    }
+
+    /// Like [`broadcast`](Self::broadcast), but an assigned value may also have spare leading
+    /// axes of length 1.
+    pub fn broadcast_for_assignment(&self, shape: &[usize]) -> Result<Self> {
+        let spare = self.shape.len().saturating_sub(shape.len());
+        if self.shape[..spare].iter().any(|&extent| extent != 1) {
+            return self.broadcast(shape);
+        }
+        let (own_shape, strides) = (self.shape[spare..].into(), self.strides[spare..].into());
+        Self { shape: own_shape, strides, offset: self.offset }.broadcast(shape)
+    }
+
+    /// The elements `start..start + len` along one axis.
+    pub fn narrowed(&self, axis: usize, start: usize, len: usize) -> Self {
+        let mut layout = self.clone();
+        layout.offset += start as isize * layout.strides[axis];
+        layout.shape[axis] = len;
+        layout
+    }
+
+    /// The first and last `edge` elements along each axis that is longer than both together.
+    /// Each such axis becomes two, of lengths 2 and `edge`.
+    pub fn edges(&self, edge: usize) -> Self {
+        let mut layout = Self { shape: Dims::new(), strides: Strides::new(), offset: self.offset };
+        for (&extent, &stride) in self.shape.iter().zip(&self.strides) {
+            if extent > 2 * edge {
+                layout.shape.extend([2, edge]);
+                layout.strides.extend([(extent - edge) as isize * stride, stride]);
+            } else {
+                layout.shape.push(extent);
+                layout.strides.push(stride);
+            }
+        }
+        layout
+    }
+}
+
+#[cfg(test)]
+mod tests;

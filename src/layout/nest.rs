@@ -1,0 +1,99 @@
+//! The one step that reorders and collapses the axes of a kernel's operands.
+
+use smallvec::SmallVec;
+
+use super::{Dims, Layout};
+
+/// The fewest loops that visit several layouts of one shape together.
+#[derive(Debug)]
+pub(crate) struct LoopNest {
+    /// At least one extent, outermost first.
+    pub extents: Dims,
+    /// For each layout, one stride per extent.
+    strides: SmallVec<[isize; 24]>,
+    /// For each layout, the position of the first element visited.
+    pub offsets: SmallVec<[isize; 8]>,
+}
+
+impl LoopNest {
+    /// Orders the loops so that `lead` is visited in the order of its memory.
+    pub fn new<'a>(lead: &Layout, layouts: impl Iterator<Item = &'a Layout> + Clone) -> Self {
+        let mut axes: Dims = (0..lead.shape.len()).filter(|&axis| lead.shape[axis] > 1).collect();
+        axes.sort_by_key(|&axis| std::cmp::Reverse(lead.strides[axis].abs()));
+        let forward = |layout: &Layout, axis: usize| match lead.strides[axis] {
+            ..0 => -layout.strides[axis],
+            _ => layout.strides[axis],
+        };
+
+        let (mut extents, mut innermost) = (Dims::new(), Dims::new());
+        for &axis in &axes {
+            let extent = lead.shape[axis];
+            let continues = |outer: usize| {
+                let mut all = layouts.clone();
+                all.all(|layout| forward(layout, outer) == forward(layout, axis) * extent as isize)
+            };
+            match extents.last_mut().zip(innermost.last_mut()) {
+                Some((merged, outer)) if continues(*outer) => {
+                    *merged *= extent;
+                    *outer = axis;
+                }
+                _ => {
+                    extents.push(extent);
+                    innermost.push(axis);
+                }
+            }
+        }
+
+        let (mut strides, mut offsets) = (SmallVec::new(), SmallVec::new());
+        for layout in layouts {
+            strides.extend(innermost.iter().map(|&axis| forward(layout, axis)));
+            if axes.is_empty() {
+                strides.push(1);
+            }
+            let reversed = axes.iter().filter(|&&axis| lead.strides[axis] < 0);
+            let to_end =
+                reversed.map(|&axis| (lead.shape[axis] as isize - 1) * layout.strides[axis]);
+            offsets.push(layout.offset + to_end.sum::<isize>());
+        }
+        if axes.is_empty() {
+            extents.push(1);
+        }
+        Self { extents, strides, offsets }
+    }
+
+    pub fn rank(&self) -> usize {
+        self.extents.len()
+    }
+
+    pub fn len(&self) -> usize {
+        self.extents.iter().product()
+    }
+
+    pub fn strides(&self, layout: usize) -> &[isize] {
+        &self.strides[layout * self.rank()..][..self.rank()]
+    }
+
+    /// Whether a layout's position advances by one with each element visited.
+    pub fn is_flat(&self, layout: usize) -> bool {
+        let mut expected = 1;
+        self.extents.iter().zip(self.strides(layout)).rev().all(|(&extent, &stride)| {
+            stride == std::mem::replace(&mut expected, stride * extent as isize)
+        })
+    }
+
+    /// The furthest that any layout moves from its first element.
+    pub fn reach(&self) -> usize {
+        let reach = |strides: &[isize]| -> usize {
+            let axes = self.extents.iter().zip(strides);
+            axes.map(|(extent, stride)| (extent - 1) * stride.unsigned_abs()).sum()
+        };
+        self.strides.chunks(self.rank()).map(reach).max().unwrap_or(0)
+    }
+
+    pub fn swap_loops(&mut self, a: usize, b: usize) {
+        self.extents.swap(a, b);
+        for strides in self.strides.chunks_mut(self.extents.len()) {
+            strides.swap(a, b);
+        }
+    }
+}

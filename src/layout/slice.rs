@@ -1,0 +1,221 @@
+//! The `s![]` macro and what it selects.
+
+use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
+
+use ndarray::NewAxis;
+
+use super::{Dims, Layout, Strides, Tuple, check_shape};
+use crate::error::{Result, bail};
+
+/// Selects part of an array, with ndarray's syntax.
+///
+/// | Item | Selects | NumPy |
+/// |---|---|---|
+/// | `2`, `-1` | one position, and drops the axis | `2`, `-1` |
+/// | `..`, `1..-1`, `2..`, `..=4` | a range, clamped to the axis | `:`, `1:-1`, `2:`, `:5` |
+/// | `1..;2` | every second element of a range | `1::2` |
+/// | `..;-1` | the whole axis, backwards | `::-1` |
+/// | `NewAxis` | a new axis of length 1 | `None` |
+///
+/// Trailing axes may be left out. A negative step goes only with `..`, because ndarray and NumPy
+/// disagree on what it means beside a bound: slice first, then reverse.
+///
+/// ```
+/// use cupric::{self as cp, prelude::*};
+///
+/// let a = cp::arange(0, 12, 1).reshape([3, 4]).eval()?;
+/// assert_eq!(a.slice(s![-1, 1..-1]).to_vec()?, [9, 10]);
+/// assert_eq!(a.slice(s![..;-2, NewAxis, 0]).to_vec()?, [8, 0]);
+/// # Ok::<(), cp::Error>(())
+/// ```
+#[macro_export]
+macro_rules! s {
+    () => {
+        [$crate::SliceItem::from(..); 0]
+    };
+    ($($item:expr $(; $step:expr)?),+ $(,)?) => {{
+        #[allow(clippy::reversed_empty_ranges)]
+        let items = [$($crate::__slice_item!($item $(; $step)?)),+];
+        items
+    }};
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __slice_item {
+    ($item:expr) => {
+        $crate::SliceItem::from($item)
+    };
+    ($range:expr; $step:expr) => {
+        $crate::SliceItem::stepped($range, $step)
+    };
+}
+
+/// What to select along one axis. [`s!`] builds an array of these; where the rank is known only
+/// at run time, collect them in a `Vec`.
+///
+/// ```
+/// use cupric::{self as cp, SliceItem};
+///
+/// let cube = cp::zeros::<f32>([4, 4, 4]).eval()?;
+/// let interior = vec![SliceItem::from(1..3); cube.ndim()];
+/// assert_eq!(cube.slice(interior).shape()?, [2, 2, 2]);
+/// # Ok::<(), cp::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SliceItem(Item);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Item {
+    Position(i128),
+    Range { bounds: Bounds, step: i128 },
+    NewAxis,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bounds {
+    start: Option<i128>,
+    end: Option<i128>,
+}
+
+/// An integer type that can index an axis.
+pub trait Position: Copy {
+    fn widen(self) -> i128;
+}
+
+/// A range of integers that can slice an axis.
+pub trait SliceRange {
+    #[doc(hidden)]
+    fn bounds(self) -> Bounds;
+}
+
+impl SliceItem {
+    /// Every `step`th element of a range: `s![range;step]`.
+    pub fn stepped(range: impl SliceRange, step: impl Position) -> Self {
+        Self(Item::Range { bounds: range.bounds(), step: step.widen() })
+    }
+}
+
+impl From<NewAxis> for SliceItem {
+    fn from(_: NewAxis) -> Self {
+        Self(Item::NewAxis)
+    }
+}
+
+macro_rules! positions {
+    ($($type:ty),*) => {$(
+        impl Position for $type {
+            fn widen(self) -> i128 {
+                self as i128
+            }
+        }
+        impl From<$type> for SliceItem {
+            fn from(position: $type) -> Self {
+                Self(Item::Position(position.widen()))
+            }
+        }
+    )*};
+}
+positions!(i32, u32, i64, u64, isize, usize);
+
+macro_rules! ranges {
+    ($($type:ident $(<$position:ident>)? |$range:pat_param| $start:expr, $end:expr;)*) => {$(
+        impl $(<$position: Position>)? SliceRange for $type $(<$position>)? {
+            fn bounds(self) -> Bounds {
+                let $range = self;
+                Bounds { start: $start, end: $end }
+            }
+        }
+        impl $(<$position: Position>)? From<$type $(<$position>)?> for SliceItem {
+            fn from(range: $type $(<$position>)?) -> Self {
+                Self::stepped(range, 1)
+            }
+        }
+    )*};
+}
+
+ranges! {
+    RangeFull |_| None, None;
+    Range<P> |range| Some(range.start.widen()), Some(range.end.widen());
+    RangeFrom<P> |range| Some(range.start.widen()), None;
+    RangeTo<P> |range| None, Some(range.end.widen());
+    RangeInclusive<P> |range| Some(range.start().widen()), end_after(range.end().widen());
+    RangeToInclusive<P> |range| None, end_after(range.end.widen());
+}
+
+/// One past `last`; past `-1` lies the end of the axis, not position 0.
+fn end_after(last: i128) -> Option<i128> {
+    (last != -1).then_some(last + 1)
+}
+
+impl Bounds {
+    /// The first position and the number of positions that this selects from an axis.
+    fn select(self, extent: usize, step: i128) -> Result<(usize, usize)> {
+        if step == 0 {
+            bail!(Index, "a slice's step cannot be 0");
+        }
+        if step < 0 && (self.start.is_some() || self.end.is_some()) {
+            let [start, end] = [self.start, self.end].map(|b| b.map(|b| b.to_string()));
+            let range = format!("{}..{}", start.unwrap_or_default(), end.unwrap_or_default());
+            bail!(
+                Index,
+                "`{range};{step}` has a negative step beside a bound, which ndarray and NumPy read \
+                 differently; slice and then reverse: `.slice(s![{range}]).slice(s![..;{step}])`"
+            );
+        }
+        let extent = extent as i128;
+        let clamp = |bound: i128| (if bound < 0 { bound + extent } else { bound }).clamp(0, extent);
+        let (start, end) = (self.start.map_or(0, clamp), self.end.map_or(extent, clamp));
+        let len = ((end - start).max(0) + step.abs() - 1) / step.abs();
+        let first = match len {
+            0 => 0,
+            _ if step < 0 => end - 1,
+            _ => start,
+        };
+        Ok((first as usize, len as usize))
+    }
+}
+
+impl Layout {
+    pub fn sliced(&self, items: &[SliceItem]) -> Result<Self> {
+        let indexed = items.iter().filter(|item| item.0 != Item::NewAxis).count();
+        let (rank, shape) = (self.shape.len(), Tuple(&self.shape));
+        if indexed > rank {
+            bail!(Index, "too many indices: {indexed} for shape {shape}, which has {rank} axes");
+        }
+        let mut layout = Self { shape: Dims::new(), strides: Strides::new(), offset: self.offset };
+        let mut axis = 0;
+        for item in items {
+            match item.0 {
+                Item::NewAxis => {
+                    layout.shape.push(1);
+                    layout.strides.push(0);
+                    continue;
+                }
+                Item::Position(position) => {
+                    let extent = self.shape[axis] as i128;
+                    if !(-extent..extent).contains(&position) {
+                        bail!(
+                            Index,
+                            "index {position} is out of range for axis {axis} of shape {shape}"
+                        );
+                    }
+                    layout.offset += position.rem_euclid(extent) as isize * self.strides[axis];
+                }
+                Item::Range { bounds, step } => {
+                    let (first, len) = bounds.select(self.shape[axis], step)?;
+                    // A step past the end of the axis is never taken, and might overflow.
+                    let step = if len > 1 { step as isize } else { 1 };
+                    layout.offset += first as isize * self.strides[axis];
+                    layout.shape.push(len);
+                    layout.strides.push(step * self.strides[axis]);
+                }
+            }
+            axis += 1;
+        }
+        layout.shape.extend_from_slice(&self.shape[axis..]);
+        layout.strides.extend_from_slice(&self.strides[axis..]);
+        check_shape(&layout.shape)?;
+        Ok(layout)
+    }
+}

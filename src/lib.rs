@@ -1,0 +1,65 @@
+//! GPU arrays with NumPy's meaning. Expressions and kernels become CUDA C, are compiled at run
+//! time, and are cached. Without a GPU, the same kernels run on the CPU.
+//!
+//! ```
+//! use cupric::{self as cp, prelude::*};
+//!
+//! let a = cp::asarray(&ndarray::array![[1.0f32, 2.0], [3.0, 4.0], [5.0, 6.0]])?;
+//! let b = Array::from_slice(&[1.0f32, 2.0, 3.0], [3, 1])?;
+//! let y = ((&a - &b) * 2.0 + 1).sqrt().eval()?; // broadcasts; one kernel
+//! assert_eq!(y.slice(s![0, 0]).item()?, 1.0);
+//! # Ok::<(), cp::Error>(())
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | make arrays | [`asarray`], [`Array::from_slice`], [`zeros`], [`arange`], [`linspace`] |
+//! | compute | operators, and the methods of [`Array`] and [`Expr`], each also a free function |
+//! | take views | [`s!`], [`Array::slice`], [`Array::t`], [`Array::reshape`] |
+//! | get results | [`Expr::eval`], [`eval`], [`Expr::to_vec`], [`Expr::to_ndarray`], [`Expr::item`] |
+//! | write | [`Array::assign`], [`Array::assign_where`], `+=` and its kin |
+//! | run CUDA C | [`ElementwiseKernel`], [`RawKernel`], [`RawModule`] |
+//! | look inside | [`Expr::explain`], [`stats`], [`Device`] |
+
+// Each module uses only those above it.
+mod error;
+
+mod dtype;
+
+mod layout;
+
+mod ir;
+
+mod codegen;
+
+mod device;
+
+mod graph;
+
+mod plan;
+
+mod exec;
+
+mod array;
+
+mod kernel;
+
+mod routines;
+
+pub use half::{bf16, f16};
+pub use ndarray::{self, NewAxis};
+pub use num_complex::Complex;
+
+pub use array::*;
+pub use device::{Device, Extent3, Grid, Stats, set_kernel_cache_size, stats, synchronize};
+pub use dtype::{Bits, DType, Element, Float, NonBool, Number, Promote, RealNumber};
+pub use error::{Error, ErrorKind, Result};
+pub use kernel::*;
+pub use layout::{Shape, SliceItem, SliceRange};
+pub use plan::{Explanation, PlannedKernel};
+pub use routines::*;
+
+/// The names that nearly every program needs.
+pub mod prelude {
+    pub use crate::{Array, Complex, Expr, Grid, NewAxis, bf16, f16, s};
+}

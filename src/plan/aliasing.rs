@@ -1,0 +1,70 @@
+//! Writing a plan's result into an existing array.
+
+use std::sync::Arc;
+
+use super::{Plan, Slot};
+use crate::device::Buffer;
+use crate::ir::Step;
+use crate::layout::{Dims, Layout};
+
+impl Slot {
+    pub(super) fn holds(&self, buffer: &Arc<Buffer>) -> bool {
+        matches!(self, Self::Filled(held) if Arc::ptr_eq(held, buffer))
+    }
+}
+
+impl Plan {
+    pub fn references_to(&self, buffer: &Arc<Buffer>) -> usize {
+        self.slots.iter().filter(|slot| slot.holds(buffer)).count()
+    }
+
+    /// Whether the last stage might read an element of `place` that another of its threads writes.
+    pub fn races_with(&self, buffer: &Arc<Buffer>, place: &Layout) -> bool {
+        let inputs = self
+            .stages
+            .last()
+            .into_iter()
+            .flat_map(|stage| stage.tape.inputs().zip(&stage.operands));
+        let mut aliases =
+            inputs.filter(|(_, read)| read.slot.is_some_and(|slot| self.slots[slot].holds(buffer)));
+        aliases.any(|(input, read)| {
+            input.step == Step::Address
+                || !read.layout.same_positions(place) && read.layout.may_overlap(place)
+        })
+    }
+
+    /// Sends the result of a [`Plan::write`] to a place in a buffer.
+    pub fn redirect(&mut self, buffer: &Arc<Buffer>, place: Layout) {
+        let slot = self.results[0].0;
+        self.slots[slot] = Slot::Filled(buffer.clone());
+        let operands = self.stages.last_mut().into_iter().flat_map(|stage| &mut stage.operands);
+        if let Some(output) = operands.into_iter().rfind(|operand| operand.slot == Some(slot)) {
+            output.layout = place;
+        }
+    }
+}
+
+/// Parts of a row-major array that cover all that a slice of it leaves out: the slabs around the
+/// slice if it has no gaps, and otherwise the whole array.
+pub(crate) fn parts_to_keep(shape: &[usize], slice: &Layout) -> Vec<Layout> {
+    let mut rest = Layout::contiguous(shape);
+    let index = |position: isize| -> Dims {
+        let axes = rest.strides.iter().zip(shape);
+        axes.map(|(stride, extent)| (position / stride) as usize % extent).collect()
+    };
+    let (low, high) = slice.bounds();
+    let (first, last) = (index(low), index(high));
+    if first.iter().zip(&last).map(|(first, last)| last - first + 1).product::<usize>()
+        != slice.len()
+    {
+        return vec![rest];
+    }
+    let mut parts = Vec::new();
+    for (axis, &extent) in shape.iter().enumerate() {
+        let (start, end) = (first[axis], last[axis] + 1);
+        parts.extend([rest.narrowed(axis, 0, start), rest.narrowed(axis, end, extent - end)]);
+        rest = rest.narrowed(axis, start, end - start);
+    }
+    parts.retain(|part| part.len() != 0);
+    parts
+}

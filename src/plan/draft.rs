@@ -1,0 +1,109 @@
+//! A kernel while it is being filled, from its outputs back towards its inputs.
+
+use smallvec::SmallVec;
+
+use super::heuristics::Load;
+use super::{Operand, Reason, Stage};
+use crate::dtype::{DType, Scalar};
+use crate::ir::{Register, Step, Tape};
+use crate::layout::Dims;
+
+/// A value's place in its draft.
+pub(super) type ItemId = usize;
+
+pub(super) enum Item {
+    /// Asked for, and not yet decided.
+    Pending,
+    Read(Step, DType, Operand),
+    /// With the id of its node.
+    Scalar(u64, Scalar),
+    Compute(Step, DType, SmallVec<[ItemId; 3]>),
+    Same(ItemId),
+}
+
+pub(super) struct Draft {
+    pub shape: Dims,
+    pub load: Load,
+    items: Vec<Item>,
+    outputs: SmallVec<[(ItemId, Operand); 1]>,
+    reason: Reason,
+}
+
+impl Draft {
+    pub fn new(shape: &[usize], reason: Reason) -> Self {
+        let (load, items) = (Load::new(shape), Vec::with_capacity(8));
+        Self { shape: Dims::from_slice(shape), load, items, outputs: SmallVec::new(), reason }
+    }
+
+    pub fn find(&self, test: impl Fn(&Item) -> bool) -> Option<ItemId> {
+        self.items.iter().position(test)
+    }
+
+    pub fn add(&mut self, item: Item) -> ItemId {
+        self.load.items += 1;
+        match item {
+            Item::Scalar(..) => self.load.scalars += 1,
+            _ => self.load.operands += 1,
+        }
+        self.items.push(item);
+        self.items.len() - 1
+    }
+
+    /// Decides a pending item, which so far counted as an operand.
+    pub fn resolve(&mut self, id: ItemId, item: Item) {
+        self.load.operands -= usize::from(!matches!(item, Item::Read(..)));
+        self.items[id] = item;
+    }
+
+    pub fn add_output(&mut self, id: ItemId, operand: Operand) {
+        self.load.operands += 1;
+        self.outputs.push((id, operand));
+    }
+
+    /// Orders the tape by a walk from the outputs, so that it does not depend on the order in which
+    /// the expression was built.
+    pub fn finish(mut self) -> Stage {
+        let tape = Tape { instructions: Vec::with_capacity(self.items.len()), ..Tape::default() };
+        let operands = Vec::with_capacity(self.load.operands);
+        let mut stage = Stage { tape, operands, scalars: SmallVec::new(), reason: self.reason };
+        let mut registers: SmallVec<[_; 32]> = SmallVec::from_elem(None, self.items.len());
+        self.outputs.reverse();
+        for &(id, _) in &self.outputs {
+            let register = write(&mut self.items, id, &mut registers, &mut stage);
+            stage.tape.results.push(register);
+        }
+        stage.operands.extend(self.outputs.into_iter().map(|(_, operand)| operand));
+        stage
+    }
+}
+
+/// Recurses no deeper than a kernel has items.
+fn write(
+    items: &mut [Item],
+    id: ItemId,
+    registers: &mut [Option<Register>],
+    stage: &mut Stage,
+) -> Register {
+    if let Some(register) = registers[id] {
+        return register;
+    }
+    let register = match std::mem::replace(&mut items[id], Item::Pending) {
+        Item::Pending => unreachable!("fusion decides every item"),
+        Item::Same(other) => write(items, other, registers, stage),
+        Item::Read(step, dtype, operand) => {
+            stage.operands.push(operand);
+            stage.tape.push(step, dtype, SmallVec::new())
+        }
+        Item::Scalar(_, value) => {
+            stage.scalars.push(value);
+            stage.tape.push(Step::Scalar, value.dtype(), SmallVec::new())
+        }
+        Item::Compute(step, dtype, inputs) => {
+            let arguments =
+                inputs.iter().map(|&input| write(items, input, registers, stage)).collect();
+            stage.tape.push(step, dtype, arguments)
+        }
+    };
+    registers[id] = Some(register);
+    register
+}

@@ -1,0 +1,134 @@
+//! A plan, for people to read.
+
+use std::fmt;
+
+use super::{Plan, Reason, Schedule, Slot};
+use crate::codegen::{map_name, map_source};
+use crate::device;
+use crate::error::Result;
+use crate::ir::{MapKernel, Step, Walk};
+use crate::layout::{Dims, Tuple};
+
+/// The kernels that evaluating would launch, and why there are that many. Print it to read it.
+///
+/// ```
+/// use cupric::{self as cp, prelude::*};
+///
+/// let x = cp::linspace(0.0f32, 1.0, 4096).eval()?;
+/// assert_eq!((&x * 2.0).sin().explain()?.kernels().len(), 1);
+///
+/// // Storing 4,096 sines is cheaper than computing each of them 4,096 times.
+/// let table = x.sin().slice(s![.., NewAxis]) * &x;
+/// let explanation = table.explain()?;
+/// assert_eq!(explanation.kernels().len(), 2);
+/// assert!(explanation.to_string().contains("4096 times"));
+/// assert!(explanation.kernels()[0].source().contains("sin(a)"));
+/// # Ok::<(), cp::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Explanation {
+    kernels: Vec<PlannedKernel>,
+    temporary_bytes: usize,
+}
+
+/// One kernel of an [`Explanation`].
+#[derive(Clone, Debug)]
+pub struct PlannedKernel {
+    kernel: MapKernel,
+    shape: Dims,
+    reason: Reason,
+}
+
+impl Explanation {
+    pub(crate) fn new(mut plan: Plan) -> Self {
+        let kernels = plan.stages.iter_mut().map(|stage| {
+            let (shape, reason) = (stage.operands[0].layout.shape.clone(), stage.reason);
+            PlannedKernel { kernel: Schedule::new(stage, &plan.slots).kernel, shape, reason }
+        });
+        let kernels = kernels.collect();
+        let temporaries = plan.slots.iter().enumerate().map(|(number, slot)| match slot {
+            Slot::Empty(bytes) if plan.results.iter().all(|result| result.0 != number) => *bytes,
+            _ => 0,
+        });
+        Self { kernels, temporary_bytes: temporaries.fold(0, usize::saturating_add) }
+    }
+
+    /// The kernels, in the order that they run. A bare view has none.
+    pub fn kernels(&self) -> &[PlannedKernel] {
+        &self.kernels
+    }
+
+    /// The device memory that would be allocated besides the results, in all.
+    pub fn temporary_bytes(&self) -> usize {
+        self.temporary_bytes
+    }
+}
+
+impl PlannedKernel {
+    /// The name that a profiler shows.
+    pub fn name(&self) -> String {
+        map_name(&self.kernel.tape)
+    }
+
+    /// The generated CUDA C. It includes the headers in the crate's `kernels` folder.
+    pub fn source(&self) -> String {
+        map_source(&self.kernel).text
+    }
+
+    /// The PTX for the current GPU, or for `sm_80` where there is none. Needs NVRTC.
+    pub fn ptx(&self) -> Result<String> {
+        device::ptx(&map_source(&self.kernel), None)
+    }
+
+    /// The PTX for a compute capability, such as 90. Needs NVRTC, and no GPU.
+    pub fn ptx_for(&self, architecture: u32) -> Result<String> {
+        device::ptx(&map_source(&self.kernel), Some(architecture))
+    }
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (kernels, bytes) =
+            (count(self.kernels.len(), "kernel"), count(self.temporary_bytes, "byte"));
+        write!(f, "{kernels}, {bytes} of temporaries")?;
+        self.kernels
+            .iter()
+            .zip(1..)
+            .try_for_each(|(kernel, number)| write!(f, "\n{number}. {kernel}"))
+    }
+}
+
+impl fmt::Display for PlannedKernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tape = &self.kernel.tape;
+        let steps = tape.instructions.iter().map(|instruction| &instruction.step);
+        let operations = steps.filter(|step| !step.takes_input() && **step != Step::Scalar).count();
+        let reads = tape.inputs().filter(|input| input.step != Step::Count).count();
+        let (operations, reads) = (count(operations, "operation"), count(reads, "array"));
+        let (name, shape, writes) = (self.name(), Tuple(&self.shape), tape.results.len());
+        write!(f, "{name} over {shape}: {operations}, reads {reads}, writes {writes}, ")?;
+        match self.kernel.walk {
+            Walk::Packs { width: 1, .. } => write!(f, "element by element")?,
+            Walk::Packs { width, .. } => write!(f, "in packs of {width}")?,
+            Walk::Tiles(tile) => write!(f, "in tiles of {} x {}", tile.rows, tile.columns)?,
+        }
+        let split = "\n   split off because";
+        match self.reason {
+            Reason::Requested => Ok(()),
+            Reason::Repeated(times) => {
+                write!(f, "{split} it is costly, and each element would be computed {times} times")
+            }
+            Reason::Reshaped => {
+                write!(f, "{split} strides cannot express the reshape that follows")
+            }
+            Reason::ReadWhole => write!(f, "{split} a `raw` parameter reads it whole"),
+            Reason::KernelFull => {
+                write!(f, "{split} the kernel that uses it has reached its size limit")
+            }
+        }
+    }
+}

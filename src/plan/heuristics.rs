@@ -1,0 +1,177 @@
+//! Every choice that changes only speed. Costs are in rough GPU instructions per element.
+
+use smallvec::SmallVec;
+
+use super::schedule::Stream;
+use crate::graph::{Node, NodeKind};
+use crate::ir::{Access, Tile};
+use crate::layout::LoopNest;
+
+/// Kernels past these sizes compile slowly and run out of registers.
+const MAX_ITEMS: usize = 512;
+const MAX_COST: u32 = 4096;
+pub(super) const MAX_OPERANDS: usize = 64;
+/// What every toolchain allows.
+const MAX_PARAMETER_BYTES: usize = 4096;
+/// How far back a stored value looks for a kernel to share.
+pub(super) const KERNELS_TO_TRY: usize = 8;
+
+/// Writing a byte to memory and reading it back takes as long as this many instructions.
+const COST_PER_STORED_BYTE: u128 = 16;
+/// One more launch takes as long as this many, over the whole GPU.
+const COST_PER_LAUNCH: u128 = 1 << 24;
+/// Work this cheap hides behind a kernel's memory traffic, however often it is repeated.
+const HIDDEN_COST: u32 = 14;
+/// One more launch takes as long as copying this many bytes.
+const BYTES_PER_LAUNCH: usize = 8 << 20;
+
+fn tune(name: &str, default: usize) -> usize {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}
+
+pub(super) fn threads() -> usize {
+    tune("T_THREADS", 256)
+}
+/// The widest access.
+const PACK_BYTES: usize = 16;
+/// The most code and the most 32-bit registers that unrolling may take.
+const MAX_UNROLLED_COST: usize = 1024;
+const MAX_UNROLLED_WORDS: usize = 64;
+/// With fewer blocks than this, more threads help more than longer ones.
+const BLOCKS_TO_FILL_A_GPU: usize = 512;
+/// Below this many elements, the caches absorb a transposed read.
+const MIN_TILED_ELEMENTS: usize = 4096;
+const MAX_TILE_BYTES: usize = 48 << 10;
+
+/// How full a kernel is.
+pub(super) struct Load {
+    pub items: usize,
+    pub operands: usize,
+    pub scalars: usize,
+    pub cost: u32,
+    loops: usize,
+}
+
+impl Load {
+    pub fn new(shape: &[usize]) -> Self {
+        let loops = shape.iter().filter(|&&extent| extent > 1).count().max(1);
+        Self { items: 0, operands: 0, scalars: 0, cost: 0, loops }
+    }
+
+    /// Whether the node fits `times` over, each of its inputs as a new operand.
+    pub fn has_room_for(&self, node: &Node, times: usize) -> bool {
+        let added = times * node.inputs.len() + 1;
+        let operands = self.operands + added;
+        let bytes = 8 * (operands + 3) * (self.loops + 1) + 16 * self.scalars;
+        self.items + added <= MAX_ITEMS
+            && operands <= MAX_OPERANDS
+            && bytes <= MAX_PARAMETER_BYTES
+            && self.cost <= MAX_COST
+    }
+}
+
+/// Whether to store a node that would otherwise have this many elements computed.
+pub(super) fn is_worth_storing(node: &Node, uses: usize, evaluations: usize) -> bool {
+    // A view's input gets the same choice, and is no larger than it needs to be.
+    if matches!(node.kind, NodeKind::View) || node.cost <= HIDDEN_COST {
+        return false;
+    }
+    let len = node.layout.len();
+    let wasted = evaluations.saturating_sub(len) as u128 * u128::from(node.cost);
+    // Several uses also multiply the code to compile, which costs more than a launch.
+    let launch = if uses == 1 { COST_PER_LAUNCH } else { 0 };
+    wasted > (len * node.dtype.size().max(4)) as u128 * COST_PER_STORED_BYTE + launch
+}
+
+/// For an assignment that cannot be written in place: whether moving the array to a new buffer, by
+/// copying `kept` bytes in `parts` launches, beats copying the `written` bytes from a temporary.
+pub(crate) fn prefers_new_buffer(written: usize, kept: usize, parts: usize) -> bool {
+    kept + parts * BYTES_PER_LAUNCH < written + BYTES_PER_LAUNCH
+}
+
+/// The most elements that one thread should take.
+fn elements_per_thread(streams: &[Stream], cost: u32) -> usize {
+    let moving = streams.iter().filter(|stream| stream.moves_memory());
+    let words = moving.map(|stream| stream.size).sum::<usize>().div_ceil(4);
+    let most = (tune("T_COST", MAX_UNROLLED_COST) / cost.max(1) as usize)
+        .min(MAX_UNROLLED_WORDS / words.max(1));
+    1 << most.max(1).ilog2()
+}
+
+/// The width of packs, how many each thread takes, and whether they straddle rows.
+pub(super) fn choose_packs(streams: &[Stream], nest: &LoopNest, cost: u32) -> (usize, usize, bool) {
+    let moving = || streams.iter().filter(|stream| stream.moves_memory());
+    let adjacent = moving().filter(|stream| stream.inner_stride() == 1);
+    let widest = adjacent.map(|stream| stream.size).max().unwrap_or(PACK_BYTES);
+    let budget = elements_per_thread(streams, cost);
+    let straddles = |width| nest.rank() > 1 && nest.extents[nest.rank() - 1] % width != 0;
+
+    // From 4 bytes up, a warp's single elements already fill whole cache lines.
+    let suits = |width: usize| {
+        let straddle = straddles(width);
+        (!straddle || widest < 4)
+            && moving().all(|stream| match stream.access(width, straddle) {
+                Access::Flat | Access::Row => true,
+                Access::Strided => {
+                    !stream.is_output && (stream.size < 4 || tune("T_STRIDED", 0) == 1)
+                }
+                _ => !stream.is_output,
+            })
+    };
+    let mut width = (PACK_BYTES / widest).min(budget).min(tune("T_WIDTH", 16));
+    while width > 1 && !suits(width) {
+        width /= 2;
+    }
+
+    let straddle = straddles(width);
+    let wanted = (tune("T_BYTES", 32)
+        / (width * widest.min(moving().map(|s| s.size).max().unwrap_or(1))))
+    .clamp(1, tune("T_UNROLL", 8));
+    let unroll = if straddle { 1 } else { wanted.min(budget / width) };
+    let is_small = nest.len() < BLOCKS_TO_FILL_A_GPU * threads() * width * unroll;
+    (width, if is_small { 1 } else { unroll }, straddle)
+}
+
+/// Where an input's neighbours lie along another loop than the output's: a tile, that loop, and
+/// each operand's access.
+pub(super) fn choose_tiling(
+    streams: &[Stream],
+    nest: &LoopNest,
+    cost: u32,
+) -> Option<(Tile, usize, SmallVec<[Access; 16]>)> {
+    let across = nest.rank() - 1;
+    if across == 0 || nest.len() < MIN_TILED_ELEMENTS {
+        return None;
+    }
+    // A broadcast input is small enough for the caches.
+    let is_scattered = |stream: &Stream| {
+        let gap = stream.inner_stride().unsigned_abs() * stream.size;
+        let is_broadcast = stream.strides.contains(&0);
+        stream.moves_memory() && !stream.is_output && !is_broadcast && gap >= 8.max(2 * stream.size)
+    };
+    let nearest = |stream: &Stream| (0..=across).min_by_key(|&axis| stream.strides[axis].abs());
+    let down = streams
+        .iter()
+        .filter(|s| is_scattered(s))
+        .filter_map(nearest)
+        .find(|&axis| axis != across)?;
+
+    let area = threads() * elements_per_thread(streams, cost).min(tune("T_TILE", 8));
+    let [height, length] = [down, across].map(|axis| nest.extents[axis].next_power_of_two());
+    let square = 1 << (area.ilog2() / 2);
+    let square = if tune("T_TALL", 0) == 1 { area / square } else { square };
+    let rows = square.max(area / length).min(height);
+    let tile = Tile { rows: rows as u16, columns: (area / rows) as u16 };
+
+    let mut shared = 0;
+    let access = streams.iter().map(|stream| {
+        let runs_down = is_scattered(stream) && nearest(stream) == Some(down);
+        shared += if runs_down { tile.shared_bytes(stream.size) } else { 0 };
+        match stream.access(1, false) {
+            _ if runs_down && shared <= MAX_TILE_BYTES => Access::Staged,
+            Access::Flat => Access::Row,
+            access => access,
+        }
+    });
+    Some((tile, down, access.collect()))
+}

@@ -1,0 +1,66 @@
+//! Decides which kernels an expression becomes and how each walks its arrays. It makes no call to
+//! a device.
+
+mod aliasing;
+mod draft;
+mod explain;
+mod fusion;
+mod heuristics;
+mod schedule;
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::device::Buffer;
+use crate::dtype::Scalar;
+use crate::ir::Tape;
+use crate::layout::Layout;
+
+pub(crate) use aliasing::parts_to_keep;
+pub use explain::{Explanation, PlannedKernel};
+pub(crate) use heuristics::prefers_new_buffer;
+pub(crate) use schedule::Schedule;
+
+/// Kernels to run in order. It holds buffers, and nothing of the graph that it came from.
+#[derive(Default)]
+pub(crate) struct Plan {
+    pub slots: SmallVec<[Slot; 6]>,
+    pub stages: Vec<Stage>,
+    /// Where each requested value ends up.
+    pub results: SmallVec<[(usize, Layout); 1]>,
+}
+
+/// A buffer that the plan uses.
+pub(crate) enum Slot {
+    Filled(Arc<Buffer>),
+    /// Allocated, with this many bytes, when a stage first needs it.
+    Empty(usize),
+}
+
+/// One kernel's work.
+pub(crate) struct Stage {
+    pub tape: Tape,
+    /// The tape's inputs and then its outputs, all of one shape.
+    pub operands: Vec<Operand>,
+    pub scalars: SmallVec<[Scalar; 4]>,
+    pub reason: Reason,
+}
+
+#[derive(Clone)]
+pub(crate) struct Operand {
+    /// `None` for a counter.
+    pub slot: Option<usize>,
+    pub layout: Layout,
+}
+
+/// Why a value is stored, rather than computed where it is used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reason {
+    Requested,
+    /// Each element would be computed about this many times.
+    Repeated(usize),
+    Reshaped,
+    ReadWhole,
+    KernelFull,
+}

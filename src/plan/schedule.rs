@@ -1,0 +1,116 @@
+//! Turns a stage into a kernel and a grid. This file says what is correct for given operands;
+//! `heuristics` says what is fast.
+
+use smallvec::SmallVec;
+
+use super::{Slot, Stage, heuristics};
+use crate::device::Grid;
+use crate::ir::{Access, MapKernel, Step, Tape, Walk};
+use crate::layout::LoopNest;
+
+/// Leaves 32-bit positions room for the spare threads of the last block.
+const NARROW_INDEX_LIMIT: usize = (1 << 31) - (1 << 16);
+
+pub(crate) struct Schedule {
+    pub kernel: MapKernel,
+    pub nest: LoopNest,
+    pub grid: Grid,
+}
+
+/// An operand, as the loops meet it.
+pub(super) struct Stream<'a> {
+    pub size: usize,
+    pub strides: &'a [isize],
+    pub is_output: bool,
+    /// The address of the first element visited, or `None` for a counter.
+    address: Option<usize>,
+    is_flat: bool,
+}
+
+impl Stream<'_> {
+    pub fn inner_stride(&self) -> isize {
+        self.strides[self.strides.len() - 1]
+    }
+
+    pub fn is_uniform(&self) -> bool {
+        self.strides.iter().all(|&stride| stride == 0)
+    }
+
+    /// Whether it reads or writes memory as the kernel advances.
+    pub fn moves_memory(&self) -> bool {
+        self.address.is_some() && !self.is_uniform()
+    }
+
+    /// The best way to reach packs of `width` elements, which are at most 16 bytes if adjacent.
+    pub fn access(&self, width: usize, straddle: bool) -> Access {
+        let bytes = self.size * width;
+        let is_aligned = self.address.is_none_or(|address| address % bytes == 0);
+        let outer = &self.strides[..self.strides.len() - 1];
+        let rows_are_aligned =
+            is_aligned && outer.iter().all(|stride| stride % width as isize == 0);
+        match self.inner_stride() {
+            _ if self.is_uniform() => Access::Uniform,
+            _ if self.is_flat && is_aligned => Access::Flat,
+            0 => Access::Splat,
+            1 if rows_are_aligned && !straddle => Access::Row,
+            1 if self.size < 4 && bytes % 4 == 0 && !self.is_output => Access::Shifted,
+            _ => Access::Strided,
+        }
+    }
+}
+
+impl Schedule {
+    /// Takes the stage's tape.
+    pub fn new(stage: &mut Stage, slots: &[Slot]) -> Self {
+        let layouts = stage.operands.iter().map(|operand| &operand.layout);
+        let output = &stage.operands[stage.operands.len() - 1];
+        let mut nest = LoopNest::new(&output.layout, layouts);
+        let tape = std::mem::take(&mut stage.tape);
+        let (cost, threads) = (tape.cost(), heuristics::threads());
+
+        let all = streams(&tape, stage, slots, &nest);
+        let (walk, access, blocks, shared) = match heuristics::choose_tiling(&all, &nest, cost) {
+            Some((tile, down, access)) => {
+                let staged =
+                    all.iter().zip(&access).filter(|(_, access)| **access == Access::Staged);
+                let shared = staged.map(|(stream, _)| tile.shared_bytes(stream.size)).sum();
+                drop(all);
+                nest.swap_loops(down, nest.rank() - 2);
+                (Walk::Tiles(tile), access, tile.counts(&nest.extents).iter().product(), shared)
+            }
+            None => {
+                let (width, unroll, straddle) = heuristics::choose_packs(&all, &nest, cost);
+                let access = all.iter().map(|stream| stream.access(width, straddle)).collect();
+                drop(all);
+                let walk = Walk::Packs { width: width as u8, unroll: unroll as u8, straddle };
+                (walk, access, nest.len().div_ceil(threads * width * unroll), 0)
+            }
+        };
+        let (rank, wide_index) =
+            (nest.rank() as u8, nest.len().max(nest.reach()) > NARROW_INDEX_LIMIT);
+        let kernel = MapKernel { tape, rank, wide_index, threads: threads as u16, walk, access };
+        Self { kernel, nest, grid: Grid::new(blocks, threads).shared_bytes(shared) }
+    }
+}
+
+fn streams<'a>(
+    tape: &Tape,
+    stage: &Stage,
+    slots: &[Slot],
+    nest: &'a LoopNest,
+) -> SmallVec<[Stream<'a>; 8]> {
+    let inputs = tape.inputs().map(|input| (input.dtype, Some(&input.step)));
+    let roles = inputs.chain(tape.output_types().map(|dtype| (dtype, None::<&Step>)));
+    let streams = roles.zip(&stage.operands).enumerate().map(|(k, ((dtype, step), operand))| {
+        let size = dtype.size();
+        // A new buffer is aligned for every access.
+        let base = operand.slot.map(|slot| match &slots[slot] {
+            Slot::Filled(buffer) => buffer.address() as usize,
+            Slot::Empty(_) => 0,
+        });
+        let address = base.map(|base| base.wrapping_add_signed(nest.offsets[k] * size as isize));
+        let is_output = step.is_none();
+        Stream { size, strides: nest.strides(k), is_output, address, is_flat: nest.is_flat(k) }
+    });
+    streams.collect()
+}

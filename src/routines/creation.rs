@@ -1,0 +1,82 @@
+//! Constructors. Each is an expression, so it takes no memory unless it is evaluated by itself.
+
+use crate::array::{Expr, IntoExpr};
+use crate::dtype::{Float, NonBool, Number, RealNumber, Scalar, Value};
+use crate::graph;
+use crate::layout::Shape;
+
+#[track_caller]
+fn filled<T: Number>(name: &str, shape: crate::Result<&[usize]>, value: Value) -> Expr<T> {
+    Expr::build(name, || graph::constant(value.to_scalar(T::DTYPE)?, shape?))
+}
+
+/// Zeros of a shape.
+///
+/// ```
+/// let grid = cupric::zeros::<f64>([2, 3]).eval()?;
+/// assert_eq!(grid.to_vec()?, [0.0; 6]);
+/// # Ok::<(), cupric::Error>(())
+/// ```
+#[doc(alias = "empty")]
+#[track_caller]
+pub fn zeros<T: Number>(shape: impl Shape) -> Expr<T> {
+    filled("zeros", Ok(shape.extents()), Value::Integer(0))
+}
+
+/// Ones of a shape.
+#[track_caller]
+pub fn ones<T: Number>(shape: impl Shape) -> Expr<T> {
+    filled("ones", Ok(shape.extents()), Value::Integer(1))
+}
+
+/// One value, repeated over a shape.
+#[track_caller]
+pub fn full<T: Number>(shape: impl Shape, value: T) -> Expr<T> {
+    Expr::build("full", || graph::constant(Scalar::new(value), shape.extents()))
+}
+
+/// Zeros of the shape and type of `x`, which is not evaluated.
+#[doc(alias = "empty_like")]
+#[track_caller]
+pub fn zeros_like<T: Number>(x: impl IntoExpr<Element = T>) -> Expr<T> {
+    filled("zeros_like", x.into_expr().shape(), Value::Integer(0))
+}
+
+/// Ones of the shape and type of `x`, which is not evaluated.
+#[track_caller]
+pub fn ones_like<T: Number>(x: impl IntoExpr<Element = T>) -> Expr<T> {
+    filled("ones_like", x.into_expr().shape(), Value::Integer(1))
+}
+
+/// One value, repeated over the shape of `x`, which is not evaluated.
+#[track_caller]
+pub fn full_like<T: Number>(x: impl IntoExpr<Element = T>, value: T) -> Expr<T> {
+    filled("full_like", x.into_expr().shape(), Scalar::new(value).value())
+}
+
+/// From `start` in equal steps, up to and without `stop`.
+///
+/// As in NumPy, rounding can let a fractional step reach `stop`; [`linspace`] is exact.
+///
+/// ```
+/// assert_eq!(cupric::arange(10, 0, -3).to_vec()?, [10, 7, 4, 1]);
+/// # Ok::<(), cupric::Error>(())
+/// ```
+#[track_caller]
+pub fn arange<T: RealNumber + NonBool>(start: T, stop: T, step: T) -> Expr<T> {
+    Expr::build("arange", || {
+        graph::arange(Scalar::new(start), Scalar::new(stop), Scalar::new(step))
+    })
+}
+
+/// `len` evenly spaced values, the first `start` and the last `stop`.
+///
+/// ```
+/// assert_eq!(cupric::linspace(0.0f32, 1.0, 5).to_vec()?, [0.0, 0.25, 0.5, 0.75, 1.0]);
+/// # Ok::<(), cupric::Error>(())
+/// ```
+#[track_caller]
+pub fn linspace<T: Float>(start: T, stop: T, len: usize) -> Expr<T> {
+    let [start, stop] = [start, stop].map(|end| Scalar::new(end).value().to_f64());
+    Expr::build("linspace", || graph::linspace(start, stop, len, T::DTYPE))
+}
