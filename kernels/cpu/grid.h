@@ -63,8 +63,9 @@ static thread_local const Block* block;
 static thread_local const void* fiber;
 
 // Suspends this thread until the others in its scope arrive. The symbol is there only if
-// something calls it, which tells the device to run the module's threads as fibers.
-extern "C" inline __attribute__((visibility("default"), noinline)) Reply cupric_wait(Request request) {
+// something calls it, which tells the device to run the module's threads as fibers. So the
+// optimiser must not replace it with a specialised copy.
+extern "C" inline __attribute__((visibility("default"), noinline, noipa)) Reply cupric_wait(Request request) {
   const uint3 own_index = threadIdx;
   const void* own_fiber = fiber;
   Reply reply = block->wait(fiber, &request);

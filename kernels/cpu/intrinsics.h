@@ -73,8 +73,8 @@ inline long long llabs(long long x) { return abs(x); }
 
 // Not templates, so that a source's own min and max rank against them as they do on a GPU.
 #define CUPRIC_MIN_MAX(A, B, Common) \
-  inline Common min(A a, B b) { return Common(b) < Common(a) || a != a ? b : a; } \
-  inline Common max(A a, B b) { return Common(b) > Common(a) || a != a ? b : a; }
+  inline Common min(A a, B b) { return (Common)b < (Common)a || a != a ? b : a; } \
+  inline Common max(A a, B b) { return (Common)b > (Common)a || a != a ? b : a; }
 #define CUPRIC_MIN_MAX_SIGNS(T) \
   CUPRIC_MIN_MAX(T, T, T) CUPRIC_MIN_MAX(unsigned T, unsigned T, unsigned T) \
   CUPRIC_MIN_MAX(T, unsigned T, unsigned T) CUPRIC_MIN_MAX(unsigned T, T, unsigned T)

@@ -32,7 +32,11 @@ CUPRIC_UNARY(erf) CUPRIC_UNARY(erfc)
 CUPRIC_UNARY(floor) CUPRIC_UNARY(ceil) CUPRIC_UNARY(trunc) CUPRIC_UNARY(rint)
 CUPRIC_BINARY(pow) CUPRIC_BINARY(fmod) CUPRIC_BINARY(atan2) CUPRIC_BINARY(hypot)
 CUPRIC_BINARY(copysign) CUPRIC_BINARY(fmin) CUPRIC_BINARY(fmax)
-CUPRIC_PREDICATE(isnan) CUPRIC_PREDICATE(isinf) CUPRIC_PREDICATE(isfinite) CUPRIC_PREDICATE(signbit)
+CUPRIC_PREDICATE(isnan) CUPRIC_PREDICATE(isinf) CUPRIC_PREDICATE(isfinite)
+
+// g++ 12 crashes when it vectorises its own signbit.
+inline bool signbit(float x) { return cupric::reinterpret<int>(x) < 0; }
+inline bool signbit(double x) { return cupric::reinterpret<long long>(x) < 0; }
 
 inline float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 inline double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }

@@ -27,6 +27,16 @@ template <class T> class alignas(2 * sizeof(T)) complex {
   template <class U> CUPRIC_INLINE complex& operator/=(U other) { return *this = *this / other; }
 };
 
+}  // namespace cupric_complex
+
+namespace cupric {
+using cupric_complex::complex;
+CUPRIC_KIND(complex<float>, 'c')
+CUPRIC_KIND(complex<double>, 'c')
+}  // namespace cupric
+
+namespace cupric_complex {
+
 #define CUPRIC_GENERIC template <class T> CUPRIC_INLINE
 
 CUPRIC_GENERIC T real(complex<T> z) { return z.real(); }
@@ -123,11 +133,5 @@ CUPRIC_MIXED bool operator!=(R r, complex<T> z) { return z != r; }
 CUPRIC_WIDENING(+) CUPRIC_WIDENING(-) CUPRIC_WIDENING(*) CUPRIC_WIDENING(/)
 
 }  // namespace cupric_complex
-
-namespace cupric {
-using cupric_complex::complex;
-CUPRIC_KIND(complex<float>, 'c')
-CUPRIC_KIND(complex<double>, 'c')
-}  // namespace cupric
 
 #include <cupric/complex_math.cuh>

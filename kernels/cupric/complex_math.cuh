@@ -61,7 +61,7 @@ CUPRIC_GENERIC complex<T> log10(complex<T> z) { return log(z) * 0.43429448190325
 template <class T> __device__ complex<T> sinh(complex<T> z) {
   T x = z.real(), y = z.imag();
   if (y == 0) return {::sinh(x), y};
-  if (!::isfinite(y) && (x == 0 || ::isinf(x))) return {x, y - y};
+  if (!::isfinite(y) && (x == 0 || ::isinf(x))) return {x == 0 ? x : ::fabs(x), y - y};
   T cosine = ::cos(y), sine = ::sin(y);
   if (!(::fabs(x) > largest_exponent(x))) return {::sinh(x) * cosine, ::cosh(x) * sine};
   return {scaled_exp(::copysign(T(0.5), x) * cosine, ::fabs(x)), scaled_exp(sine / 2, ::fabs(x))};
@@ -88,17 +88,32 @@ template <class T> __device__ complex<T> tanh(complex<T> z) {
   return {hyperbolic * ::cosh(x) / divisor, sine * cosine / divisor};
 }
 
-CUPRIC_GENERIC complex<T> times_i(complex<T> z) { return {-z.imag(), z.real()}; }
-CUPRIC_GENERIC complex<T> sin(complex<T> z) { return -times_i(sinh(times_i(z))); }
-CUPRIC_GENERIC complex<T> cos(complex<T> z) { return cosh(times_i(z)); }
-CUPRIC_GENERIC complex<T> tan(complex<T> z) { return -times_i(tanh(times_i(z))); }
+CUPRIC_GENERIC complex<T> swapped(complex<T> z) { return {z.imag(), z.real()}; }
+CUPRIC_GENERIC complex<T> sin(complex<T> z) { return swapped(sinh(swapped(z))); }
+CUPRIC_GENERIC complex<T> cos(complex<T> z) { return cosh(complex<T>(-z.imag(), z.real())); }
+CUPRIC_GENERIC complex<T> tan(complex<T> z) { return swapped(tanh(swapped(z))); }
+
+// Where an infinite number points, or a finite one with its NaNs as 0.
+CUPRIC_GENERIC complex<T> direction(complex<T> z) {
+  T x = z.real(), y = z.imag();
+  if (isinf(z)) return {::copysign(T(::isinf(x)), x), ::copysign(T(::isinf(y)), y)};
+  return {x == x ? x : 0, y == y ? y : 0};
+}
+
+// C99's product, in which an infinite factor outweighs a NaN part.
+CUPRIC_GENERIC complex<T> c99_product(complex<T> a, complex<T> b) {
+  complex<T> plain = a * b;
+  if (!::isnan(plain.real()) || !::isnan(plain.imag()) || !(isinf(a) || isinf(b))) return plain;
+  return direction(a) * direction(b) * (huge(T()) * huge(T()));
+}
 
 // As in NumPy, small whole exponents multiply, which keeps results such as i^2 exact.
 template <class T> __device__ complex<T> pow(complex<T> base, complex<T> exponent) {
   T n = exponent.real(), zero = 0;
   if (!exponent) return 1;
   if (!base) return n > 0 ? complex<T>(0) : complex<T>(zero / zero, zero / zero);
-  if (exponent.imag() != 0 || n != ::rint(n) || ::fabs(n) >= 100) return exp(exponent * log(base));
+  bool is_small_and_whole = exponent.imag() == 0 && n == ::rint(n) && ::fabs(n) < 100;
+  if (!is_small_and_whole) return exp(c99_product(exponent, log(base)));
   if (n == 1) return base;
   if (n == 2) return base * base;
   if (n == 3) return base * (base * base);

@@ -47,6 +47,10 @@ template <class O> constexpr Access access_of<const O&> = O::access;
 
 // Whole words make the compiler use one wide access, whatever the element type.
 template <int Bytes> struct Words { typedef Pack<unsigned, Bytes / 4> type; };
+#ifdef __CUDA_ARCH__
+template <> struct Words<16> { typedef uint4 type; };
+template <> struct Words<8> { typedef uint2 type; };
+#endif
 template <> struct Words<2> { typedef unsigned short type; };
 template <> struct Words<1> { typedef unsigned char type; };
 

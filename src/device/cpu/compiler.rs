@@ -15,7 +15,7 @@ use crate::error::{Result, bail, error};
 /// With no standard headers, no contraction, and integers that wrap as a GPU's do.
 const FLAGS: &str = "-O2 -shared -fPIC -pipe -w -nostdinc -nostdlib -ffp-contract=off -fwrapv \
                      -fno-strict-aliasing -fno-math-errno -fno-exceptions -fno-rtti -fsigned-char \
-                     -fno-threadsafe-statics -fvisibility=hidden -Wl,-Bsymbolic -Wl,-z,defs";
+                     -fmax-errors=10 -fno-threadsafe-statics -fvisibility=hidden -Wl,-Bsymbolic -Wl,-z,defs";
 const LIBRARIES: [&str; 3] = ["-lm", "-lc", "-lgcc"];
 const OUTPUT: &str = "kernel.so";
 

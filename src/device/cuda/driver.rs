@@ -29,7 +29,10 @@ pub(in crate::device) fn has_gpu() -> bool {
 
 /// Starts the driver, and gives the CUDA version that it supports.
 pub(super) fn start() -> Result<(u32, u32)> {
-    let version = load()?;
+    let version @ (major, minor) = load()?;
+    if major < OLDEST_MAJOR {
+        bail!(Setup, "the driver supports only CUDA {major}.{minor}; {INSTALL}");
+    }
     if let Err(cause) = result::init() {
         let advice = match cause.0 {
             CUresult::CUDA_ERROR_NO_DEVICE => "check `nvidia-smi` and CUDA_VISIBLE_DEVICES",
@@ -42,7 +45,7 @@ pub(super) fn start() -> Result<(u32, u32)> {
     Ok(version)
 }
 
-/// Checks that cudarc will find the library, and in it every function that we call.
+/// Checks that cudarc will find the library, and gives its CUDA version.
 fn load() -> Result<(u32, u32)> {
     let mut failures = Vec::new();
     let library = LIBRARY_NAMES.into_iter().find_map(|name| {
@@ -63,15 +66,10 @@ fn load() -> Result<(u32, u32)> {
     }
     // The driver is not made to be unloaded.
     std::mem::forget(library);
-    let (major, minor) = (number / 1000, number % 1000 / 10);
-    match major {
-        0 => bail!(
-            Setup,
-            "libcuda.so is a stub, not a driver: take it off LD_LIBRARY_PATH, and {INSTALL}"
-        ),
-        1..OLDEST_MAJOR => bail!(Setup, "the driver supports only CUDA {major}.{minor}; {INSTALL}"),
-        _ => Ok((major, minor)),
+    if number == 0 {
+        bail!(Setup, "libcuda.so is a stub: take it off LD_LIBRARY_PATH, and {INSTALL}");
     }
+    Ok((number / 1000, number % 1000 / 10))
 }
 
 fn describe(cause: DriverError) -> String {

@@ -150,6 +150,10 @@ impl Nvrtc {
         if !given(&["fmad", "use_fast_math"]) {
             options.push("--fmad=false".into());
         }
+        // Without it, NVRTC takes generic lambdas for host code.
+        if !given(&["default-device", "device-as-default"]) {
+            options.push("--device-as-default-execution-space".into());
+        }
         if source.excerpts.is_empty() {
             options.extend((self.version >= MINIMAL_SINCE).then(|| "--minimal".into()));
         } else {

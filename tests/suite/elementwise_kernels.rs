@@ -1,0 +1,144 @@
+//! `ElementwiseKernel`.
+
+use cupric::{self as cp, ElementwiseKernel, ErrorKind, prelude::*};
+
+use crate::support::assert_fails;
+use crate::support::numpy::{self, edges};
+
+fn try_kernel(inputs: &str, outputs: &str, body: &str) -> cp::Result<ElementwiseKernel> {
+    // SAFETY: every body in this file stays within its parameters.
+    unsafe { ElementwiseKernel::new(inputs, outputs, body, "mine") }
+}
+
+fn kernel(inputs: &str, outputs: &str, body: &str) -> ElementwiseKernel {
+    try_kernel(inputs, outputs, body).unwrap()
+}
+
+fn with_preamble(preamble: &str, body: &str) -> ElementwiseKernel {
+    // SAFETY: as above.
+    unsafe { kernel("T x", "T y", body).with_preamble(preamble) }
+}
+
+/// The values, once the expression has also compiled with NVRTC as one kernel.
+#[track_caller]
+fn fused<T: cp::Element>(expression: Expr<T>) -> Vec<T> {
+    let explanation = expression.explain().unwrap();
+    let [only] = explanation.kernels() else { panic!("{explanation}") };
+    assert!(only.ptx().unwrap().contains("mine"));
+    expression.to_vec().unwrap()
+}
+
+#[test]
+fn a_placeholder_takes_every_type() {
+    let choose = kernel("bool m, T a, T b", "T c", "c = m ? a : b");
+    macro_rules! check {
+        ($type:ty) => {
+            let (x, a) = (edges::<$type>(), numpy::array::<$type>(&edges::<$type>()));
+            let ours = choose.call::<$type>((a.isfinite(), &a, a.slice(s![1])));
+            numpy::assert_equal(&ours, &format!("np.where(np.isfinite({x}), {x}, {x}[1])"));
+            fused(ours);
+        };
+    }
+    for_types!(Number, check);
+}
+
+#[test]
+fn calls_broadcast_and_fuse() -> cp::Result<()> {
+    let squared_gap = kernel("float32 x, float32 y", "float32 z", "z = (x - y) * (x - y)");
+    let (row, column) = (cp::asarray(&[1u8, 2, 3])?, Array::from_slice(&[0.0f32, 10.0], [2, 1])?);
+    let gaps = squared_gap.call::<f32>((&row * 2, &column));
+    assert_eq!(fused(gaps.clone().t() + 1), [5.0, 65.0, 17.0, 37.0, 37.0, 17.0]);
+    assert_eq!(fused(squared_gap.call::<f32>((gaps, 4)).slice(s![0])), [0.0, 144.0, 1024.0]);
+    Ok(())
+}
+
+#[test]
+fn several_outputs_come_from_one_call() -> cp::Result<()> {
+    let split = kernel("X x", "int32 whole, X rest", "whole = floor(x); rest = x - whole;");
+    let (whole, rest) = split.call::<(i32, f64)>(cp::asarray(&[2.25, -0.5])?);
+    let source = cp::explain((&whole, &rest))?.kernels()[0].source();
+    assert_eq!(source.matches("::cupric_call(").count(), 1, "{source}");
+    let (whole, rest) = cp::eval((whole, rest))?;
+    assert_eq!((whole.to_vec()?, rest.to_vec()?), (vec![2, -1], vec![0.25, 0.5]));
+    Ok(())
+}
+
+#[test]
+fn halves_and_complex_numbers_do_arithmetic() -> cp::Result<()> {
+    let polynomial = kernel("T x", "T y", "y = x * x + 2 * x; y -= 1");
+    let half = cp::asarray(&[f16::from_f32(1.5)])?;
+    assert_eq!(fused(polynomial.call::<f16>(half)), [f16::from_f32(4.25)]);
+    let z = cp::asarray(&[Complex::new(1.0f32, 2.0)])?;
+    assert_eq!(fused(polynomial.call::<Complex<f32>>(&z)), [Complex::new(-2.0, 8.0)]);
+    let power = kernel("complex64 z", "float32 p", "p = (z * conj(z)).real() + imag(z)");
+    assert_eq!(fused(power.call::<f32>(z)), [7.0]);
+    Ok(())
+}
+
+#[test]
+fn raw_inputs_and_the_index_see_row_major_order() -> cp::Result<()> {
+    let a = cp::arange(0, 6, 1).reshape([2, 3]).eval()?;
+    let mirror = kernel("T x, raw T all", "T z", "z = 10 * x + all[_ind.size() - i - 1]");
+    assert_eq!(fused(mirror.call::<i32>((&a, &a)).t()), [5, 32, 14, 41, 23, 50]);
+    assert_eq!(mirror.call::<i32>((&a, a.t() + 1)).to_vec()?, [6, 13, 25, 32, 44, 51]);
+    let cycle = kernel("raw T table", "T z", "z = table[i % table.size()]");
+    assert_eq!(fused(cycle.call_over::<i32>([5], a.slice(s![1]))), [3, 4, 5, 3, 4]);
+
+    let mut b = cp::arange(0, 100_000, 1).eval()?;
+    b.assign(s![], mirror.call::<i32>((cp::zeros_like(&b), &b)))?;
+    assert!(b.to_vec()?.into_iter().eq((0..100_000).rev()));
+    Ok(())
+}
+
+#[test]
+fn preambles_do_not_meet() -> cp::Result<()> {
+    let scaled = |gain: i32| {
+        let helper = "__device__ T helper(T x) { return x * uint8_t(GAIN); }";
+        with_preamble(
+            &format!("#include <stdint.h>\n#define GAIN {gain}\n{helper}"),
+            "y = helper(x)",
+        )
+    };
+    let x = cp::asarray(&[1.0f64, 2.0])?;
+    assert_eq!(fused(scaled(3).call::<f64>(scaled(5).call::<f64>(&x) + 1)), [18.0, 33.0]);
+    Ok(())
+}
+
+#[test]
+fn users_names_do_not_meet_ours() -> cp::Result<()> {
+    let awkward = kernel(
+        "T v, T lane, T in0, T kernel",
+        "T outputs",
+        "outputs = v + lane + in0 + kernel // end",
+    );
+    assert_eq!(fused(awkward.call::<i32>((cp::asarray(&[1])?, 2, 3, 4))), [10]);
+    let early = kernel("T x", "T y", "y = 1; if (x < 0) continue; if (x > 5) return; y = 2");
+    assert_eq!(fused(early.call::<i32>(cp::asarray(&[-1, 3, 9])?)), [1, 2, 1]);
+    Ok(())
+}
+
+#[test]
+fn a_compile_error_points_at_the_users_line() -> cp::Result<()> {
+    let broken = with_preamble("// nothing", "T a = x;\n\ny = a + missing;");
+    let call = broken.call::<f32>(cp::asarray(&[1.0f32])?);
+    assert_fails(call.eval(), ErrorKind::Compile, &["mine.body", "y = a + missing;"]);
+    assert_fails(call.explain()?.kernels()[0].ptx(), ErrorKind::Compile, &["mine.body(3)"]);
+    Ok(())
+}
+
+#[test]
+fn bad_declarations_and_calls_are_errors() -> cp::Result<()> {
+    assert_fails(try_kernel("int33 x", "T y", ""), ErrorKind::Type, &["int33"]);
+    assert_fails(try_kernel("float x", "T y", ""), ErrorKind::Type, &["float32", "float64"]);
+    assert_fails(try_kernel("T x y", "T z", ""), ErrorKind::Value, &["T x y"]);
+    assert_fails(try_kernel("T x)", "T z", ""), ErrorKind::Value, &["x)"]);
+    assert_fails(try_kernel("T x", "T x", ""), ErrorKind::Value, &["two", "`x`"]);
+    assert_fails(try_kernel("T x", "", ""), ErrorKind::Value, &["no outputs"]);
+
+    let (add, wide) = (kernel("float32 a, T b", "float32 c", "c = a + b"), cp::ones::<f64>([2]));
+    assert_fails(add.call::<f32>(1.0).eval(), ErrorKind::Launch, &["2 input(s) (a, b)"]);
+    assert_fails(add.call::<f32>((&wide, 1)).eval(), ErrorKind::Type, &["`a`", "float64"]);
+    assert_fails(add.call::<i32>((1.0, 1)).eval(), ErrorKind::Type, &["`c`", "int32"]);
+    assert_fails(add.call::<f32>((cp::ones::<u8>([3]), wide)).eval(), ErrorKind::Shape, &["mine"]);
+    Ok(())
+}

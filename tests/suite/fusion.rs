@@ -1,0 +1,149 @@
+//! What becomes one kernel, what is split and why, and that neither changes a bit.
+
+use cupric::{self as cp, Evaluate, Float, prelude::*};
+use fastrand::Rng;
+
+use crate::support::numpy::{self, Plain, edges};
+use crate::support::{process, work_of};
+
+fn kernels(expressions: impl Evaluate) -> (usize, usize) {
+    let explanation = cp::explain(expressions).unwrap();
+    (explanation.kernels().len(), explanation.temporary_bytes())
+}
+
+fn fused_equals_unfused<T: Float + Plain>(seed: u64) {
+    let mut random = Rng::with_seed(seed);
+    let x = numpy::array::<T>(&edges::<T>());
+    let leaves = [x.slice(s![.., NewAxis]), x.slice(s![..;-1]), x.into()];
+    let mut pairs: Vec<_> = leaves.into_iter().map(|leaf| (leaf.clone(), leaf)).collect();
+    for _ in 0..12 {
+        let (a, b) = (&pairs[pairs.len() - 1], &pairs[random.usize(..pairs.len())]);
+        let operation: fn(Expr<T>, Expr<T>) -> Expr<T> = match random.u8(..8) {
+            0 | 1 => |a, b| a * b,
+            2 => |a, b| a + b,
+            3 => |a, b| a - b,
+            4 => |a, b| a / b,
+            5 => |a, _| a.sin(),
+            6 => |a, b| a.hypot(b),
+            _ => |a, _| a * cp::scalar(0.3),
+        };
+        let stepwise = operation(a.1.clone(), b.1.clone()).eval().unwrap();
+        pairs.push((operation(a.0.clone(), b.0.clone()), stepwise.into()));
+    }
+    let (fused, stepwise) = pairs.pop().unwrap();
+    let bits = |x: T| (!x.is_nan()).then(|| x.integer_decode());
+    let [fused, stepwise] = [fused, stepwise].map(|x| x.to_vec().unwrap().into_iter().map(bits));
+    assert!(fused.eq(stepwise), "seed {seed} of {}", T::DTYPE);
+}
+
+#[test]
+fn fusing_changes_no_bit() {
+    macro_rules! check {
+        ($type:ty) => {
+            (0..6).for_each(fused_equals_unfused::<$type>)
+        };
+    }
+    for_types!(Float, check);
+}
+
+#[test]
+fn nothing_is_contracted_or_flushed() -> cp::Result<()> {
+    let (a, b) = (cp::asarray(&[4097.0f32])?, cp::asarray(&[4097.0f32])?);
+    assert_eq!((&a * &a - &b * &b).item()?, 0.0);
+    assert_eq!((cp::asarray(&[f32::MIN_POSITIVE])? / 4).item()?, f32::MIN_POSITIVE / 4.0);
+    Ok(())
+}
+
+#[test]
+fn common_programs_are_one_kernel() -> cp::Result<()> {
+    let m = cp::ones::<f32>([300, 300]).eval()?;
+    let (image, three) = (cp::ones::<u8>([2, 64, 64, 3]).eval()?, cp::ones::<f32>([3]).eval()?);
+    let shared = m.log() / m.sqrt();
+    assert_eq!(kernels(&m + m.t() * m.slice(s![0])), (1, 0));
+    assert_eq!(kernels((shared.clone().erf(), (&shared - 1).gt(0.0), &shared)), (1, 0));
+    assert_eq!(kernels((&m * 2).slice(s![1.., ..;2]).t().exp()), (1, 0));
+    assert_eq!(
+        kernels(((image.cast::<f32>() / 255 - &three) / three).permute([0, 3, 1, 2])),
+        (1, 0)
+    );
+    assert_eq!(kernels(cp::linspace(0.0f32, 1.0, 300) * cp::ones_like(&m) + &m), (1, 0));
+    assert_eq!(kernels((m.sin() + 1).reshape([900, 100]).cos()), (1, 0));
+    assert_eq!(kernels(m.t().slice(s![..;-3, NewAxis]).broadcast_to([100, 5, 300])), (0, 0));
+    Ok(())
+}
+
+#[test]
+fn explain_says_why_it_split() -> cp::Result<()> {
+    let m = cp::ones::<f32>([300, 200]).eval()?;
+    let costly = m.sin().exp();
+    let stencil = costly.clone().slice(s![..-2]) + costly.clone().slice(s![1..-1]);
+    let stencil = stencil + costly.slice(s![2..]);
+    let reshaped = (m.t() + 1).reshape([300, 200]) * &m;
+    let long = (0..2000).fold(Expr::from(&m), |x, _| x + &m);
+    for (expression, reason) in [(stencil, "3 times"), (reshaped, "reshape"), (long, "size limit")]
+    {
+        let text = expression.explain()?.to_string();
+        assert!(text.contains("split off because") && text.contains(reason), "{text}");
+    }
+    Ok(())
+}
+
+#[test]
+fn counters_agree_with_the_explanation() {
+    process::alone(|| {
+        assert_eq!(work_of(|| cp::asarray(&[1.0f32; 100])).bytes_uploaded, 400);
+        let a = cp::ones::<f32>([64, 64]).eval()?;
+        let split = (a.t() + 1).reshape([32, 128]) * 2;
+        let (work, (count, temporary)) = (work_of(|| split.eval()), kernels(&split));
+        assert_eq!((work.launches, work.bytes_freed), (count as u64, temporary as u64));
+        assert_eq!(work.bytes_allocated - work.bytes_freed, 64 * 64 * 4);
+
+        assert_eq!(work_of(|| a.t().slice(s![1..]).eval()), cp::Stats::default());
+        assert_eq!(work_of(|| (a.slice(s![..0]) + 1).eval()).launches, 0);
+        let download = work_of(|| a.slice(s![3]).to_vec());
+        assert_eq!((download.launches, download.bytes_downloaded), (0, 64 * 4));
+        Ok(())
+    });
+}
+
+#[test]
+fn results_of_different_shapes_evaluate_together() -> cp::Result<()> {
+    let row = cp::arange(0, 3, 1) * 2;
+    let table = row.clone().slice(s![.., NewAxis]) + &row;
+    let (many, (table, total)) = cp::eval((vec![&row + 1, row], (&table, table.clone().t() / 2)))?;
+    assert_eq!((many[0].to_vec()?, many[1].to_vec()?), (vec![1, 3, 5], vec![0, 2, 4]));
+    assert_eq!(table.to_vec()?, [0, 2, 4, 2, 4, 6, 4, 6, 8]);
+    assert_eq!(total.slice(s![-1]).to_vec()?, [2.0, 3.0, 4.0]);
+    Ok(())
+}
+
+#[test]
+fn hundreds_of_arrays_add_up() -> cp::Result<()> {
+    let arrays = cp::eval((0..300).map(|n| cp::full([5], n)).collect::<Vec<_>>())?;
+    let sum = arrays.iter().fold(cp::zeros::<i32>([5]), |sum, array| sum + array);
+    assert_eq!(sum.to_vec()?, [44850; 5]);
+    Ok(())
+}
+
+#[test]
+fn a_very_long_chain_needs_little_stack() {
+    let work = || {
+        let start = cp::zeros::<i32>([4]).eval().unwrap();
+        let chain = || (0..200_000).fold(Expr::from(&start), |x, _| x + 1);
+        drop(chain());
+        chain().to_vec().unwrap()
+    };
+    let thread = std::thread::Builder::new().stack_size(2 << 20).spawn(work).unwrap();
+    assert_eq!(thread.join().unwrap(), [200_000; 4]);
+}
+
+#[test]
+fn shared_work_is_planned_once() -> cp::Result<()> {
+    let one = Expr::from(cp::ones::<i64>([100]).eval()?);
+    let doubled = (0..60).fold(one.clone(), |x, _| &x + &x);
+    assert_eq!((kernels(&doubled), doubled.to_vec()?), ((1, 0), vec![1 << 60; 100]));
+    let spread = (0..60).fold(one, |x, _| x.clone().slice(s![1..]) + x.slice(s![..-1]));
+    assert!(kernels(&spread).0 <= 60);
+    assert_eq!(spread.to_vec()?, [1 << 60; 40]);
+    Ok(())
+}

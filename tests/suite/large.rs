@@ -1,0 +1,61 @@
+//! Positions past 2^31 and 2^32.
+
+use cupric::{self as cp, prelude::*};
+
+#[test]
+fn views_of_a_huge_expression_reach_its_far_end() -> cp::Result<()> {
+    let huge = cp::arange(0i64, 1 << 36, 1).reshape([1 << 18, 1 << 18]) * 3;
+    let corner = huge.t().slice(s![-2.., ..;-(1 << 17)]).to_vec()?;
+    let (last, middle) = ((1i64 << 36) - 1, (1i64 << 35) - 1);
+    assert_eq!(corner, [last - 1, middle - 1, last, middle].map(|n| 3 * n));
+    Ok(())
+}
+
+/// Checks every element that a prime stride meets, and the last thousand.
+fn assert_sampled(array: &Array<u8>, expected: impl Fn(usize) -> usize) -> cp::Result<()> {
+    let (flat, len) = (array.reshape([array.len()]), array.len());
+    for (start, step) in [(0, 100_003), (len - 1000, 1)] {
+        let wanted = (start..len).step_by(step).map(|n| expected(n) as u8);
+        assert!(flat.clone().slice(s![start..;step]).to_vec()?.into_iter().eq(wanted));
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs 16 GiB of device memory; scripts/test runs it where there is a GPU"]
+fn every_template_walks_more_than_2_to_the_32_elements() -> cp::Result<()> {
+    const SIDE: usize = 65_599;
+    let len = SIDE * SIDE;
+    let mut a = (cp::arange(0, len as i64, 1) % 251).cast::<u8>().eval()?;
+    assert_sampled(&a, |n| n % 251)?;
+    assert_sampled(&(a.slice(s![1..]) + a.slice(s![..-1])).eval()?, |n| n % 251 + (n + 1) % 251)?;
+    let square = a.reshape([SIDE, SIDE]);
+    let transposed = |n: usize| (n % SIDE * SIDE + n / SIDE) % 251;
+    assert_sampled(&(&square + square.clone().t()).eval()?, |n| n % 251 + transposed(n))?;
+    assert_sampled(&(&square - square.clone().slice(s![0])).eval()?, |n| {
+        256 + n % 251 - n % SIDE % 251
+    })?;
+    drop(square);
+    a.assign(s![-2], 255)?;
+    a += 1;
+    assert_sampled(&a, |n| if n == len - 2 { 0 } else { n % 251 + 1 })
+}
+
+#[test]
+#[ignore = "needs 16 GiB of device memory; scripts/test runs it where there is a GPU"]
+fn sizes_around_2_to_the_31_are_whole() -> cp::Result<()> {
+    let fill = cp::RawKernel::new(
+        r#"extern "C" __global__ void fill(unsigned char* x, size_t n) {
+            size_t i = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
+            if (i < n) x[i] = i % 251;
+        }"#,
+        "fill",
+    )?;
+    for len in [(1 << 31) - (1 << 16), (1 << 31) - 1, (1 << 31) + 9] {
+        let mut a = cp::zeros::<u8>([len]).eval()?;
+        // SAFETY: the kernel stays within `len`.
+        unsafe { fill.launch(Grid::over(len), (&mut a, len))? };
+        assert_sampled(&(&a + a.slice(s![..;-1])).eval()?, |n| n % 251 + (len - 1 - n) % 251)?;
+    }
+    Ok(())
+}

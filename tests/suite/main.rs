@@ -1,0 +1,23 @@
+//! Every test that needs no Rust compiler, in one binary that can be copied to a GPU machine.
+//! `scripts/test` installs the NumPy and NVRTC that it needs.
+
+#[macro_use]
+mod support;
+
+mod assignment;
+mod caches;
+mod creation;
+mod elementwise_kernels;
+mod errors;
+mod fusion;
+mod host;
+mod large;
+mod layering;
+mod nvrtc;
+mod printing;
+mod promotion;
+mod raw_arguments;
+mod raw_kernels;
+mod toolchain;
+mod ufuncs;
+mod views;

@@ -1,0 +1,73 @@
+//! Every template, way of access and element type through the real NVRTC, which needs no GPU.
+//! `scripts/test` runs this with versions 12 and 13.
+
+use cupric::{self as cp, Number, prelude::*};
+
+/// The source and the PTX of an expression's one kernel.
+fn compiled<T: Number>(expression: Expr<T>, architecture: u32) -> (String, String) {
+    let explanation = expression.explain().unwrap();
+    let [kernel] = explanation.kernels() else { panic!("{explanation}") };
+    (kernel.source(), kernel.ptx_for(architecture).unwrap())
+}
+
+fn compile_templates<T: Number>() -> String {
+    let m = cp::asarray(&ndarray::Array2::from_elem((96, 96), T::default())).unwrap();
+    let (row, column) = (m.slice(s![0]), m.slice(s![.., ..1]));
+    let long = cp::arange(0i64, 1 << 33, 1).cast::<T>();
+    let cases = [
+        m.maximum(&row).maximum(&column).maximum(m.slice(s![0, 0])),
+        m.maximum(m.t()),
+        m.slice(s![1.., 1..]).maximum(m.slice(s![..-1, ..-1])),
+        m.maximum(m.slice(s![.., ..;-1])),
+        long.slice(s![.., NewAxis]).maximum(row),
+    ];
+    let sources =
+        cases.into_iter().zip([75, 90].into_iter().cycle()).map(|(case, architecture)| {
+            let (source, ptx) = compiled(case, architecture);
+            assert!(!ptx.contains(".local"), "registers spill in:\n{source}");
+            source
+        });
+    sources.collect()
+}
+
+#[test]
+fn every_template_compiles_for_every_type() {
+    let mut sources = String::new();
+    macro_rules! check {
+        ($type:ty) => {
+            sources += &compile_templates::<$type>()
+        };
+    }
+    for_types!(Number, check);
+    let accesses = ["Flat", "Uniform", "Row", "Shifted", "Splat", "Strided", "Staged"];
+    let templates = ["true>(kernel)", "false>(kernel)", "map_tiles", "Space<long long", "Counter"];
+    for part in accesses.into_iter().chain(templates) {
+        assert!(sources.contains(part), "no case reaches {part}");
+    }
+}
+
+#[test]
+fn aligned_arrays_move_sixteen_bytes_at_a_time() {
+    macro_rules! check {
+        ($type:ty) => {
+            let a = cp::asarray(&[<$type>::default(); 64]).unwrap();
+            let (source, ptx) = compiled(&a + &a, 90);
+            for access in ["ld.global", "st.global"] {
+                let is_wide = |line: &str| {
+                    line.contains("v4.") || line.contains("64 ") && line.contains("v2.")
+                };
+                assert!(ptx.lines().any(|line| line.contains(access) && is_wide(line)), "{source}");
+            }
+        };
+    }
+    for_types!(Number, check);
+}
+
+#[test]
+fn arithmetic_is_neither_contracted_nor_approximate() -> cp::Result<()> {
+    let a = cp::asarray(&[1.0f32; 64])?;
+    let (_, ptx) = compiled(((&a * &a + &a) / &a).sqrt(), 90);
+    assert!(["mul.rn", "add.rn", "div.rn", "sqrt.rn"].iter().all(|exact| ptx.contains(exact)));
+    assert!(["fma.", ".ftz", ".approx"].iter().all(|loose| !ptx.contains(loose)));
+    Ok(())
+}

@@ -1,0 +1,46 @@
+//! What the tests share.
+
+pub mod model;
+pub mod numpy;
+pub mod process;
+
+use std::fmt::Debug;
+
+use cupric::{self as cp, ErrorKind};
+
+/// Calls a macro with each type of a family, and then the other arguments.
+macro_rules! for_types {
+    (Bits, $($call:tt)*) => { for_types!([bool, i8, u8, i16, u16, i32, u32, i64, u64], $($call)*) };
+    (Float, $($call:tt)*) => { for_types!([f16, bf16, f32, f64], $($call)*) };
+    (Complex, $($call:tt)*) => { for_types!([Complex<f32>, Complex<f64>], $($call)*) };
+    (RealNumber, $($call:tt)*) => {{ for_types!(Bits, $($call)*); for_types!(Float, $($call)*) }};
+    (Number, $($call:tt)*) => {{ for_types!(RealNumber, $($call)*); for_types!(Complex, $($call)*) }};
+    (NonBool, $($call:tt)*) => {{
+        for_types!([i8, u8, i16, u16, i32, u32, i64, u64], $($call)*);
+        for_types!(Float, $($call)*);
+        for_types!(Complex, $($call)*)
+    }};
+    ([$($type:ty),*], $callback:ident) => {{ $($callback!($type);)* }};
+    ([$($type:ty),*], $callback:ident, $argument:tt) => {{ $($callback!($type, $argument);)* }};
+}
+
+pub fn on_gpu() -> bool {
+    cp::Device::current().unwrap().is_gpu()
+}
+
+/// Checks that a result is an error of a kind, whose message has each of the phrases.
+#[track_caller]
+pub fn assert_fails<T: Debug>(result: cp::Result<T>, kind: ErrorKind, phrases: &[&str]) {
+    let error = result.expect_err("it should fail");
+    assert_eq!(error.kind(), kind, "{error}");
+    for phrase in phrases {
+        assert!(error.to_string().contains(phrase), "{phrase:?} is not in: {error}");
+    }
+}
+
+/// The work that a closure does. Only a test that has its process to itself can trust it.
+pub fn work_of<T>(action: impl FnOnce() -> cp::Result<T>) -> cp::Stats {
+    let before = cp::stats();
+    let _kept = action().unwrap();
+    cp::stats().since(&before)
+}

@@ -1,0 +1,146 @@
+"""Evaluates Python expressions for the Rust tests: one line of JSON in, and one out."""
+
+import json
+import math
+import sys
+import warnings
+
+import ml_dtypes
+import numpy as np
+
+# Each result of these is correctly rounded, or is not rounded at all.
+EXACT = """negative abs sign square reciprocal sqrt deg2rad rad2deg floor ceil trunc rint round conj
+    real imag add subtract multiply divide floor_divide remainder fmod copysign""".split()
+# NumPy may fuse the steps of these for complex numbers.
+ROUNDED_IF_COMPLEX = "abs sign square reciprocal sqrt multiply divide".split()
+# NumPy's choice between 0.0 and -0.0 depends on the processor.
+EITHER_ZERO = "maximum minimum fmax fmin".split()
+# Units in the last place that CUDA's library and NumPy's may be apart.
+ULPS = 6
+
+
+def is_inexact(dtype):
+    return dtype.kind in "fc" or dtype == ml_dtypes.bfloat16
+
+
+def edges(name):
+    """Limits, ties and special values, then seeded values of many sizes."""
+    dtype, random = np.dtype(name), np.random.default_rng(1)
+    if dtype.kind == "b":
+        return np.array([False, True])
+    if dtype.kind in "iu":
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        near = [0, 1, 2, 3, 4, 7, 8, 9, 15, 16, 30, 31, 32, 39, 63, 64, 125, high - 1, high]
+        fixed = [*near, *(-x for x in near), low, high // 2 + 1]
+        drawn = random.integers(low, high, 16, dtype=dtype)
+        return np.concatenate([np.array([x for x in fixed if x >= low], dtype), drawn])
+    limits = ml_dtypes.finfo(dtype)
+    if dtype.kind == "c":
+        parts = [0.0, -0.0, 1, -1, 0.5, -2.5, np.inf, -np.inf, np.nan]
+        fixed = [complex(x, y) for x in parts for y in parts]
+        drawn = random.normal(size=(24, 2)) * 10 ** random.uniform(-2, 1, (24, 2))
+        return np.array([*fixed, 0.6 + 0.8j, 2, 3, *(complex(*z) for z in drawn)], dtype)
+    small = [limits.smallest_subnormal, limits.smallest_normal, limits.eps]
+    sizes = [0.0, 0.1, 0.5, 1, 1.5, 2, 2.5, 3, 127.5, 255.5, 4097, 2**31, 2**63, limits.max, np.inf]
+    fixed = [sign * float(x) for x in small + sizes for sign in (1, -1)]
+    drawn = random.normal(size=40) * 10 ** random.uniform(-2, 2, 40)
+    return np.array([*fixed, np.nan, *drawn]).astype(dtype)
+
+
+def differences(ours, expected, ulps=0, either_zero=False, inputs=()):
+    """An empty string if the arrays agree, and otherwise where they do not."""
+    expected = np.asarray(expected)
+    if (ours.dtype, ours.shape) != (expected.dtype, expected.shape):
+        return f"{ours.dtype} {ours.shape}, expected {expected.dtype} {expected.shape}"
+    agree = ours == expected
+    if is_inexact(ours.dtype):
+        a, b = ours.astype(np.clongdouble), expected.astype(np.clongdouble)
+        limits = ml_dtypes.finfo(ours.dtype)
+        size = np.maximum(*(np.nan_to_num(abs(part), posinf=0) for part in (b.real, b.imag)))
+        room = ulps * np.maximum(size * float(limits.eps), float(limits.smallest_subnormal))
+        agree = True
+        for x, y in ((a.real, b.real), (a.imag, b.imag)):
+            signs_agree = either_zero | (x != 0) | (y != 0) | (np.signbit(x) == np.signbit(y))
+            agree &= signs_agree & ((x == y) | (abs(x - y) <= room)) | np.isnan(x) & np.isnan(y)
+    wrong = [tuple(at) for at in np.argwhere(~agree)]
+    given = [np.broadcast_to(each, ours.shape) for each in inputs]
+    shown = [f"{[str(g[at]) for g in given] or at}: {ours[at]}, not {expected[at]}" for at in wrong]
+    return f"{len(wrong)} differ\n  " + "\n  ".join(shown[:6]) if wrong else ""
+
+
+def ufunc_differences(ours, name, function, *inputs):
+    if inputs[0].dtype == ml_dtypes.bfloat16:
+        expected = function(*(each.astype(np.float32) for each in inputs))
+        expected = expected.astype(inputs[0].dtype) if is_inexact(expected.dtype) else expected
+    else:
+        expected = function(*inputs)
+    is_complex = inputs[0].dtype.kind == "c"
+    is_exact = name in EXACT + EITHER_ZERO and not (is_complex and name in ROUNDED_IF_COMPLEX)
+    ulps = 0 if is_exact else 1 if ours.itemsize == 2 else ULPS
+    if is_complex and name == "pow":
+        # The error of the logarithm grows with the exponent.
+        ulps *= 1 + np.nan_to_num(abs(inputs[1] * np.log(inputs[0])), posinf=0)
+    # C leaves the sign of some zero parts open.
+    return differences(
+        ours, expected, ulps, name in EITHER_ZERO or is_complex and ulps != 0, inputs
+    )
+
+
+def reciprocal(x):
+    """NumPy's result for an integer 0 is the processor's conversion of infinity."""
+    return np.reciprocal(x) if is_inexact(x.dtype) else np.reciprocal(x) * (x != 0)
+
+
+def power(a, b):
+    """NumPy refuses negative integer exponents; ours truncate."""
+    if a.dtype.kind != "i":
+        return np.power(a, b)
+    return np.power(a, np.where(b < 0, b & 1, b)) * ((b >= 0) | (a == 1) | (a == -1))
+
+
+def erf(x, function=math.erf):
+    return np.array([function(float(each)) for each in x]).astype(np.sqrt(x).dtype)
+
+
+def erfc(x):
+    return erf(x, math.erfc)
+
+
+def cast(x, name):
+    """`astype`, with floats saturating to integers as they do in Rust."""
+    dtype = np.dtype(name)
+    x = x.astype(np.float32) if x.dtype == ml_dtypes.bfloat16 else x
+    x = x.real if dtype.kind not in "cb" else x
+    if dtype.kind not in "iu" or not is_inexact(x.dtype):
+        return x.astype(dtype)
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    return np.array([0 if v != v else int(min(max(v, low), high)) for v in x.tolist()], dtype)
+
+
+def sample(name, seed):
+    """A seeded array to print: any shape, and values of one size or of many."""
+    random, dtype = np.random.default_rng(seed), np.dtype(name)
+    shape = random.choice([0, 1, 2, 3, 5, 7, 12, 40], random.integers(4), p=[0.02] + [0.14] * 7)
+    if seed % 3 == 0 or not is_inexact(dtype):
+        return np.asarray(random.choice(random.choice(edges(name), 4), shape))
+    scale, decimals = 10.0 ** random.integers(-6, 10), random.integers(9)
+    x, y = (np.round(random.normal(size=shape), decimals) * scale for _ in range(2))
+    return np.asarray(x + 1j * y if dtype.kind == "c" else x).astype(dtype)
+
+
+def answer(code, ours):
+    if ours:
+        ours = np.frombuffer(bytes.fromhex(ours["hex"]), ours["dtype"]).reshape(ours["shape"])
+    value = eval(code, {**globals(), "ours": ours})
+    if isinstance(value, str):
+        return value
+    return {"dtype": value.dtype.name, "shape": value.shape, "hex": value.tobytes().hex()}
+
+
+warnings.simplefilter("ignore")
+for line in sys.stdin:
+    try:
+        reply = answer(**json.loads(line))
+    except Exception as failure:
+        reply = {"failure": repr(failure)}
+    print(json.dumps(reply), flush=True)

@@ -1,0 +1,42 @@
+//! Tests that need a process of their own, for its counters, caches or environment.
+
+use std::env;
+use std::process::{Child, Command, Stdio};
+
+const ROLE: &str = "CUPRIC_TEST_ROLE";
+
+/// The role that [`rerun`] gave this process, if that is how it started.
+pub fn role() -> Option<String> {
+    env::var(ROLE).ok()
+}
+
+/// A command that runs the calling test again, alone.
+pub fn rerun(role: &str) -> Command {
+    let test = std::thread::current().name().expect("a test names its thread").to_owned();
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args([&test, "--exact", "--nocapture", "--include-ignored"]).env(ROLE, role);
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+}
+
+/// Waits for a rerun to pass, and gives what it wrote to stderr.
+#[track_caller]
+pub fn finish(child: Child) -> String {
+    let output = child.wait_with_output().unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(output.status.success() && out.contains(" 1 passed"), "{}\n{out}{err}", output.status);
+    err
+}
+
+#[track_caller]
+pub fn run(command: &mut Command) -> String {
+    finish(command.spawn().unwrap())
+}
+
+/// Runs the body of the calling test where no other test does any work.
+pub fn alone(body: impl FnOnce() -> cupric::Result<()>) {
+    match role() {
+        Some(_) => body().unwrap(),
+        None => drop(run(&mut rerun("alone"))),
+    }
+}
