@@ -178,7 +178,9 @@ def main() -> None:
     parser.add_argument("filters", nargs="*")
     arguments = parser.parse_args()
 
-    command = [arguments.cupric] if arguments.cupric else "cargo bench --bench workloads --".split()
+    command = (
+        [arguments.cupric] if arguments.cupric else ["cargo", "bench", "--bench", "workloads", "--"]
+    )
     on_gpu = {**os.environ, "CUPRIC_DEVICE": "cuda"}
     report = subprocess.check_output([*command, *arguments.filters], env=on_gpu, text=True)
     device, _, *rows = report.splitlines()

@@ -1,6 +1,6 @@
 // Total definitions, with NumPy's results, for what C leaves undefined or defines otherwise.
 #pragma once
-#include <cupric/base.cuh>
+#include <cupric/magnitude.cuh>
 
 namespace cupric {
 

@@ -1,5 +1,5 @@
-// What every other header builds on. Raw kernels may ask for C++11, so this, half.cuh,
-// complex.cuh and signature.cuh keep to it.
+// What every other header builds on. Raw kernels may ask for C++11, so this and the other
+// headers that they can include keep to it.
 #pragma once
 
 #define CUPRIC_INLINE __device__ __forceinline__

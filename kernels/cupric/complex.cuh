@@ -1,6 +1,6 @@
 // complex<T>, with the interface of std::complex and NumPy's order and arithmetic.
 #pragma once
-#include <cupric/base.cuh>
+#include <cupric/magnitude.cuh>
 
 // Calls find these functions through their arguments, so they hide none of a user's names.
 namespace cupric_complex {
@@ -41,7 +41,7 @@ namespace cupric_complex {
 
 CUPRIC_GENERIC T real(complex<T> z) { return z.real(); }
 CUPRIC_GENERIC T imag(complex<T> z) { return z.imag(); }
-CUPRIC_GENERIC T abs(complex<T> z) { return ::hypot(z.real(), z.imag()); }
+CUPRIC_GENERIC T abs(complex<T> z) { return cupric::magnitude(z.real(), z.imag()); }
 CUPRIC_GENERIC T arg(complex<T> z) { return ::atan2(z.imag(), z.real()); }
 CUPRIC_GENERIC T norm(complex<T> z) { return z.real() * z.real() + z.imag() * z.imag(); }
 CUPRIC_GENERIC bool isnan(complex<T> z) { return ::isnan(z.real()) || ::isnan(z.imag()); }

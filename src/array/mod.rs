@@ -163,10 +163,12 @@ macro_rules! operations {
         $(
             $(#[$doc])*
             #[track_caller]
-            pub fn $name<T: Element $($(, $generic)*)?>(
+            pub fn $name<T $($(, $generic)*)?>(
                 $this: impl IntoExpr<Element = T> $(, $argument: $type)*
             ) -> $result
-            $(where $($bounds)*)?
+            where
+                T: Element,
+                $($($bounds)*)?
             {
                 $this.into_expr().$name($($argument),*)
             }

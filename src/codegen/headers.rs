@@ -22,6 +22,7 @@ pub(crate) const HEADERS: &[Header] = headers![
     "cupric/constants.cuh",
     "cupric/elementwise.cuh",
     "cupric/half.cuh",
+    "cupric/magnitude.cuh",
     "cupric/map.cuh",
     "cupric/operand.cuh",
     "cupric/signature.cuh",

@@ -21,7 +21,7 @@ pub trait Element: Sealed + Copy + Debug + Send + Sync + 'static {
     const DTYPE: DType;
 }
 
-/// One of the 14 numeric element types. Its associated types are NumPy's rules for results.
+/// `bool`, or one of the 14 numeric element types. Its associated types are NumPy's rules for results.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a numeric element type")]
 pub trait Number: Element + PartialEq + Default + Display + bytemuck::NoUninit {
     /// The result of `sqrt`, `sin` and their kin: the smallest float type that holds `Self`.

@@ -164,7 +164,8 @@ macro_rules! __op_table {
                 Arctan2 arctan2 (RealNumber: Inexact -> Inexact) 40 "np.arctan2"
                     { _ => "atan2(a, b)" }
                 /// `sqrt(a * a + b * b)`, without overflow on the way.
-                Hypot hypot (RealNumber: Inexact -> Inexact) 24 "np.hypot" { _ => "hypot(a, b)" }
+                Hypot hypot (RealNumber: Inexact -> Inexact) 24 "np.hypot"
+                    { _ => "magnitude(a, b)" }
                 /// `a` with the sign of `b`.
                 Copysign copysign (RealNumber: Inexact -> Inexact) 1 "np.copysign"
                     { _ => "copysign(a, b)" }

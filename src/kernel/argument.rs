@@ -139,7 +139,7 @@ pub(super) struct Bound<'a> {
 impl<'a> Bound<'a> {
     pub fn new(given: Given<'a>, alignment: usize) -> Result<Self> {
         let is_passable = |node: &NodeRef| {
-            node.layout.is_contiguous() && exec::address_of(node) % alignment as u64 == 0
+            node.layout.is_contiguous() && exec::address_of(node).is_multiple_of(alignment as u64)
         };
         let (node, copy_back) = match given {
             Given::Number(scalar) => return Ok(Self::of_bytes(scalar.bytes())),

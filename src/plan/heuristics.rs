@@ -1,4 +1,5 @@
-//! Every choice that changes only speed. Costs are in rough GPU instructions per element.
+//! Every choice that changes only speed. Costs are in rough GPU instructions per element, and
+//! launch shapes were measured on an H200.
 
 use smallvec::SmallVec;
 
@@ -25,15 +26,13 @@ const HIDDEN_COST: u32 = 14;
 /// One more launch takes as long as copying this many bytes.
 const BYTES_PER_LAUNCH: usize = 8 << 20;
 
-fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
-
-pub(super) fn threads() -> usize {
-    tune("T_THREADS", 256)
-}
+pub(super) const THREADS: usize = 256;
 /// The widest access.
 const PACK_BYTES: usize = 16;
+/// A thread that moves less than this leaves the memory bus idle.
+const MIN_THREAD_BYTES: usize = 32;
+/// Each narrow element takes a register of its own, so more than these slow a kernel down.
+const MAX_THREAD_ELEMENTS: usize = 16;
 /// The most code and the most 32-bit registers that unrolling may take.
 const MAX_UNROLLED_COST: usize = 1024;
 const MAX_UNROLLED_WORDS: usize = 64;
@@ -41,6 +40,7 @@ const MAX_UNROLLED_WORDS: usize = 64;
 const BLOCKS_TO_FILL_A_GPU: usize = 512;
 /// Below this many elements, the caches absorb a transposed read.
 const MIN_TILED_ELEMENTS: usize = 4096;
+const TILE_ELEMENTS_PER_THREAD: usize = 8;
 const MAX_TILE_BYTES: usize = 48 << 10;
 
 /// How full a kernel is.
@@ -93,9 +93,8 @@ pub(crate) fn prefers_new_buffer(written: usize, kept: usize, parts: usize) -> b
 fn elements_per_thread(streams: &[Stream], cost: u32) -> usize {
     let moving = streams.iter().filter(|stream| stream.moves_memory());
     let words = moving.map(|stream| stream.size).sum::<usize>().div_ceil(4);
-    let most = (tune("T_COST", MAX_UNROLLED_COST) / cost.max(1) as usize)
-        .min(MAX_UNROLLED_WORDS / words.max(1));
-    1 << most.max(1).ilog2()
+    let most = (MAX_UNROLLED_COST / cost.max(1) as usize).min(MAX_UNROLLED_WORDS / words.max(1));
+    1 << most.clamp(1, MAX_THREAD_ELEMENTS).ilog2()
 }
 
 /// The width of packs, how many each thread takes, and whether they straddle rows.
@@ -104,31 +103,26 @@ pub(super) fn choose_packs(streams: &[Stream], nest: &LoopNest, cost: u32) -> (u
     let adjacent = moving().filter(|stream| stream.inner_stride() == 1);
     let widest = adjacent.map(|stream| stream.size).max().unwrap_or(PACK_BYTES);
     let budget = elements_per_thread(streams, cost);
-    let straddles = |width| nest.rank() > 1 && nest.extents[nest.rank() - 1] % width != 0;
+    let straddles = |width| nest.rank() > 1 && !nest.extents[nest.rank() - 1].is_multiple_of(width);
 
     // From 4 bytes up, a warp's single elements already fill whole cache lines.
     let suits = |width: usize| {
         let straddle = straddles(width);
+        let mut outputs = moving().filter(|stream| stream.is_output);
         (!straddle || widest < 4)
-            && moving().all(|stream| match stream.access(width, straddle) {
-                Access::Flat | Access::Row => true,
-                Access::Strided => {
-                    !stream.is_output && (stream.size < 4 || tune("T_STRIDED", 0) == 1)
-                }
-                _ => !stream.is_output,
-            })
+            && outputs
+                .all(|output| matches!(output.access(width, straddle), Access::Flat | Access::Row))
     };
-    let mut width = (PACK_BYTES / widest).min(budget).min(tune("T_WIDTH", 16));
+    let mut width = (PACK_BYTES / widest).min(budget);
     while width > 1 && !suits(width) {
         width /= 2;
     }
 
+    let traffic: usize = moving().filter(|s| !s.is_broadcast()).map(|stream| stream.size).sum();
+    let elements = (PACK_BYTES / widest).max(MIN_THREAD_BYTES.div_ceil(traffic.max(1)));
     let straddle = straddles(width);
-    let wanted = (tune("T_BYTES", 32)
-        / (width * widest.min(moving().map(|s| s.size).max().unwrap_or(1))))
-    .clamp(1, tune("T_UNROLL", 8));
-    let unroll = if straddle { 1 } else { wanted.min(budget / width) };
-    let is_small = nest.len() < BLOCKS_TO_FILL_A_GPU * threads() * width * unroll;
+    let unroll = if straddle { 1 } else { elements.next_power_of_two().min(budget) / width };
+    let is_small = nest.len() < BLOCKS_TO_FILL_A_GPU * THREADS * width * unroll;
     (width, if is_small { 1 } else { unroll }, straddle)
 }
 
@@ -143,11 +137,12 @@ pub(super) fn choose_tiling(
     if across == 0 || nest.len() < MIN_TILED_ELEMENTS {
         return None;
     }
-    // A broadcast input is small enough for the caches.
     let is_scattered = |stream: &Stream| {
         let gap = stream.inner_stride().unsigned_abs() * stream.size;
-        let is_broadcast = stream.strides.contains(&0);
-        stream.moves_memory() && !stream.is_output && !is_broadcast && gap >= 8.max(2 * stream.size)
+        stream.moves_memory()
+            && !stream.is_output
+            && !stream.is_broadcast()
+            && gap >= 8.max(2 * stream.size)
     };
     let nearest = |stream: &Stream| (0..=across).min_by_key(|&axis| stream.strides[axis].abs());
     let down = streams
@@ -156,10 +151,9 @@ pub(super) fn choose_tiling(
         .filter_map(nearest)
         .find(|&axis| axis != across)?;
 
-    let area = threads() * elements_per_thread(streams, cost).min(tune("T_TILE", 8));
+    let area = THREADS * elements_per_thread(streams, cost).min(TILE_ELEMENTS_PER_THREAD);
     let [height, length] = [down, across].map(|axis| nest.extents[axis].next_power_of_two());
     let square = 1 << (area.ilog2() / 2);
-    let square = if tune("T_TALL", 0) == 1 { area / square } else { square };
     let rows = square.max(area / length).min(height);
     let tile = Tile { rows: rows as u16, columns: (area / rows) as u16 };
 

@@ -36,6 +36,11 @@ impl Stream<'_> {
         self.strides.iter().all(|&stride| stride == 0)
     }
 
+    /// Whether its elements repeat, which leaves it small enough for the caches.
+    pub fn is_broadcast(&self) -> bool {
+        self.strides.contains(&0)
+    }
+
     /// Whether it reads or writes memory as the kernel advances.
     pub fn moves_memory(&self) -> bool {
         self.address.is_some() && !self.is_uniform()
@@ -53,7 +58,7 @@ impl Stream<'_> {
             _ if self.is_flat && is_aligned => Access::Flat,
             0 => Access::Splat,
             1 if rows_are_aligned && !straddle => Access::Row,
-            1 if self.size < 4 && bytes % 4 == 0 && !self.is_output => Access::Shifted,
+            1 if self.size < 4 && bytes.is_multiple_of(4) && !self.is_output => Access::Shifted,
             _ => Access::Strided,
         }
     }
@@ -66,7 +71,7 @@ impl Schedule {
         let output = &stage.operands[stage.operands.len() - 1];
         let mut nest = LoopNest::new(&output.layout, layouts);
         let tape = std::mem::take(&mut stage.tape);
-        let (cost, threads) = (tape.cost(), heuristics::threads());
+        let (cost, threads) = (tape.cost(), heuristics::THREADS);
 
         let all = streams(&tape, stage, slots, &nest);
         let (walk, access, blocks, shared) = match heuristics::choose_tiling(&all, &nest, cost) {

@@ -72,6 +72,7 @@ fn extreme_values_stay_exact() -> cp::Result<()> {
     assert!(cp::asarray(&[f32::NAN])?.sign().item()?.is_nan());
     let size = cp::asarray(&[Complex::new(3e30f32, 4e30)])?.abs().item()?;
     assert!((size / 5e30 - 1.0).abs() <= f32::EPSILON, "{size}");
+    assert_eq!(cp::asarray(&[Complex::new(1.0, f64::MAX)])?.abs().item()?, f64::MAX);
     Ok(())
 }
 

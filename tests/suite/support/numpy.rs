@@ -14,7 +14,6 @@ impl<T: Number + CheckedBitPattern> Plain for T {}
 static PYTHON: LazyLock<Mutex<(Child, BufReader<ChildStdout>)>> = LazyLock::new(|| {
     let mut command = Command::new("python3");
     command.args(["-c", include_str!("oracle.py")]).stdin(Stdio::piped()).stdout(Stdio::piped());
-    #[expect(clippy::zombie_processes, reason = "it ends when this process closes its input")]
     let mut child = command.spawn().expect("these tests need python3");
     let answers = BufReader::new(child.stdout.take().unwrap());
     Mutex::new((child, answers))

@@ -9,12 +9,13 @@ import ml_dtypes
 import numpy as np
 
 # Each result of these is correctly rounded, or is not rounded at all.
-EXACT = """negative abs sign square reciprocal sqrt deg2rad rad2deg floor ceil trunc rint round conj
-    real imag add subtract multiply divide floor_divide remainder fmod copysign""".split()
+EXACT = ["add", "subtract", "multiply", "divide", "floor_divide", "remainder", "fmod", "sqrt"]
+EXACT += ["negative", "abs", "sign", "copysign", "square", "reciprocal", "deg2rad", "rad2deg"]
+EXACT += ["floor", "ceil", "trunc", "rint", "round", "conj", "real", "imag"]
 # NumPy may fuse the steps of these for complex numbers.
-ROUNDED_IF_COMPLEX = "abs sign square reciprocal sqrt multiply divide".split()
+ROUNDED_IF_COMPLEX = ["abs", "sign", "square", "reciprocal", "sqrt", "multiply", "divide"]
 # NumPy's choice between 0.0 and -0.0 depends on the processor.
-EITHER_ZERO = "maximum minimum fmax fmin".split()
+EITHER_ZERO = ["maximum", "minimum", "fmax", "fmin"]
 # Units in the last place that CUDA's library and NumPy's may be apart.
 ULPS = 6
 
@@ -114,7 +115,9 @@ def cast(x, name):
     if dtype.kind not in "iu" or not is_inexact(x.dtype):
         return x.astype(dtype)
     low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
-    return np.array([0 if v != v else int(min(max(v, low), high)) for v in x.tolist()], dtype)
+    return np.array(
+        [0 if math.isnan(v) else int(min(max(v, low), high)) for v in x.tolist()], dtype
+    )
 
 
 def sample(name, seed):
@@ -141,6 +144,6 @@ warnings.simplefilter("ignore")
 for line in sys.stdin:
     try:
         reply = answer(**json.loads(line))
-    except Exception as failure:
+    except Exception as failure:  # noqa: BLE001 (the test that asked reports it)
         reply = {"failure": repr(failure)}
     print(json.dumps(reply), flush=True)
