@@ -63,3 +63,10 @@ pub use routines::*;
 pub mod prelude {
     pub use crate::{Array, Complex, Expr, Grid, NewAxis, bf16, f16, s};
 }
+
+/// Runs the manual's examples as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/arrays.md")]
+#[doc = include_str!("../docs/cuda-c.md")]
+struct Manual;
