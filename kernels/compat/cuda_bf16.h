@@ -1,9 +1,7 @@
-// Stands in for the toolkit's header where there is none: __nv_bfloat16 and its conversions.
+// Stands in for the toolkit's header where there is none.
 #pragma once
-#include <cupric/half.cuh>
+#include <compat/small_float.h>
 
-typedef cupric::bfloat16 __nv_bfloat16, nv_bfloat16;
-
-CUPRIC_INLINE float __bfloat162float(nv_bfloat16 x) { return x; }
-CUPRIC_INLINE nv_bfloat16 __float2bfloat16(float x) { return x; }
-CUPRIC_INLINE nv_bfloat16 __float2bfloat16_rn(float x) { return x; }
+CUPRIC_SMALL_FLOAT(__nv_bfloat16, __nv_bfloat162, cupric::bfloat16, bfloat16, bfloat162)
+typedef __nv_bfloat16 nv_bfloat16;
+typedef __nv_bfloat162 nv_bfloat162;

@@ -2,6 +2,12 @@
 // src/device/cpu/block.rs holds the other side of the structs.
 #pragma once
 
+#define CUPRIC_ON_CPU
+// Sources take the branches that they would on the oldest GPU that CUDA 13 supports.
+#define __CUDACC__ 1
+#define __CUDACC_RTC__ 1
+#define __CUDA_ARCH__ 750
+
 #define __global__ __attribute__((visibility("default")))
 #define __device__
 #define __host__
@@ -52,14 +58,14 @@ struct Reply {
   unsigned votes;
 };
 
-struct Block {
+struct CupricBlock {
   uint3 grid_dim, block_dim, index;
   void* const* arguments;
-  void* dynamic_shared;
+  unsigned shared_bytes;
   Reply (*wait)(const void* fiber, const Request*);
 };
 
-static thread_local const Block* block;
+static thread_local const CupricBlock* block;
 static thread_local const void* fiber;
 
 // Suspends this thread until the others in its scope arrive. The symbol is there only if
@@ -73,11 +79,6 @@ extern "C" inline __attribute__((visibility("default"), noinline, noipa)) Reply 
   fiber = own_fiber;
   return reply;
 }
-
-// What `extern __shared__` arrays are rewritten to point at.
-struct DynamicShared {
-  template <class T> operator T*() const { return (T*)block->dynamic_shared; }
-};
 
 template <int... K> struct Indices {};
 template <int N, int... K> struct CountTo : CountTo<N - 1, N - 1, K...> {};
@@ -95,7 +96,7 @@ __forceinline__ void run_threads(void (*kernel)(P...), Indices<K...>, void* cons
 
 // Runs thread `n` of a block on a fiber, or with no fiber all its threads in turn.
 template <class... P>
-__forceinline__ void enter(void (*kernel)(P...), const Block* entered, const void* own_fiber, unsigned n) {
+__forceinline__ void cupric_enter(void (*kernel)(P...), const CupricBlock* entered, const void* own_fiber, unsigned n) {
   block = entered;
   fiber = own_fiber;
   gridDim = entered->grid_dim;
@@ -114,9 +115,10 @@ __forceinline__ void enter(void (*kernel)(P...), const Block* entered, const voi
 // The device finds the other variables by their distance from this one.
 __global__ char cupric_anchor;
 
+// It follows a user's source, whose macros may have any ordinary name.
 #define CUPRIC_ENTRY(name, ...) \
-  extern "C" __global__ void name(const cupric::Block* block, const void* fiber, unsigned n) { \
-    cupric::enter(&__VA_ARGS__, block, fiber, n); \
+  extern "C" __global__ void name(const cupric::CupricBlock* cupric_block, const void* cupric_fiber, unsigned cupric_n) { \
+    cupric::cupric_enter(&__VA_ARGS__, cupric_block, cupric_fiber, cupric_n); \
   }
 
 inline void __syncthreads(unsigned line = __builtin_LINE()) {

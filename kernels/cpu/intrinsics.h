@@ -2,6 +2,7 @@
 #pragma once
 #include <cpu/cooperation.h>
 #include <cpu/grid.h>
+#include <cupric/arithmetic.cuh>
 
 #define NULL 0
 
@@ -98,18 +99,21 @@ CUPRIC_MIN_MAX(float, double, double) CUPRIC_MIN_MAX(double, float, double)
 #define __fdividef __fdiv_rn
 #define fdividef __fdiv_rn
 
+#define CUPRIC_CONVERSIONS(T, name, Integer) \
+  inline Integer __##T##2##name##_rn(T x) { return cupric::convert<Integer>(rint(x)); } \
+  inline Integer __##T##2##name##_rz(T x) { return cupric::convert<Integer>(x); } \
+  inline Integer __##T##2##name##_rd(T x) { return cupric::convert<Integer>(floor(x)); } \
+  inline Integer __##T##2##name##_ru(T x) { return cupric::convert<Integer>(ceil(x)); } \
+  inline T __##name##2##T##_rn(Integer x) { return x; }
+
 #define CUPRIC_ROUNDED(T, letter) \
   inline T __##letter##add_rn(T a, T b) { return a + b; } \
   inline T __##letter##sub_rn(T a, T b) { return a - b; } \
   inline T __##letter##mul_rn(T a, T b) { return a * b; } \
   inline T __##letter##div_rn(T a, T b) { return a / b; } \
   inline T __##letter##rcp_rn(T x) { return 1 / x; } \
-  inline int __##T##2int_rn(T x) { return rint(x); } \
-  inline int __##T##2int_rz(T x) { return trunc(x); } \
-  inline int __##T##2int_rd(T x) { return floor(x); } \
-  inline int __##T##2int_ru(T x) { return ceil(x); } \
-  inline T __int2##T##_rn(int x) { return x; } \
-  inline T __uint2##T##_rn(unsigned x) { return x; }
+  CUPRIC_CONVERSIONS(T, int, int) CUPRIC_CONVERSIONS(T, uint, unsigned) \
+  CUPRIC_CONVERSIONS(T, ll, long long) CUPRIC_CONVERSIONS(T, ull, unsigned long long)
 CUPRIC_ROUNDED(float, f)
 CUPRIC_ROUNDED(double, d)
 
@@ -131,6 +135,18 @@ inline int __ffs(int x) { return __builtin_ffs(x); }
 inline int __ffsll(long long x) { return __builtin_ffsll(x); }
 inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
 inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
+inline int __mul24(int a, int b) { return (a << 8 >> 8) * (b << 8 >> 8); }
+inline unsigned __umul24(unsigned a, unsigned b) { return (a & 0xffffff) * (b & 0xffffff); }
+inline unsigned __sad(int a, int b, unsigned sum) { return sum + (a > b ? a - b : b - a); }
+inline unsigned umin(unsigned a, unsigned b) { return min(a, b); }
+inline unsigned umax(unsigned a, unsigned b) { return max(a, b); }
+inline int __double2hiint(double x) { return __double_as_longlong(x) >> 32; }
+inline int __double2loint(double x) { return __double_as_longlong(x); }
+inline double __hiloint2double(int high, int low) { return __longlong_as_double((long long)high << 32 | unsigned(low)); }
+inline float scalbnf(float x, int power) { return ldexp(x, power); }
+inline double scalbn(double x, int power) { return ldexp(x, power); }
+inline float rhypotf(float x, float y) { return 1 / hypot(x, y); }
+inline void __nanosleep(unsigned) {}
 inline int __mulhi(int a, int b) { return (long long)a * b >> 32; }
 
 inline unsigned long long __brevll(unsigned long long x) {
@@ -141,3 +157,6 @@ inline unsigned long long __brevll(unsigned long long x) {
 inline unsigned __brev(unsigned x) { return __brevll(x) >> 32; }
 
 template <class T> inline T __ldg(const T* address) { return *address; }
+#define __ldcg __ldg
+#define __ldca __ldg
+#define __ldcs __ldg

@@ -4,16 +4,23 @@
 
 #define CUPRIC_INLINE __device__ __forceinline__
 
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
+#if __CUDA_ARCH__ >= 700
 #define CUPRIC_GRID_CONSTANT __grid_constant__
 #else
 #define CUPRIC_GRID_CONSTANT
 #endif
 
+// The toolkit's halves, which a source may go on to define.
+struct __half;
+struct __nv_bfloat16;
+
 namespace cupric {
 
 template <bool condition, class T = int> struct Enable {};
 template <class T> struct Enable<true, T> { typedef T type; };
+
+template <class A, class B> struct IsSame { static constexpr bool value = false; };
+template <class T> struct IsSame<T, T> { static constexpr bool value = true; };
 
 // NumPy's letter for a type's family, or 0 for a type that is not a number.
 template <class T> struct Kind { static constexpr char value = 0; };
@@ -37,6 +44,8 @@ CUPRIC_KIND(unsigned long, 'u')
 CUPRIC_KIND(unsigned long long, 'u')
 CUPRIC_KIND(float, 'f')
 CUPRIC_KIND(double, 'f')
+CUPRIC_KIND(::__half, 'f')
+CUPRIC_KIND(::__nv_bfloat16, 'E')
 
 template <class T> struct IsInteger {
   static constexpr bool value =
@@ -45,7 +54,8 @@ template <class T> struct IsInteger {
 
 // Whether T is one of the language's own numbers.
 template <class T> struct IsBuiltin {
-  static constexpr bool value = IsInteger<T>::value || (Kind<T>::value == 'f' && sizeof(T) > 2);
+  static constexpr bool value = IsInteger<T>::value || IsSame<const T, const float>::value ||
+                                IsSame<const T, const double>::value;
 };
 
 template <class To, class From> CUPRIC_INLINE To reinterpret(From from) {

@@ -66,7 +66,7 @@ CUPRIC_GENERIC complex<T> operator*(complex<T> a, complex<T> b) {
 
 // Smith's method: dividing through by the larger part keeps the squares from overflowing.
 CUPRIC_GENERIC complex<T> operator/(complex<T> a, complex<T> b) {
-  if (!b) return {a.real() / T(0), a.imag() / T(0)};
+  if (!b) return {a.real() / ::fabs(b.real()), a.imag() / ::fabs(b.real())};
   if (::fabs(b.real()) >= ::fabs(b.imag())) {
     T ratio = b.imag() / b.real(), scale = 1 / (b.real() + b.imag() * ratio);
     return {(a.real() + a.imag() * ratio) * scale, (a.imag() - a.real() * ratio) * scale};

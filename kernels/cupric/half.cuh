@@ -18,11 +18,15 @@ CUPRIC_INLINE unsigned round_off(unsigned bits, int count) {
 }
 
 struct Binary16 {
+  typedef ::__half Toolkit;
+
   static CUPRIC_INLINE float widen(unsigned short bits) {
-#ifdef __CUDA_ARCH__
+#ifndef CUPRIC_ON_CPU
     float value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
     return value;
+#elif defined(__F16C__) && defined(__FLT16_MAX__)
+    return reinterpret<_Float16>(bits);
 #else
     unsigned sign = unsigned(bits & 0x8000) << 16, rest = unsigned(bits & 0x7fff) << 13;
     if (rest >= 0x0f800000) return reinterpret<float>(sign | rest | 0x7f800000);
@@ -31,10 +35,12 @@ struct Binary16 {
   }
 
   static CUPRIC_INLINE unsigned short narrow(float value) {
-#ifdef __CUDA_ARCH__
+#ifndef CUPRIC_ON_CPU
     unsigned short bits;
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
     return bits;
+#elif defined(__F16C__) && defined(__FLT16_MAX__)
+    return reinterpret<unsigned short>(_Float16(value));
 #else
     unsigned sign = reinterpret<unsigned>(value) >> 16 & 0x8000;
     float size = fabs(value);
@@ -47,12 +53,14 @@ struct Binary16 {
 };
 
 struct Brain16 {
+  typedef ::__nv_bfloat16 Toolkit;
+
   static CUPRIC_INLINE float widen(unsigned short bits) {
     return reinterpret<float>(unsigned(bits) << 16);
   }
 
   static CUPRIC_INLINE unsigned short narrow(float value) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#if __CUDA_ARCH__ >= 800
     unsigned short bits;
     asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
     return bits;
@@ -71,8 +79,12 @@ template <class Format> struct Half {
   template <class T, typename Enable<IsInteger<T>::value>::type = 0>
   CUPRIC_INLINE Half(T value) : Half(float(value)) {}
   template <class Other> CUPRIC_INLINE Half(Half<Other> value) : Half(float(value)) {}
+  template <class T, typename Enable<IsSame<T, typename Format::Toolkit>::value, char>::type = 0>
+  CUPRIC_INLINE Half(const T& value) : Half(float(value)) {}
 
   CUPRIC_INLINE operator float() const { return Format::widen(bits); }
+  template <class T, typename Enable<IsSame<T, typename Format::Toolkit>::value>::type = 0>
+  CUPRIC_INLINE operator T() const { return T(Format::widen(bits)); }
 
   CUPRIC_INLINE Half& operator+=(float other) { return *this = float(*this) + other; }
   CUPRIC_INLINE Half& operator-=(float other) { return *this = float(*this) - other; }

@@ -47,7 +47,7 @@ template <class O> constexpr Access access_of<const O&> = O::access;
 
 // Whole words make the compiler use one wide access, whatever the element type.
 template <int Bytes> struct Words { typedef Pack<unsigned, Bytes / 4> type; };
-#ifdef __CUDA_ARCH__
+#ifndef CUPRIC_ON_CPU
 template <> struct Words<16> { typedef uint4 type; };
 template <> struct Words<8> { typedef uint2 type; };
 #endif

@@ -13,21 +13,25 @@ template <class T> struct Measure<T, decltype(void(sizeof(T[1])))> {
   static constexpr unsigned size = sizeof(T), alignment = alignof(T);
 };
 
+template <class T, bool = __is_enum(T)> struct Family : Kind<T> {};
+template <class T> struct Family<T, true> : Kind<__underlying_type(T)> {};
+
 template <class T> struct Parameter : Measure<T> {
-  static constexpr unsigned is_pointer = false, kind = Kind<T>::value;
+  static constexpr unsigned is_pointer = false, kind = Family<T>::value;
 };
 template <class T> struct Parameter<T*> : Measure<T> {
-  static constexpr unsigned is_pointer = true, kind = Kind<T>::value;
+  static constexpr unsigned is_pointer = true, kind = Family<T>::value;
 };
+template <class T, decltype(sizeof 0) N> struct Parameter<T (*)[N]> : Parameter<T*> {};
 
 struct Description { unsigned is_pointer, kind, size, alignment; };
 
 // One more entry than there are parameters, since an array cannot be empty.
-template <class Kernel> struct Signature;
-template <class... P> struct Signature<void (*)(P...)> {
+template <class Kernel> struct CupricSignature;
+template <class... P> struct CupricSignature<void (*)(P...)> {
   Description parameters[sizeof...(P) + 1];
 
-  static __device__ constexpr Signature describe() {
+  static __device__ constexpr CupricSignature cupric_describe() {
     return {{{Parameter<P>::is_pointer, Parameter<P>::kind, Parameter<P>::size, Parameter<P>::alignment}...}};
   }
 };
@@ -35,5 +39,5 @@ template <class... P> struct Signature<void (*)(P...)> {
 }  // namespace cupric
 
 #define CUPRIC_SIGNATURE(name, ...) \
-  __device__ cupric::Signature<decltype(&__VA_ARGS__)> name = \
-      cupric::Signature<decltype(&__VA_ARGS__)>::describe();
+  __device__ cupric::CupricSignature<decltype(&__VA_ARGS__)> name = \
+      cupric::CupricSignature<decltype(&__VA_ARGS__)>::cupric_describe();

@@ -25,7 +25,7 @@ pub struct Erased(pub(crate) Result<Term>);
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an array, an expression or a scalar",
-    note = "upload host data with `cupric::asarray`, and unwrap a `Result` with `?`"
+    note = "upload host data with `cupric::asarray`, unwrap a `Result` with `?`, and write `&*a` for a `&mut Array`"
 )]
 pub trait IntoExpr: Sized {
     /// The type of its elements.
@@ -175,6 +175,13 @@ macro_rules! scalar_first {
 with_numbers!(scalar_first);
 scalar_first!(@beside [S: WeakNumber] Weak<S>);
 
+#[doc(hidden)]
+#[diagnostic::do_not_recommend]
+impl<S: WeakNumber> Operands<Weak<S>> for Weak<S> {
+    type Out = S::Alone;
+    type ForInexact = S::Alone;
+}
+
 /// A scalar that takes on the type of the array beside it. See [`scalar`].
 #[derive(Clone, Copy, Debug)]
 pub struct Weak<S>(S);
@@ -225,9 +232,17 @@ weak_numbers! {
     bool as bool => T, |number| Value::Bool(number);
     i8 as i64, i16 as i64, i32 as i64, i64 as i64, isize as i64, u8 as i64, u16 as i64, u32 as i64,
     u64 as u64, usize as i64 => T::WithInteger, |number| Value::Integer(number as i128);
-    f16 as f64, bf16 as f64, f32 as f64, f64 as f64 => T::Quotient, |number| Scalar::new(number).value();
     Complex<f32> as Complex<f64>, Complex<f64> as Complex<f64>
         => T::WithComplex, |number| Scalar::new(number).value();
+}
+
+impl<F: Float> WeakNumber for F {
+    type With<T: Number> = T::Quotient;
+    type Alone = f64;
+
+    fn weaken(self) -> Erased {
+        self.erase()
+    }
 }
 
 impl<S: WeakNumber> IntoExpr for Weak<S> {

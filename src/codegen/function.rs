@@ -24,6 +24,9 @@ pub(super) fn define(source: &mut Source, function: &Function, number: usize) {
     let preamble = hoist_includes(source, &text.preamble);
 
     emit!(source, "namespace {} {{\n{VISIBLE_NAMES}", namespace(number));
+    if !preamble.trim().is_empty() {
+        emit!(source, "CUPRIC_USING_MATH");
+    }
     for (placeholder, dtype) in &function.placeholders {
         emit!(source, "typedef {} {placeholder};", dtype.c_name());
     }
@@ -40,6 +43,11 @@ pub(super) fn define(source: &mut Source, function: &Function, number: usize) {
             arguments.push(format!("in{k}"));
             named.push(format!("{c_type} {name}"));
         }
+    }
+    let mut first_values = Vec::new();
+    for (k, output) in function.outputs.iter().enumerate().filter(|_| function.updates) {
+        parameters.push(format!("{} first{k}", output.dtype.c_name()));
+        first_values.push(format!("first{k}"));
     }
     if function.indexed {
         parameters.push("long long index, long long size".into());
@@ -65,7 +73,7 @@ pub(super) fn define(source: &mut Source, function: &Function, number: usize) {
     }
     emit!(source, "struct CupricOutputs {{ {} }};", join(fields, " "));
     emit!(source, "CUPRIC_INLINE CupricOutputs cupric_call({}) {{", parameters.join(", "));
-    emit!(source, "  CupricOutputs outputs = {{}};");
+    emit!(source, "  CupricOutputs outputs = {{{}}};", first_values.join(", "));
     emit!(source, "  cupric_body({});\n  return outputs;\n}}\n}}", arguments.join(", "));
 }
 

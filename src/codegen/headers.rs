@@ -15,6 +15,7 @@ macro_rules! headers {
 
 /// For both devices.
 pub(crate) const HEADERS: &[Header] = headers![
+    "compat/small_float.h",
     "cupric/arithmetic.cuh",
     "cupric/base.cuh",
     "cupric/complex.cuh",
@@ -27,7 +28,6 @@ pub(crate) const HEADERS: &[Header] = headers![
     "cupric/operand.cuh",
     "cupric/signature.cuh",
     "cupric/space.cuh",
-    "cupric/toolkit_halves.cuh",
     "cupy/carray.cuh",
     "cupy/complex.cuh",
     "cupy/math_constants.h" = "compat/math_constants.h",
@@ -45,13 +45,15 @@ pub(crate) const STAND_INS: &[Header] = headers![
     "float.h" = "compat/limits.h",
     "cfloat" = "compat/limits.h",
     "math.h" = "cupric/constants.cuh",
-    "cmath" = "cupric/constants.cuh",
+    "cmath" = "compat/cmath.h",
     "assert.h" = "compat/built_in.h",
     "cassert" = "compat/built_in.h",
     "stddef.h" = "compat/built_in.h",
     "stdio.h" = "compat/built_in.h",
     "cstdio" = "compat/built_in.h",
     "cuda_runtime.h" = "compat/built_in.h",
+    "device_launch_parameters.h" = "compat/built_in.h",
+    "cuComplex.h" = "compat/cuComplex.h",
 ];
 
 pub(crate) const CPU_HEADERS: &[Header] =

@@ -62,6 +62,16 @@ fn join(items: impl IntoIterator<Item = impl fmt::Display>, separator: &str) -> 
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
 
+/// The values of an NVRTC option, in any of its spellings.
+pub(crate) fn option_values<'a>(options: &'a [String], short: &str, long: &str) -> Vec<&'a str> {
+    options.iter().filter_map(|option| option_value(option, short, long)).collect()
+}
+
+fn option_value<'a>(option: &'a str, short: &str, long: &str) -> Option<&'a str> {
+    let rest = option.strip_prefix(long).or_else(|| option.strip_prefix(short))?;
+    Some(rest.strip_prefix('=').unwrap_or(rest).trim())
+}
+
 /// The name and the rest of each preprocessor directive in C source, with its line.
 pub(crate) fn directives(text: &str) -> impl Iterator<Item = (&str, &str, &str)> {
     text.lines().filter_map(|line| {

@@ -3,16 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crate::codegen::{Source, directives};
-
-/// The values of an NVRTC option, in any of its spellings.
-pub(super) fn option_values<'a>(options: &'a [String], short: &str, long: &str) -> Vec<&'a str> {
-    let value = |option: &'a String| {
-        let rest = option.strip_prefix(long).or_else(|| option.strip_prefix(short))?;
-        Some(rest.strip_prefix('=').unwrap_or(rest).trim())
-    };
-    options.iter().filter_map(value).collect()
-}
+use crate::codegen::{Source, directives, option_values};
 
 /// The folders that a source's `#include`s look in: those of its options, then the working folder.
 pub(super) fn folders(source: &Source) -> Vec<PathBuf> {
@@ -24,7 +15,6 @@ pub(super) fn folders(source: &Source) -> Vec<PathBuf> {
 /// names a file, since then only the compiler knows.
 pub(super) fn contents(source: &Source) -> Option<Vec<Vec<u8>>> {
     let folders = folders(source);
-    let forced = option_values(&source.options, "-include", "--pre-include");
     let mut wanted: Vec<PathBuf> = Vec::new();
     let look_for = |name: &str, beside: Option<&Path>, wanted: &mut Vec<PathBuf>| {
         let places = beside.into_iter().chain(folders.iter().map(PathBuf::as_path));
@@ -37,7 +27,6 @@ pub(super) fn contents(source: &Source) -> Option<Vec<Vec<u8>>> {
         Some(())
     };
 
-    forced.iter().for_each(|name| look_for(name, None, &mut wanted));
     if !source.excerpts.is_empty() {
         scan(&source.text, None, &mut wanted)?;
     }

@@ -41,7 +41,8 @@ pub trait Number: Element + PartialEq + Default + Display + bytemuck::NoUninit {
 /// A numeric type other than `bool`: one that can be negated and subtracted.
 #[diagnostic::on_unimplemented(
     message = "this operation needs a number, and `{Self}` is not one",
-    note = "for masks use `!`, `&`, `|` and `^`, or convert with `.cast::<i32>()`"
+    note = "for masks use `!`, `&`, `|` and `^`, or convert with `.cast::<i32>()`",
+    note = "`usize` is not an element type: write `n as i64`"
 )]
 pub trait NonBool: Number {}
 

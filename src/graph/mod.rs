@@ -72,6 +72,10 @@ impl Node {
         &self.layout.shape
     }
 
+    pub fn shares_buffer_with(&self, other: &Node) -> bool {
+        self.buffer().zip(other.buffer()).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
+    }
+
     pub fn buffer(&self) -> Option<&Arc<Buffer>> {
         match &self.kind {
             NodeKind::Stored(buffer) => Some(buffer),

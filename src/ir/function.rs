@@ -14,7 +14,9 @@ pub(crate) struct Function {
     pub placeholders: Vec<(String, DType)>,
     pub inputs: Vec<Parameter>,
     pub outputs: Vec<Parameter>,
-    /// Whether the element's index and the number of elements follow the inputs, as `i` and `_ind`.
+    /// Whether the values that the outputs start with follow the inputs.
+    pub updates: bool,
+    /// Whether the element's index and the number of elements come last, as `i` and `_ind`.
     pub indexed: bool,
 }
 

@@ -126,6 +126,26 @@ macro_rules! tuple {
 }
 for_tuples!(tuple: A B C D E F G H I J K L M N O P Q R S T U V W X Y Z AA AB AC AD AE AF);
 
+/// Evaluates what a launch reads, so that it makes no array that is written need a copy. A view of
+/// such an array is copied instead, if it is the smaller.
+pub(super) fn evaluate_reads(given: &mut [Given]) -> Result<()> {
+    for k in 0..given.len() {
+        let Given::Read(dtype, node) = &given[k] else { continue };
+        let mut node = exec::evaluate_one(node.as_ref().map_err(Clone::clone)?)?;
+        let is_written = |other: &Given| match other {
+            Given::Write(array, _) => {
+                array.shares_buffer_with(&node) && node.layout.len() < array.layout.len()
+            }
+            _ => false,
+        };
+        if given.iter().any(is_written) {
+            node = exec::evaluate_one(&graph::copy(node))?;
+        }
+        given[k] = Given::Read(*dtype, Ok(node));
+    }
+    Ok(())
+}
+
 /// An argument that is ready for a launch.
 pub(super) struct Bound<'a> {
     /// The parameter's bytes, aligned for any type that a vector load needs.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::parameter_list::{self, Declared, INDEX_NAMES, TypeName};
 use crate::array::{Erased, Expr, IntoExpr, for_tuples};
 use crate::codegen::{is_identifier, is_identifier_char};
-use crate::dtype::{DType, Number, Scalar};
+use crate::dtype::{DType, Element, Number, Scalar};
 use crate::error::{Call, Result, bail, error};
 use crate::graph::{self, NodeRef, Term};
 use crate::ir::{Function, FunctionText, Parameter, Step};
@@ -89,6 +89,9 @@ impl ElementwiseKernel {
     ///
     /// A placeholder is the type of an output that has it, or else the promotion of its inputs.
     /// Arrays must cast safely to their parameters' types, and scalars are weak.
+    ///
+    /// Outputs start as 0. For a body that reads them, such as `y += x`, pass their values after
+    /// the inputs; `y.assign(s![], kernel.call::<f32>((&x, &y)))` then works in place.
     #[track_caller]
     pub fn call<O: Outputs>(&self, arguments: impl Inputs) -> O::Exprs {
         let outputs = || self.apply(None, arguments.erase_all(), O::DTYPES);
@@ -106,12 +109,15 @@ impl ElementwiseKernel {
     fn apply(
         &self,
         over: Option<&[usize]>,
-        arguments: Vec<Erased>,
+        arguments: Vec<(Erased, DType)>,
         results: &[DType],
     ) -> Result<Vec<NodeRef>> {
-        let terms = arguments.into_iter().map(|argument| argument.0).collect::<Result<Vec<_>>>()?;
+        let terms = arguments.into_iter().map(|(argument, dtype)| Ok((argument.0?, dtype)));
+        let terms = terms.collect::<Result<Vec<_>>>()?;
+        let updates = terms.len() == self.inputs.len() + self.outputs.len();
+        let inputs = if updates { self.inputs.len() } else { terms.len() };
         for (what, declared, given) in
-            [("input", &self.inputs, terms.len()), ("output", &self.outputs, results.len())]
+            [("input", &self.inputs, inputs), ("output", &self.outputs, results.len())]
         {
             if declared.len() != given {
                 let names: Vec<_> = declared.iter().map(|declared| &*declared.name).collect();
@@ -123,14 +129,14 @@ impl ElementwiseKernel {
                 );
             }
         }
-        if over.is_none() && self.inputs.iter().all(|input| input.raw) {
+        if over.is_none() && !updates && self.inputs.iter().all(|input| input.raw) {
             bail!(Shape, "no input gives the outputs a shape; pass one with `call_over`");
         }
         let mut function = self.specialise(&terms, results)?;
         function.indexed |= over.is_some();
 
         let mut inputs = graph::Inputs::new();
-        for (parameter, term) in function.inputs.iter().zip(terms) {
+        for (parameter, (term, _)) in function.inputs.iter().chain(&function.outputs).zip(terms) {
             let node = convert(parameter, term)?;
             if parameter.raw {
                 inputs.extend([graph::whole(node.clone()), count(node.layout.len())?]);
@@ -149,7 +155,7 @@ impl ElementwiseKernel {
     }
 
     /// Gives every parameter its type for one call.
-    fn specialise(&self, terms: &[Term], results: &[DType]) -> Result<Function> {
+    fn specialise(&self, terms: &[(Term, DType)], results: &[DType]) -> Result<Function> {
         let mut placeholders: Vec<(String, DType)> = Vec::new();
         let mut typed = |declared: &Declared| {
             let dtype = match declared.type_name {
@@ -186,6 +192,7 @@ impl ElementwiseKernel {
             placeholders,
             inputs,
             outputs,
+            updates: terms.len() > self.inputs.len(),
             indexed: self.uses_index,
         })
     }
@@ -199,13 +206,13 @@ fn count(value: usize) -> Result<NodeRef> {
     graph::constant(Scalar::new(value as i64), &[])
 }
 
-/// NumPy's `result_type`, with scalars as weak.
-fn common_type<'a>(terms: impl Iterator<Item = &'a Term> + Clone) -> DType {
-    let arrays = terms.clone().filter_map(|term| match term {
-        Term::Node(node) => Some(node.dtype),
-        Term::Weak(_) => None,
-    });
-    terms.fold(arrays.fold(DType::Bool, DType::promote), |dtype, term| match term {
+/// NumPy's `result_type`. Scalars are weak, and keep their own types where there is no array.
+fn common_type<'a>(terms: impl Iterator<Item = &'a (Term, DType)> + Clone) -> DType {
+    let is_array = |(term, _): &&(Term, DType)| matches!(term, Term::Node(_));
+    let has_array = terms.clone().any(|term| is_array(&term));
+    let deciding = terms.clone().filter(|term| is_array(term) || !has_array);
+    let common = deciding.map(|&(_, dtype)| dtype).fold(DType::Bool, DType::promote);
+    terms.fold(common, |dtype, (term, _)| match term {
         Term::Node(_) => dtype,
         Term::Weak(value) => value.widen(dtype),
     })
@@ -233,17 +240,17 @@ fn convert(parameter: &Parameter, term: Term) -> Result<NodeRef> {
 )]
 pub trait Inputs {
     #[doc(hidden)]
-    fn erase_all(self) -> Vec<Erased>;
+    fn erase_all(self) -> Vec<(Erased, DType)>;
 }
 
 impl<A: IntoExpr> Inputs for A {
-    fn erase_all(self) -> Vec<Erased> {
-        vec![self.erase()]
+    fn erase_all(self) -> Vec<(Erased, DType)> {
+        vec![(self.erase(), A::Element::DTYPE)]
     }
 }
 
 impl Inputs for () {
-    fn erase_all(self) -> Vec<Erased> {
+    fn erase_all(self) -> Vec<(Erased, DType)> {
         Vec::new()
     }
 }
@@ -279,9 +286,9 @@ impl<T: Number> Outputs for T {
 macro_rules! tuple {
     ($($item:ident)*) => {
         impl<$($item: IntoExpr),*> Inputs for ($($item,)*) {
-            fn erase_all(self) -> Vec<Erased> {
+            fn erase_all(self) -> Vec<(Erased, DType)> {
                 let ($($item,)*) = self;
-                vec![$($item.erase()),*]
+                vec![$(($item.erase(), $item::Element::DTYPE)),*]
             }
         }
 

@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::argument::{Arguments, Bound, Given, List};
+use super::argument::{Arguments, Bound, Given, List, evaluate_reads};
 use super::signature::{self, Parameter};
 use crate::codegen::{Source, is_identifier_char, raw_source, signature_name};
 use crate::device::{self, Device, Grid, Module};
 use crate::error::{Call, Error, ErrorKind, Result, bail, error};
-use crate::exec;
 
 /// A `__global__` function from a CUDA C string, as in CuPy.
 ///
@@ -76,12 +75,7 @@ impl RawKernel {
     /// As for `launch`.
     unsafe fn launch_list(&self, grid: &Grid, List(mut given): List) -> Result<()> {
         self.check(&given)?;
-        // Expressions go first: once evaluated, they no longer share an array that is written.
-        for argument in &mut given {
-            if let Given::Read(_, node) = argument {
-                *node = Ok(exec::evaluate_one(node.as_ref().map_err(Clone::clone)?)?);
-            }
-        }
+        evaluate_reads(&mut given)?;
         let bind = |(given, parameter): (_, &Parameter)| Bound::new(given, parameter.alignment);
         let mut bound: SmallVec<[_; 6]> =
             given.into_iter().zip(&self.parameters).map(bind).collect::<Result<_>>()?;

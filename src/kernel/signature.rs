@@ -59,7 +59,11 @@ impl Parameter {
         };
         !self.is_pointer
             && self.size == scalar.bytes().len()
-            && self.dtype.is_none_or(|own| own == scalar.dtype() || same_value(own))
+            && match self.dtype {
+                Some(own) => own == scalar.dtype() || same_value(own),
+                // Such as for a `float2`.
+                None => scalar.dtype().kind() == Kind::Complex,
+            }
     }
 
     fn wanted(&self) -> String {
@@ -67,7 +71,7 @@ impl Parameter {
             (true, Some(dtype)) => format!("an array of {}", dtype.rust_name()),
             (true, None) => "an array".into(),
             (false, Some(dtype)) => format!("a scalar {}", dtype.rust_name()),
-            (false, None) => format!("{} bytes by value", self.size),
+            (false, None) => format!("a `ByValue` of {} bytes", self.size),
         }
     }
 }

@@ -46,9 +46,10 @@ impl Explanation {
             PlannedKernel { kernel: Schedule::new(stage, &plan.slots).kernel, shape, reason }
         });
         let kernels = kernels.collect();
-        let temporaries = plan.slots.iter().enumerate().map(|(number, slot)| match slot {
-            Slot::Empty(bytes) if plan.results.iter().all(|result| result.0 != number) => *bytes,
-            _ => 0,
+        plan.results.iter().for_each(|&(slot, _)| plan.slots[slot] = Slot::Empty(0));
+        let temporaries = plan.slots.iter().map(|slot| match slot {
+            Slot::Empty(bytes) => *bytes,
+            Slot::Filled(_) => 0,
         });
         Self { kernels, temporary_bytes: temporaries.fold(0, usize::saturating_add) }
     }

@@ -232,7 +232,8 @@ impl<'a> Fuser<'a> {
                     (a, b) => a.is_none() && b.is_none(),
                 }
         };
-        if let Some(used) = uses.iter().rev().find(same) {
+        // Looks back only a little, to stay linear. A use that is missed is merely computed twice.
+        if let Some(used) = uses.iter().rev().take(heuristics::MAX_ITEMS).find(same) {
             return used.item;
         }
         let item = self.drafts[kernel].add(Item::Pending);

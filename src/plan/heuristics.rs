@@ -9,7 +9,7 @@ use crate::ir::{Access, Tile};
 use crate::layout::LoopNest;
 
 /// Kernels past these sizes compile slowly and run out of registers.
-const MAX_ITEMS: usize = 512;
+pub(super) const MAX_ITEMS: usize = 512;
 const MAX_COST: u32 = 4096;
 pub(super) const MAX_OPERANDS: usize = 64;
 /// What every toolchain allows.

@@ -142,3 +142,32 @@ fn bad_declarations_and_calls_are_errors() -> cp::Result<()> {
     assert_fails(add.call::<f32>((cp::ones::<u8>([3]), wide)).eval(), ErrorKind::Shape, &["mine"]);
     Ok(())
 }
+
+#[test]
+fn an_output_can_start_from_an_array() -> cp::Result<()> {
+    let step = kernel("T gradient, T rate", "T weight", "weight -= rate * gradient");
+    let (gradient, mut weights) = (cp::asarray(&[2.0f32, 4.0])?, cp::ones::<f32>([2]).eval()?);
+    weights.assign(s![], step.call::<f32>((&gradient, 0.5, &weights)))?;
+    assert_eq!(fused(step.call::<f32>((&gradient, 1, weights))), [-2.0, -5.0]);
+    Ok(())
+}
+
+#[test]
+fn a_scalar_alone_in_its_placeholder_keeps_its_type() -> cp::Result<()> {
+    let (size, x) = (kernel("T x, U k", "T y", "y = sizeof(U)"), cp::asarray(&[0])?);
+    assert_eq!(
+        (size.call::<i32>((&x, 0.5f32)).item()?, size.call::<i32>((&x, 1u8)).item()?),
+        (4, 1)
+    );
+    Ok(())
+}
+
+#[test]
+fn a_preamble_adds_to_the_built_in_names() -> cp::Result<()> {
+    let overload = "__device__ float abs(float2 v) { return abs(v.x) + abs(v.y); }";
+    let size = with_preamble(overload, "y = abs(make_float2(x, 1)) + abs(x)");
+    assert_eq!(fused(size.call::<f32>(cp::asarray(&[-2.5f32])?)), [6.0]);
+    let square = with_preamble("#include <cuda_fp16.h>", "half h = x; y = __hmul(h, x)");
+    assert_eq!(fused(square.call::<f16>(cp::full([1], f16::from_f32(3.0)))), [f16::from_f32(9.0)]);
+    Ok(())
+}

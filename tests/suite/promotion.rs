@@ -96,3 +96,13 @@ fn constants_travel_as_bits() -> cp::Result<()> {
     assert!(cp::full([1], -0.0f64).item()?.is_sign_negative());
     Ok(())
 }
+
+#[test]
+fn generic_code_puts_its_own_scalars_on_either_side() -> cp::Result<()> {
+    fn formula<T: cp::Float>(a: &Array<T>, k: T) -> Expr<T> {
+        let weak = cp::scalar(k);
+        cp::where_(a.gt(k), weak, weak * a - a / weak + k)
+    }
+    assert_eq!(formula(&cp::asarray(&[1.0f32, 3.0])?, 2.0).to_vec()?, [3.5, 2.0]);
+    Ok(())
+}

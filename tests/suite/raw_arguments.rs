@@ -3,7 +3,7 @@
 use cupric::{self as cp, ByValue, ErrorKind, prelude::*};
 
 use crate::raw_kernels::{compile, launch};
-use crate::support::assert_fails;
+use crate::support::{assert_fails, process, work_of};
 
 const SCALE: &str = r#"
     typedef float real;
@@ -96,4 +96,36 @@ fn scalars_and_structs_pass_by_value() -> cp::Result<()> {
     assert_fails(run(-3), ErrorKind::Launch, &["`unsigned c`", "the i32 -3"]);
     assert_eq!(out.to_vec()?, [1.0, -2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0]);
     Ok(())
+}
+
+#[test]
+fn enums_structs_and_rows_are_checked_too() -> cp::Result<()> {
+    let kernel = compile(
+        r#"enum Mode { Off, On };
+        struct Pair { float a; int b; };
+        extern "C" __global__ void run(float rows[][3], Mode mode, Pair pair) { rows[1][0] = mode + pair.b; }"#,
+    );
+    let (grid, pair, mut m) = (Grid::new(1, 1), ByValue([0, 5]), cp::zeros::<f32>([2, 3]).eval()?);
+    let refuses = |result, phrase| assert_fails(result, ErrorKind::Launch, &[phrase]);
+    refuses(launch(&kernel, grid, (m.cast::<i32>(), 1, pair)), "rows[][3]");
+    refuses(launch(&kernel, grid, (&mut m, 1f32, pair)), "Mode mode");
+    refuses(launch(&kernel, grid, (&mut m, 1, 1f64)), "ByValue");
+    launch(&kernel, grid, (&mut m, 1, pair))?;
+    assert_eq!(m.slice(s![1, 0]).item()?, 6.0);
+    Ok(())
+}
+
+#[test]
+fn reading_one_row_and_writing_another_costs_a_row() {
+    process::alone(|| {
+        let (scale, mut m) = (compile(SCALE), cp::ones::<f32>([100, 64]).eval()?);
+        let work = work_of(|| {
+            launch(&scale, Grid::new(1, 64), (m.slice(s![0]), m.slice_mut(s![1]), 2f32))
+        });
+        assert_eq!(
+            (work.bytes_allocated, m.slice(s![..3, 9]).to_vec()?),
+            (256, vec![1.0, 2.0, 1.0])
+        );
+        Ok(())
+    });
 }

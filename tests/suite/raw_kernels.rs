@@ -180,6 +180,7 @@ fn usual_headers_and_built_ins_are_there() {
 #[ignore = "needs a GPU and a CUDA toolkit; scripts/test runs it where there is a GPU"]
 fn the_toolkits_own_headers_are_found() {
     let source = r#"
+        #include <stdint.h>
         #include <cooperative_groups.h>
         #include <cuda/std/type_traits>
         extern "C" __global__ void run(int* out) {
@@ -266,4 +267,64 @@ fn a_failed_assertion_is_a_fault() {
         assert_fails(outcome(0), ErrorKind::Fault, &["assert"]);
         Ok(())
     });
+}
+
+#[test]
+fn a_users_macros_may_have_any_name() -> cp::Result<()> {
+    let source = "#include <cupy/complex.cuh>\n#include <cuda_fp16.h>\n#define n 5\n#define block 6\n\
+                  __global__ void run(int* out) { *out = N + K + P + R + U + source + n + block; }";
+    let options = ["-DN=1", "-DK=2", "-D P=3", "--define-macro=R=4", "-DU", "-Dsource=(2*50)"];
+    let kernel = RawKernel::with_options(source, "run", &options)?;
+    let mut out = cp::zeros::<i32>([1]).eval()?;
+    launch(&kernel, Grid::new(1, 1), &mut out)?;
+    assert_eq!((out.item()?, kernel.ptx()?.contains("122;")), (122, true));
+    Ok(())
+}
+
+#[test]
+fn dynamic_arrays_in_any_spelling_are_one_memory() {
+    let source = r#"
+        extern __shared__ char bytes[];
+        extern __shared__ char bytes[];
+        namespace inner {
+            template <class T> __device__ T* typed() {
+                extern __shared__ __align__(16) unsigned char raw[/* any size */];
+                return (T*)&raw;
+            }
+        }
+        extern "C" __global__ void run(int* out) {
+            extern __shared__ int words[] __attribute__((aligned(16)));
+            // fixed, so not extern
+            __shared__ int fixed[4];
+            fixed[1] = 1;
+            inner::typed<int>()[1] = 0x4207;
+            __syncthreads();
+            out[0] = fixed[1], out[1] = words[1], out[2] = bytes[5];
+        }"#;
+    assert_eq!(output::<i32>(source, Grid::new(1, 1).shared_bytes(16), 3), [1, 0x4207, 0x42]);
+}
+
+#[test]
+fn sources_mean_the_same_with_the_toolkits_headers_or_ours() {
+    let source = r#"
+        #include <cuda_fp16.h>
+        #include <cuComplex.h>
+        #include <cmath>
+        #include <cupy/carray.cuh>
+        extern "C" __global__ void run(float* out) {
+            half large = 2048.0f, one = 1.0f;
+            half2 pair = __hadd2(__floats2half2_rn(1, 2), __float2half2_rn(4));
+            const float lowest = -INFINITY;
+            __shared__ half sum;
+            sum = one;
+            atomicAdd(&sum, one);
+            out[0] = large + one + one;
+            out[1] = float(float16(large > one ? one * one : large)) + __high2float(pair) + __half2float(sum);
+            out[2] = cuCimagf(cuCmulf(make_cuComplex(1, 2), make_cuComplex(3, 4)));
+            out[3] = std::sqrt(fmaxf(lowest, 9.0f)) + (__float2int_rn(1e20f) == 2147483647);
+        #if defined(__CUDACC__) && __CUDA_ARCH__ >= 700
+            out[4] = 1;
+        #endif
+        }"#;
+    assert_eq!(output::<f32>(source, Grid::new(1, 1), 5), [2048.0, 9.0, 10.0, 4.0, 1.0]);
 }

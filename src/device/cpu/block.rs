@@ -11,7 +11,7 @@ pub(super) struct Block {
     pub block_dim: [u32; 3],
     pub index: [u32; 3],
     pub arguments: *const *mut c_void,
-    pub dynamic_shared: *mut u8,
+    pub shared_bytes: u32,
     pub wait: unsafe extern "C" fn(fiber: *const c_void, request: &Request) -> Reply,
 }
 

@@ -6,17 +6,20 @@ use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use super::shared_arrays;
-use crate::codegen::{CPU_HEADERS, GENERATED_FILE, HEADERS, STAND_INS, Source};
+use super::dynamic_shared;
+use crate::codegen::{CPU_HEADERS, GENERATED_FILE, HEADERS, STAND_INS, Source, option_values};
 use crate::device::backend::{Compiler, Image};
-use crate::device::includes::{self, option_values};
+use crate::device::includes;
 use crate::error::{Result, bail, error};
 
 /// With no standard headers, no contraction, and integers that wrap as a GPU's do.
-const FLAGS: &str = "-O2 -shared -fPIC -pipe -w -nostdinc -nostdlib -ffp-contract=off -fwrapv \
-                     -fno-strict-aliasing -fno-math-errno -fno-exceptions -fno-rtti -fsigned-char \
-                     -fmax-errors=10 -fno-threadsafe-statics -fvisibility=hidden -Wl,-Bsymbolic -Wl,-z,defs";
+const FLAGS: &str = "-O2 -fPIC -pipe -w -nostdinc -ffp-contract=off -fwrapv -fno-strict-aliasing \
+                     -fno-math-errno -fno-exceptions -fno-rtti -fsigned-char -fno-finite-loops \
+                     -fno-threadsafe-statics -fstack-clash-protection -fvisibility=hidden \
+                     -fmax-errors=10";
+const LINK_FLAGS: [&str; 4] = ["-shared", "-nostdlib", "-Wl,-Bsymbolic", "-Wl,-z,defs"];
 const LIBRARIES: [&str; 3] = ["-lm", "-lc", "-lgcc"];
+const OBJECT: &str = "kernel.o";
 const OUTPUT: &str = "kernel.so";
 
 /// The prefix of the functions through which kernels are entered.
@@ -65,30 +68,43 @@ impl HostCompiler {
         for excerpt in &source.excerpts {
             write(&excerpt.file, &excerpt.text)?;
         }
-        let mut text = shared_arrays::rewrite(&source.text);
+        let mut text = source.text.clone();
         for (number, kernel) in source.kernels.iter().enumerate() {
             text += &format!("CUPRIC_ENTRY({ENTRY}{number}, {kernel})\n");
         }
         write(GENERATED_FILE, &text)?;
 
-        let mut command = Command::new(&self.program);
+        let mut command = self.command(folder);
         let prelude = if is_generated { "cpu/grid.h" } else { "cpu/intrinsics.h" };
-        command.args(&self.flags).args(["-Iinclude", "-include", prelude]);
+        command.args(["-Iinclude", "-include", prelude]);
         if !is_generated {
             translate_options(source, &mut command);
         }
         let newer = option_values(&source.options, "-std", "--std").contains(&"c++20");
         command.arg(if newer { "-std=c++20" } else { "-std=c++17" });
-        command.args(["-x", "c++", GENERATED_FILE, "-o", OUTPUT]).args(LIBRARIES);
-        command.current_dir(folder).stdin(Stdio::null()).output()
+        let compiled = command.args(["-c", "-x", "c++", GENERATED_FILE, "-o", OBJECT]).output()?;
+        if !compiled.status.success() {
+            return Ok(compiled);
+        }
+
+        let mut link = self.command(folder);
+        if let Some(definitions) = dynamic_shared::definitions(&fs::read(folder.join(OBJECT))?) {
+            write("shared.cpp", &definitions)?;
+            link.arg("shared.cpp");
+        }
+        link.args(LINK_FLAGS).args([OBJECT, "-o", OUTPUT]).args(LIBRARIES).output()
+    }
+
+    fn command(&self, folder: &Path) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.flags).current_dir(folder).stdin(Stdio::null());
+        command
     }
 }
 
 /// Passes on the NVRTC options that change what a source means. The rest only tune GPU code.
 fn translate_options(source: &Source, command: &mut Command) {
-    let meaningful =
-        [("-D", "--define-macro"), ("-U", "--undefine-macro"), ("-include", "--pre-include")];
-    for (short, long) in meaningful {
+    for (short, long) in [("-D", "--define-macro"), ("-U", "--undefine-macro")] {
         for value in option_values(&source.options, short, long) {
             command.args([short, value]);
         }
@@ -100,8 +116,11 @@ fn translate_options(source: &Source, command: &mut Command) {
 
 fn instruction_sets() -> Vec<&'static str> {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-        return vec!["-mavx2", "-mfma"];
+    if is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("fma")
+        && is_x86_feature_detected!("f16c")
+    {
+        return vec!["-mavx2", "-mfma", "-mf16c"];
     }
     Vec::new()
 }

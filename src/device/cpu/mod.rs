@@ -2,9 +2,9 @@
 
 mod block;
 mod compiler;
+mod dynamic_shared;
 mod fibers;
 mod module;
-mod shared_arrays;
 
 use std::alloc::{self, Layout};
 use std::cell::Cell;

@@ -1,6 +1,5 @@
 //! A shared library of kernels, and spreading a grid's blocks over the cores.
 
-use std::cell::UnsafeCell;
 use std::collections::HashMap;
 use std::ffi::c_void;
 use std::io::Write;
@@ -14,13 +13,12 @@ use libloading::Library;
 use super::block::{Block, Entry};
 use super::compiler::ENTRY;
 use super::fibers::{self, Scheduler};
-use super::{Cpu, record_fault};
+use super::{Cpu, dynamic_shared, record_fault};
 use crate::device::Grid;
 use crate::device::backend::{BlockLimits, Global, Image, Loaded, loader_message, symbols};
 use crate::error::{Error, Result, error};
 
-/// Those of the largest GPUs, so that a kernel that runs there runs here.
-const LIMITS: BlockLimits = BlockLimits { threads: 1024, shared_bytes: 227 << 10 };
+const LIMITS: BlockLimits = BlockLimits { threads: 1024, shared_bytes: dynamic_shared::BYTES };
 /// Fewer threads than this do not repay waking another core.
 const THREADS_PER_WORKER: usize = 2048;
 /// A worker takes this many threads' worth of blocks at a time.
@@ -32,17 +30,12 @@ const WAIT_SYMBOL: &str = "cupric_wait";
 /// An exported variable of every module, from which the load address is found.
 const ANCHOR_SYMBOL: &str = "cupric_anchor";
 
-thread_local! {
-    /// Stays at one address, since kernels keep a pointer to it for each host thread.
-    static DYNAMIC_SHARED: Box<[UnsafeCell<u128>]> =
-        (0..LIMITS.shared_bytes / 16).map(|_| UnsafeCell::new(0)).collect();
-}
-
 pub(super) struct CpuModule {
     device: &'static Cpu,
     entries: Vec<Entry>,
     globals: HashMap<String, Global>,
     needs_fibers: bool,
+    locate_shared: Option<extern "C" fn() -> *mut u8>,
     _library: Library,
 }
 
@@ -71,7 +64,10 @@ impl CpuModule {
         };
         let needs_fibers = symbols(&image.code).any(|(name, _)| name == WAIT_SYMBOL);
         let globals = find_globals(&image.code, anchor).unwrap_or_default();
-        Ok(Self { device, entries, globals, needs_fibers, _library: library })
+        // SAFETY: `dynamic_shared::definitions` gave the function this signature.
+        let locate_shared =
+            unsafe { library.get(dynamic_shared::LOCATOR) }.ok().map(|found| *found);
+        Ok(Self { device, entries, globals, needs_fibers, locate_shared, _library: library })
     }
 }
 
@@ -123,14 +119,10 @@ impl Launch<'_> {
             block_dim: threads.map(|extent| extent as u32),
             index: [0; 3],
             arguments: self.arguments.as_ptr(),
-            dynamic_shared: DYNAMIC_SHARED
-                .try_with(|memory| memory.as_ptr() as _)
-                .unwrap_or(ptr::null_mut()),
+            shared_bytes: shared as u32,
             wait: fibers::wait,
         };
-        if shared != 0 && block.dynamic_shared.is_null() {
-            return Err(error!(Launch, "a thread that is exiting has no shared memory"));
-        }
+        let shared_memory = module.locate_shared.map(|locate| locate());
         loop {
             let first = self.next_block.fetch_add(batch, Ordering::Relaxed);
             if first >= count || self.fault.get().is_some() {
@@ -142,7 +134,7 @@ impl Launch<'_> {
                 // SAFETY: the launcher checked `shared` against the memory's size, and the caller
                 // vouches for the kernel.
                 unsafe {
-                    block.dynamic_shared.write_bytes(POISON, shared);
+                    shared_memory.inspect(|memory| memory.write_bytes(POISON, shared));
                     match &mut scheduler {
                         Some(scheduler) => scheduler.run(self.entry, &block)?,
                         None => (self.entry)(&block, ptr::null(), 0),
@@ -205,7 +197,8 @@ impl Loaded for CpuModule {
 
     fn exported_kernels(&self, image: &Image) -> Vec<String> {
         let exported = symbols(&image.code).filter(|(name, symbol)| {
-            let ours = name.starts_with(ENTRY) || *name == WAIT_SYMBOL;
+            let ours =
+                name.starts_with(ENTRY) || [WAIT_SYMBOL, dynamic_shared::LOCATOR].contains(name);
             symbol.st_symtype() == abi::STT_FUNC && symbol.st_bind() != abi::STB_LOCAL && !ours
         });
         exported.map(|(name, _)| name.into()).collect()
