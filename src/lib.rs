@@ -18,8 +18,12 @@
 //! | take views | [`s!`], [`Array::slice`], [`Array::t`], [`Array::reshape`] |
 //! | get results | [`Expr::eval`], [`eval`], [`Expr::to_vec`], [`Expr::to_ndarray`], [`Expr::item`] |
 //! | write | [`Array::assign`], [`Array::assign_where`], `+=` and its kin |
+//! | write ufuncs and kernels in Rust | [`macro@vectorize`], [`macro@kernel`], [`macro@device`], [`gpu`], [`Record`](trait@Record) |
 //! | run CUDA C | [`ElementwiseKernel`], [`RawKernel`], [`RawModule`] |
 //! | look inside | [`Expr::explain`], [`stats`], [`Device`] |
+
+// So that the macros work here too.
+extern crate self as cupric;
 
 // Each module uses only those above it.
 mod error;
@@ -46,13 +50,19 @@ mod kernel;
 
 mod routines;
 
+pub use cupric_macros::{Record, device, kernel, vectorize};
 pub use half::{bf16, f16};
 pub use ndarray::{self, NewAxis};
 pub use num_complex::Complex;
 
 pub use array::*;
-pub use device::{Device, Extent3, Grid, Stats, set_kernel_cache_size, stats, synchronize};
-pub use dtype::{Bits, DType, Element, Float, NonBool, Number, Promote, RealNumber};
+pub use device::{
+    Device, Extent3, Grid, Resources, Stats, set_kernel_cache_size, stats, synchronize,
+};
+pub use dtype::{
+    Bits, Bytes, DType, DeviceValue, Element, Float, NonBool, Number, Promote, RealNumber, Record,
+    RecordType, Storable, Str,
+};
 pub use error::{Error, ErrorKind, Result};
 pub use kernel::*;
 pub use layout::{Shape, SliceItem, SliceRange};
@@ -61,7 +71,20 @@ pub use routines::*;
 
 /// The names that nearly every program needs.
 pub mod prelude {
-    pub use crate::{Array, Complex, Expr, Grid, NewAxis, bf16, f16, s};
+    pub use crate::{Array, Complex, Expr, Grid, Nd, NewAxis, bf16, f16, s};
+}
+
+/// What the macros' output uses. It is not part of the API.
+#[doc(hidden)]
+pub mod __private {
+    pub use cupric_macros::a_function_called_here_needs_the_device_attribute;
+
+    pub use crate::dtype::{Constant, Field, Stored, Type, record_type, stored_constant};
+    pub use crate::ir::built_in::is_built_in;
+    pub use crate::ir::syntax;
+    pub use crate::kernel::facts::*;
+    pub use crate::kernel::launch::{Launch, View, ptx, resources, source};
+    pub use crate::kernel::ufunc::{At, Choose, Chosen, Common, map};
 }
 
 /// Runs the manual's examples as tests.

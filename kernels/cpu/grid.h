@@ -68,15 +68,26 @@ struct CupricBlock {
 static thread_local const CupricBlock* block;
 static thread_local const void* fiber;
 
+// Larger than any C library's jmp_buf.
+struct alignas(16) Escape { char room[1024]; };
+static thread_local Escape* escape;
+extern "C" int _setjmp(Escape*) __attribute__((returns_twice));
+extern "C" void _longjmp(Escape*, int) __attribute__((noreturn));
+
+// Ends this thread, and lets the others of its block go on.
+[[noreturn]] inline void exit_thread() { _longjmp(escape, 1); }
+
 // Suspends this thread until the others in its scope arrive. The symbol is there only if
 // something calls it, which tells the device to run the module's threads as fibers. So the
 // optimiser must not replace it with a specialised copy.
 extern "C" inline __attribute__((visibility("default"), noinline, noipa)) Reply cupric_wait(Request request) {
   const uint3 own_index = threadIdx;
   const void* own_fiber = fiber;
+  Escape* own_escape = escape;
   Reply reply = block->wait(fiber, &request);
   threadIdx = own_index;
   fiber = own_fiber;
+  escape = own_escape;
   return reply;
 }
 
@@ -84,30 +95,39 @@ template <int... K> struct Indices {};
 template <int N, int... K> struct CountTo : CountTo<N - 1, N - 1, K...> {};
 template <int... K> struct CountTo<0, K...> { typedef Indices<K...> type; };
 
+template <class... P> typename CountTo<sizeof...(P)>::type indices_of(void (*)(P...));
+
 template <class... P, int... K>
-__forceinline__ void run_threads(void (*kernel)(P...), Indices<K...>, void* const* arguments, uint3 from, uint3 to) {
-  for (unsigned z = from.z; z < to.z; ++z)
-    for (unsigned y = from.y; y < to.y; ++y)
-      for (unsigned x = from.x; x < to.x; ++x) {
-        threadIdx = {x, y, z};
-        kernel(*(P*)arguments[K]...);
+__forceinline__ void call(void (*kernel)(P...), Indices<K...>, void* const* arguments) {
+  kernel(*(P*)arguments[K]...);
+}
+
+// Runs the threads from `at` on, or just that one. Apart from _setjmp, which would slow it.
+template <class Kernel, Kernel kernel> __noinline__ void run_threads(void* const* arguments, uint3 at, bool alone) {
+  const uint3 end = alone ? uint3{at.x + 1, at.y + 1, at.z + 1} : blockDim;
+  for (; at.z < end.z; ++at.z, at.y = 0)
+    for (; at.y < end.y; ++at.y, at.x = 0)
+      for (; at.x < end.x; ++at.x) {
+        threadIdx = at;
+        call(kernel, decltype(indices_of(kernel))(), arguments);
       }
 }
 
 // Runs thread `n` of a block on a fiber, or with no fiber all its threads in turn.
-template <class... P>
-__forceinline__ void cupric_enter(void (*kernel)(P...), const CupricBlock* entered, const void* own_fiber, unsigned n) {
+template <class Kernel, Kernel kernel> void cupric_enter(const CupricBlock* entered, const void* own_fiber, unsigned n) {
   block = entered;
   fiber = own_fiber;
   gridDim = entered->grid_dim;
   blockDim = entered->block_dim;
   blockIdx = entered->index;
-  uint3 from = {}, to = blockDim;
-  if (own_fiber) {
-    from = {n % blockDim.x, n / blockDim.x % blockDim.y, n / blockDim.x / blockDim.y};
-    to = {from.x + 1, from.y + 1, from.z + 1};
+  threadIdx = {n % blockDim.x, n / blockDim.x % blockDim.y, n / blockDim.x / blockDim.y};
+  Escape here;
+  escape = &here;
+  if (_setjmp(&here)) {
+    if (own_fiber) return;
+    ++threadIdx.x;
   }
-  run_threads(kernel, typename CountTo<sizeof...(P)>::type(), entered->arguments, from, to);
+  run_threads<Kernel, kernel>(entered->arguments, threadIdx, own_fiber);
 }
 
 }  // namespace cupric
@@ -118,7 +138,7 @@ __global__ char cupric_anchor;
 // It follows a user's source, whose macros may have any ordinary name.
 #define CUPRIC_ENTRY(name, ...) \
   extern "C" __global__ void name(const cupric::CupricBlock* cupric_block, const void* cupric_fiber, unsigned cupric_n) { \
-    cupric::cupric_enter(&__VA_ARGS__, cupric_block, cupric_fiber, cupric_n); \
+    cupric::cupric_enter<decltype(&__VA_ARGS__), &__VA_ARGS__>(cupric_block, cupric_fiber, cupric_n); \
   }
 
 inline void __syncthreads(unsigned line = __builtin_LINE()) {

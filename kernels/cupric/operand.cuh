@@ -7,7 +7,7 @@ namespace cupric {
 // Explained in src/ir/map.rs.
 enum Access { Flat, Uniform, Row, Shifted, Splat, Strided, Staged };
 
-template <class T, int W> struct alignas(sizeof(T) * W < 16 ? sizeof(T) * W : 16) Pack {
+template <class T, int W> struct alignas(W == 1 ? alignof(T) : sizeof(T) * W < 16 ? sizeof(T) * W : 16) Pack {
   T lane[W];
 };
 
@@ -51,8 +51,20 @@ template <int Bytes> struct Words { typedef Pack<unsigned, Bytes / 4> type; };
 template <> struct Words<16> { typedef uint4 type; };
 template <> struct Words<8> { typedef uint2 type; };
 #endif
+template <> struct Words<4> { typedef unsigned type; };
 template <> struct Words<2> { typedef unsigned short type; };
 template <> struct Words<1> { typedef unsigned char type; };
+
+// A string or a record.
+template <int Bytes, int Alignment> struct Opaque {
+  typename Words<Alignment>::type words[Bytes / Alignment];
+
+  template <class T> CUPRIC_INLINE T field(int offset) const {
+    // A record aligns a complex number only as its parts.
+    constexpr int unit = Kind<T>::value == 'c' ? sizeof(T) / 2 : alignof(T);
+    return reinterpret<T>(*(const Opaque<sizeof(T), unit>*)((const char*)words + offset));
+  }
+};
 
 template <class T, int W> CUPRIC_INLINE void load_aligned(const T* from, Pack<T, W>& pack) {
   pack = reinterpret<Pack<T, W>>(*(const typename Words<sizeof pack>::type*)from);
@@ -93,9 +105,12 @@ CUPRIC_INLINE void load(const O& operand, const P& place, Pack<T, W>& pack) {
 template <class O, class P, class T, int W>
 CUPRIC_INLINE void store(const O& operand, const P& place, const Pack<T, W>& pack) {
   static_assert(W == 1 || O::access == Flat || O::access == Row, "a wide store must be aligned");
-  typedef typename Words<sizeof pack>::type Whole;
-  if constexpr (W == 1) *operand.at(place) = pack.lane[0];
-  else *(Whole*)operand.at(place) = reinterpret<Whole>(pack);
+  if constexpr (W == 1) {
+    *operand.at(place) = pack.lane[0];
+  } else {
+    typedef typename Words<sizeof pack>::type Whole;
+    *(Whole*)operand.at(place) = reinterpret<Whole>(pack);
+  }
 }
 
 }  // namespace cupric

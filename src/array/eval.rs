@@ -1,7 +1,8 @@
 //! Turning expressions into arrays.
 
-use super::{Array, Expr, for_tuples};
+use super::{Array, Expr};
 use crate::dtype::Element;
+use crate::dtype::for_tuples;
 use crate::error::{Call, Result};
 use crate::exec;
 use crate::graph::NodeRef;

@@ -207,14 +207,4 @@ macro_rules! methods {
     };
 }
 
-/// Calls a macro with the names for each length of tuple, from one up to that of the list.
-macro_rules! for_tuples {
-    ($callback:ident:) => {};
-    ($callback:ident: $first:ident $($rest:ident)*) => {
-        #[allow(non_snake_case, reason = "each value is named after its type")]
-        const _: () = { $callback!($first $($rest)*); };
-        $crate::array::for_tuples!($callback: $($rest)*);
-    };
-}
-
-pub(crate) use {for_tuples, methods, operations};
+pub(crate) use {methods, operations};

@@ -1,7 +1,7 @@
 //! The methods and free functions of the op table, with `where_` and `cast`.
 
 use super::{Array, Expr, IntoExpr, Operand, Operands, methods, operations};
-use crate::dtype::{Bits, DType, Element, NonBool, Number, RealNumber};
+use crate::dtype::{Bits, DType, Element, NonBool, Number, RealNumber, Record};
 use crate::graph;
 use crate::ir::Op;
 
@@ -134,5 +134,19 @@ methods! {
     #[doc(alias = "astype")]
     fn cast<U>(x) -> Expr<U> where [T: Number, U: Number] {
         cast(x)
+    }
+}
+
+/// One field of each [`Record`](trait@Record), whose type must be `U`. Dots lead into nested
+/// records and arrays, as in `"inner.position.2"`.
+#[track_caller]
+pub fn field<U: Element>(x: impl IntoExpr<Element: Record>, path: &str) -> Expr<U> {
+    Expr::build("field", || graph::field(x.into_expr().node?, path, U::DTYPE))
+}
+
+methods! {
+    /// One field of each record. See [`field`](fn@field).
+    fn field<U>(x, path: &str) -> Expr<U> where [T: Record, U: Element] {
+        field(x, path)
     }
 }

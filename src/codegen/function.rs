@@ -1,7 +1,7 @@
-//! The body of an `ElementwiseKernel` as a C function.
+//! Users' elementwise functions, as C functions that a fused kernel calls.
 
 use super::{Source, directives, emit, join, split_identifier};
-use crate::ir::Function;
+use crate::ir::{CFunction, Function};
 
 /// Headers that put these names in the global namespace would otherwise hide ours.
 const VISIBLE_NAMES: &str = "using cupric::bfloat16; using cupric::complex; using cupric::float16;";
@@ -13,6 +13,19 @@ pub(super) fn namespace(number: usize) -> String {
 /// Defines `cupric_call`, which takes the inputs and returns a struct of the outputs. Functions
 /// fused into one kernel see none of each other's names or macros.
 pub(super) fn define(source: &mut Source, function: &Function, number: usize) {
+    match function {
+        Function::C(function) => define_from_c(source, function, number),
+        Function::Rust(function) => {
+            let name = namespace(number);
+            super::rust::include(source, &name, &function.code);
+            emit!(source, "namespace {name} = cupric::rust::{name};");
+            let new = function.options.iter().filter(|option| !source.options.contains(option));
+            source.options.extend(new.cloned().collect::<Vec<_>>());
+        }
+    }
+}
+
+fn define_from_c(source: &mut Source, function: &CFunction, number: usize) {
     let text = &function.text;
     emit!(source, "#include <cupric/elementwise.cuh>");
     let macros = || {

@@ -31,6 +31,12 @@ pub(crate) const HEADERS: &[Header] = headers![
     "cupy/carray.cuh",
     "cupy/complex.cuh",
     "cupy/math_constants.h" = "compat/math_constants.h",
+    "rust/complex.cuh",
+    "rust/numbers.cuh",
+    "rust/random.cuh",
+    "rust/report.cuh",
+    "rust/threads.cuh",
+    "rust/values.cuh",
 ];
 
 /// For headers that kernels often include, where no toolkit has them.

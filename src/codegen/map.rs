@@ -14,7 +14,7 @@ pub(crate) fn map_name(tape: &Tape) -> String {
     for instruction in &tape.instructions {
         let name = match &instruction.step {
             Step::Op(op) => op.name(),
-            Step::Call(function, _) => &function.text.name,
+            Step::Call(function, _) => function.name(),
             Step::Select => "where",
             _ => continue,
         };
@@ -27,7 +27,7 @@ pub(crate) fn map_name(tape: &Tape) -> String {
         names.push(if reads { "copy" } else { "fill" });
     }
     names.truncate(NAMED_STEPS);
-    format!("cupric_{}_{}", names.join("_"), tape.dtype(tape.results[0]))
+    format!("cupric_{}_{}", names.join("_"), tape.dtype(tape.results[0]).name())
 }
 
 pub(crate) fn map_source(kernel: &MapKernel) -> Source {
@@ -77,6 +77,10 @@ fn declare_arguments(source: &mut Source, kernel: &MapKernel) {
     emit!(source, "  static constexpr int rank = {rank};\n  Space<{index}, rank> space;");
     if matches!(kernel.walk, Walk::Tiles(_)) {
         emit!(source, "  {index} rows, columns;");
+    }
+
+    if tape.reports() {
+        emit!(source, "  rust::Report* report;");
     }
 
     let mut access = kernel.access.iter();

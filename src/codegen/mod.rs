@@ -4,6 +4,7 @@ mod function;
 mod headers;
 mod map;
 mod raw;
+mod rust;
 mod tape;
 
 use std::fmt;
@@ -11,6 +12,7 @@ use std::fmt;
 pub(crate) use headers::{CPU_HEADERS, HEADERS, STAND_INS};
 pub(crate) use map::{map_name, map_source};
 pub(crate) use raw::{raw_source, signature_name};
+pub(crate) use rust::{MESSAGE_BYTES, Site, translate_kernel, translate_ufunc};
 
 /// One translation unit, and what is wanted from it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -44,9 +46,14 @@ impl Source {
     fn quote(&mut self, file: String, text: &str) {
         // The empty line ends a last line that has a backslash.
         self.line(format_args!("#line 1 \"{file}\"\n{text}\n"));
+        self.resume_lines();
+        self.excerpts.push(Excerpt { file, text: text.into() });
+    }
+
+    /// Makes the compiler count lines as they are again.
+    fn resume_lines(&mut self) {
         let next = self.text.lines().count() + 2;
         self.line(format_args!("#line {next} \"{GENERATED_FILE}\""));
-        self.excerpts.push(Excerpt { file, text: text.into() });
     }
 }
 

@@ -36,7 +36,7 @@ impl<'a> Callees<'a> {
     pub fn define_ops(&self, source: &mut Source) {
         for (op, operands, result) in &self.ops {
             let parameters = operands.iter().zip(["a", "b"]).map(|(dtype, name)| {
-                format!("{} {name}", if dtype.is_half() { "float" } else { dtype.c_name() })
+                format!("{} {name}", if dtype.is_half() { "float".into() } else { dtype.c_name() })
             });
             emit!(
                 source,
@@ -65,7 +65,10 @@ impl<'a> Callees<'a> {
                     continue;
                 }
                 Step::Scalar => format!("scalar{}", next(&mut scalars)),
+                Step::Cast if tape.dtype(instruction.arguments[0]) == instruction.dtype => list,
+                Step::Cast if !instruction.dtype.is_number() => "{}".into(),
                 Step::Cast => format!("convert<{name}>({list})"),
+                Step::Field(offset) => format!("{list}.template field<{name}>({offset})"),
                 Step::Select => format!("{} ? {} : {}", arguments[0], arguments[1], arguments[2]),
                 Step::Op(op) => {
                     format!("{}_{}({list})", op.name(), tape.dtype(instruction.arguments[0]))
@@ -75,10 +78,11 @@ impl<'a> Callees<'a> {
                     let first = first.unwrap_or(register);
                     if first == register {
                         let number = self.functions.iter().position(|f| *f == &**function);
+                        let report = if function.reports() { "report, " } else { "" };
                         let space = function::namespace(number.unwrap_or(0));
                         emit!(
                             source,
-                            "    const auto call{register} = {space}::cupric_call({list});"
+                            "    const auto call{register} = {space}::cupric_call({report}{list});"
                         );
                     }
                     format!("call{first}.out{output}")

@@ -25,11 +25,23 @@ pub(super) trait Backend: Send + Sync {
 
     /// # Safety
     /// The device has that many writable bytes at the address.
-    unsafe fn upload(&self, address: u64, bytes: &[u8]) -> Result<()>;
+    unsafe fn upload(&self, address: u64, bytes: &[MaybeUninit<u8>]) -> Result<()>;
 
     /// # Safety
     /// The device has that many bytes at the address.
     unsafe fn download(&self, address: u64, bytes: &mut [MaybeUninit<u8>]) -> Result<()>;
+
+    /// # Safety
+    /// As for `download`.
+    unsafe fn download_vec(&self, address: u64, len: usize) -> Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(len);
+        // SAFETY: the caller vouches for the address, and a successful download fills every byte.
+        unsafe {
+            self.download(address, &mut bytes.spare_capacity_mut()[..len])?;
+            bytes.set_len(len);
+        }
+        Ok(bytes)
+    }
 
     fn synchronize(&self) -> Result<()>;
 
@@ -67,10 +79,27 @@ pub(super) trait Loaded: Send + Sync {
         arguments: &mut [*mut c_void],
     ) -> Result<()>;
 
+    /// What a GPU gives one kernel.
+    fn resources(&self, _kernel: usize) -> Option<Resources> {
+        None
+    }
+
     fn global(&self, name: &str) -> Option<Global>;
 
     /// The symbols of all kernels, whether or not the source asked for them.
     fn exported_kernels(&self, image: &Image) -> Vec<String>;
+}
+
+/// What a compiled kernel takes on a GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Resources {
+    /// Registers for each thread.
+    pub registers: usize,
+    /// Static shared memory for each block.
+    pub shared_bytes: usize,
+    /// Local memory for each thread: arrays that are indexed at run time, and spilled registers.
+    pub local_bytes: usize,
 }
 
 #[derive(Clone, Copy)]

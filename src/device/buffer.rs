@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use super::{Device, stats};
+use super::{Device, reports, stats};
 use crate::error::{Result, bail};
 
 /// Allocations end on this boundary, so that kernels may read whole aligned words.
@@ -36,7 +36,7 @@ impl Buffer {
         Ok(Self { device, address, bytes })
     }
 
-    pub fn from_host(device: Device, bytes: &[u8]) -> Result<Self> {
+    pub fn from_host(device: Device, bytes: &[MaybeUninit<u8>]) -> Result<Self> {
         let buffer = Self::new(device, bytes.len())?;
         if !bytes.is_empty() {
             // SAFETY: the buffer has just been allocated with this length.
@@ -54,7 +54,7 @@ impl Buffer {
             unsafe { self.device.0.download(self.address + start as u64, to)? };
             stats::COUNTERS.bytes_downloaded.add(to.len());
         }
-        self.device.0.synchronize()
+        reports::wait_and_deliver(self.device)
     }
 
     pub fn address(&self) -> u64 {

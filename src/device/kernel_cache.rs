@@ -9,7 +9,7 @@ use rustc_hash::FxBuildHasher;
 use super::{Device, Module, includes, stats};
 use crate::codegen::{Source, map_source};
 use crate::error::{Result, bail};
-use crate::ir::MapKernel;
+use crate::ir::{Hashed, MapKernel};
 
 const DEFAULT_SIZE: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 
@@ -18,6 +18,7 @@ enum Key {
     Map(MapKernel),
     /// With the contents of the user's files that it includes.
     Source(Source, Vec<Vec<u8>>),
+    Translated(Arc<Hashed<Source>>),
 }
 
 /// Filled outside the cache's lock. Threads that want the same kernel wait for one compile.
@@ -55,6 +56,10 @@ impl Module {
         cached(device, Key::Map(kernel))
     }
 
+    pub fn for_translated(device: Device, source: Arc<Hashed<Source>>) -> Result<Arc<Self>> {
+        cached(device, Key::Translated(source))
+    }
+
     /// The instance of a source that all its users share.
     pub fn shared(device: Device, source: Source) -> Result<Arc<Self>> {
         match includes::contents(&source) {
@@ -82,6 +87,7 @@ fn cached(device: Device, key: Key) -> Result<Arc<Module>> {
         let module = match &key {
             Key::Map(kernel) => Module::new(device, &map_source(kernel)),
             Key::Source(source, _) => Module::new(device, source),
+            Key::Translated(source) => Module::new(device, source),
         };
         module.map(Arc::new)
     });

@@ -9,6 +9,7 @@ mod grid;
 mod includes;
 mod kernel_cache;
 mod module;
+mod reports;
 mod stats;
 
 use std::fmt;
@@ -17,11 +18,13 @@ use std::sync::OnceLock;
 use crate::error::{Result, bail};
 use backend::Backend;
 
+pub use backend::Resources;
 pub(crate) use buffer::Buffer;
 pub(crate) use cuda::ptx;
 pub use grid::{Extent3, Grid};
 pub use kernel_cache::set_kernel_cache_size;
 pub(crate) use module::Module;
+pub(crate) use reports::{register_sites, report_address};
 pub use stats::{Stats, stats};
 
 /// Where arrays live and kernels run: a CUDA GPU, or the CPU.
@@ -96,5 +99,5 @@ impl fmt::Debug for Device {
 /// # Ok::<(), cp::Error>(())
 /// ```
 pub fn synchronize() -> Result<()> {
-    Device::current()?.0.synchronize()
+    reports::wait_and_deliver(Device::current()?)
 }

@@ -2,10 +2,11 @@
 
 use std::ffi::c_void;
 
-use super::backend::{Global, Image, Loaded};
+use super::backend::{Global, Image, Loaded, Resources};
 use super::disk_cache::{DiskCache, Key};
 use super::{Device, Grid, stats};
 use crate::codegen::Source;
+use crate::dtype::raw_bytes;
 use crate::error::{Result, bail, error};
 
 pub(crate) struct Module {
@@ -62,6 +63,11 @@ impl Module {
         Ok(())
     }
 
+    pub fn resources(&self, kernel: usize) -> Result<Resources> {
+        let missing = || error!(Device, "only a GPU has registers, and this is {}", self.device);
+        self.loaded.resources(kernel).ok_or_else(missing)
+    }
+
     fn global(&self, name: &str) -> Result<Global> {
         self.loaded.global(name).ok_or_else(|| {
             error!(
@@ -74,15 +80,8 @@ impl Module {
     /// The bytes of a global variable, after all work so far.
     pub fn read_global(&self, name: &str) -> Result<Vec<u8>> {
         let global = self.global(name)?;
-        let mut bytes = Vec::with_capacity(global.bytes);
-        // SAFETY: the module holds the variable, and a successful download fills every byte.
-        unsafe {
-            self.device
-                .0
-                .download(global.address, &mut bytes.spare_capacity_mut()[..global.bytes])?;
-            bytes.set_len(global.bytes);
-        }
-        Ok(bytes)
+        // SAFETY: the module holds the variable.
+        unsafe { self.device.0.download_vec(global.address, global.bytes) }
     }
 
     /// Overwrites the start of a global variable.
@@ -100,6 +99,6 @@ impl Module {
             bail!(Value, "`{name}` is declared const");
         }
         // SAFETY: the variable is writable and long enough.
-        unsafe { self.device.0.upload(global.address, bytes) }
+        unsafe { self.device.0.upload(global.address, raw_bytes(bytes)) }
     }
 }

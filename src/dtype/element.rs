@@ -5,8 +5,8 @@ use std::fmt::{Debug, Display};
 use half::{bf16, f16};
 use num_complex::Complex;
 
-use super::DType;
 use super::promotion::Lookup;
+use super::{DType, Storable};
 
 /// Keeps a public trait from being implemented outside the crate.
 pub trait Sealed {}
@@ -14,16 +14,16 @@ pub trait Sealed {}
 /// A type that an [`Array`](crate::Array) can hold.
 #[diagnostic::on_unimplemented(
     message = "an array cannot hold `{Self}`",
-    note = "element types are bool, i8 to i64, u8 to u64, f16, bf16, f32, f64, Complex<f32> and Complex<f64>"
+    note = "element types are bool, i8 to i64, u8 to u64, f16, bf16, f32, f64, Complex<f32>, Complex<f64>, Str<N>, Bytes<N> and structs with `#[derive(Record)]`"
 )]
-pub trait Element: Sealed + Copy + Debug + Send + Sync + 'static {
+pub trait Element: Sealed + Storable {
     /// This type as a value.
     const DTYPE: DType;
 }
 
 /// `bool`, or one of the 14 numeric element types. Its associated types are NumPy's rules for results.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a numeric element type")]
-pub trait Number: Element + PartialEq + Default + Display + bytemuck::NoUninit {
+pub trait Number: Element + Debug + PartialEq + Default + Display + bytemuck::NoUninit {
     /// The result of `sqrt`, `sin` and their kin: the smallest float type that holds `Self`.
     type Inexact: Number;
     /// The result of `/`: `f64` for integers.
@@ -79,6 +79,7 @@ pub trait Float:
     + NonBool
     + RealNumber
     + num_traits::Float
+    + num_traits::NumAssignOps
 {
 }
 

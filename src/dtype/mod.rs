@@ -1,18 +1,39 @@
 //! Element types: their table, NumPy's promotion rules, and single values.
 
+mod device_value;
 mod element;
 mod promotion;
+mod record;
 mod scalar;
+mod stored;
+mod text;
 
 use std::fmt;
 use std::str::FromStr;
 
 use crate::error::{Error, error};
 
+pub use device_value::{Constant, DeviceValue, Type, stored_constant};
 pub use element::{Bits, Element, Float, NonBool, Number, RealNumber};
 pub(crate) use element::{Sealed, with_numbers};
-pub use promotion::Promote;
+pub use promotion::{Lookup, Promote};
+pub use record::{Field, Record, RecordType, record_type};
 pub(crate) use scalar::{Scalar, Value};
+pub use stored::{Storable, Stored};
+pub(crate) use stored::{from_bytes, raw_bytes, to_bytes};
+pub use text::{Bytes, Str};
+pub(crate) use text::{characters, escaped};
+
+/// Calls a macro with the names for each length of tuple, from one up to that of the list.
+macro_rules! for_tuples {
+    ($callback:ident:) => {};
+    ($callback:ident: $first:ident $($rest:ident)*) => {
+        #[allow(non_snake_case, reason = "each value is named after its type")]
+        const _: () = { $callback!($first $($rest)*); };
+        $crate::dtype::for_tuples!($callback: $($rest)*);
+    };
+}
+pub(crate) use for_tuples;
 
 /// The families that NumPy sorts numeric types into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,6 +43,8 @@ pub(crate) enum Kind {
     Unsigned,
     Floating,
     Complex,
+    /// Strings and records, which expressions only move.
+    Opaque,
 }
 
 macro_rules! dtypes {
@@ -39,6 +62,12 @@ macro_rules! dtypes {
         #[non_exhaustive]
         pub enum DType {
             $(#[doc = concat!("`", $rust, "`")] $variant,)*
+            /// [`Str`] of this many characters
+            Str(usize),
+            /// [`Bytes`] of this many bytes
+            Bytes(usize),
+            /// a [`Record`](trait@Record)
+            Record(&'static RecordType),
         }
 
         impl DType {
@@ -47,23 +76,44 @@ macro_rules! dtypes {
 
             /// Bytes per element.
             pub const fn size(self) -> usize {
-                match self { $(Self::$variant => $size,)* }
+                match self {
+                    $(Self::$variant => $size,)*
+                    Self::Str(len) => len.saturating_mul(4),
+                    Self::Bytes(len) => len,
+                    Self::Record(record) => record.size,
+                }
             }
 
             pub(crate) const fn kind(self) -> Kind {
-                match self { $(Self::$variant => Kind::$kind,)* }
+                match self { $(Self::$variant => Kind::$kind,)* _ => Kind::Opaque }
             }
 
+            /// The place of a numeric type in [`DType::NUMBERS`].
+            pub(crate) const fn position(self) -> usize {
+                enum Place { $($variant,)* Beyond }
+                (match self { $(Self::$variant => Place::$variant,)* _ => Place::Beyond }) as usize
+            }
+
+            /// A name that can be part of an identifier.
             pub(crate) const fn name(self) -> &'static str {
-                match self { $(Self::$variant => $name,)* }
+                match self { $(Self::$variant => $name,)* Self::Record(_) => "record", _ => "string" }
             }
 
-            pub(crate) const fn rust_name(self) -> &'static str {
-                match self { $(Self::$variant => $rust,)* }
+            pub(crate) fn rust_name(self) -> String {
+                match self {
+                    $(Self::$variant => $rust.into(),)*
+                    Self::Str(len) => format!("Str<{len}>"),
+                    Self::Bytes(len) => format!("Bytes<{len}>"),
+                    Self::Record(record) => record.to_string(),
+                }
             }
 
-            pub(crate) const fn c_name(self) -> &'static str {
-                match self { $(Self::$variant => $c_name,)* }
+            /// Its type in a generated elementwise kernel.
+            pub(crate) fn c_name(self) -> String {
+                match self {
+                    $(Self::$variant => $c_name.into(),)*
+                    _ => format!("Opaque<{}, {}>", self.size(), Stored::Element(self).alignment()),
+                }
             }
         }
     };
@@ -88,6 +138,10 @@ dtypes! {
 }
 
 impl DType {
+    pub(crate) const fn is_number(self) -> bool {
+        !matches!(self.kind(), Kind::Opaque)
+    }
+
     pub(crate) const fn is_integer(self) -> bool {
         matches!(self.kind(), Kind::Signed | Kind::Unsigned)
     }
@@ -108,7 +162,12 @@ impl DType {
 
 impl fmt::Display for DType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+        match self {
+            Self::Str(len) => f.pad(&format!("<U{len}")),
+            Self::Bytes(len) => f.pad(&format!("|S{len}")),
+            Self::Record(record) => fmt::Display::fmt(record, f),
+            number => f.pad(number.name()),
+        }
     }
 }
 
@@ -116,7 +175,12 @@ impl FromStr for DType {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let name = match text {
+        let bare = text.strip_prefix(['<', '|', '=']).unwrap_or(text);
+        let width = |letter| bare.strip_prefix(letter)?.parse().ok().filter(|&len| len != 0);
+        if let Some(string) = width('U').map(Self::Str).or(width('S').map(Self::Bytes)) {
+            return Ok(string);
+        }
+        let name = match bare {
             "bool_" | "?" | "b1" => "bool",
             "byte" | "i1" => "int8",
             "ubyte" | "u1" => "uint8",

@@ -7,6 +7,7 @@ impl DType {
     pub(crate) const fn casts_safely_to(self, target: DType) -> bool {
         let (from, to) = (self.real().size(), target.real().size());
         match (self.kind(), target.kind()) {
+            (_, Kind::Opaque) => false,
             (Kind::Bool, _) => true,
             (Kind::Signed, Kind::Signed) | (Kind::Unsigned, Kind::Unsigned) => from <= to,
             (Kind::Unsigned, Kind::Signed) => from < to,
@@ -37,11 +38,6 @@ impl DType {
             }
             position += 1;
         }
-    }
-
-    /// The place of a numeric type in [`DType::NUMBERS`].
-    pub(crate) const fn position(self) -> usize {
-        self as usize
     }
 }
 

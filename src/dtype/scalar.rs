@@ -65,6 +65,7 @@ impl Scalar {
                 Value::Complex(Complex::new(re.into(), im.into()))
             }
             DType::Complex128 => Value::Complex(read(bytes)),
+            _ => unreachable!("a scalar is a number"),
         }
     }
 }

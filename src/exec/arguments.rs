@@ -18,7 +18,12 @@ pub(super) struct Arguments {
 
 impl Arguments {
     /// `bases` has each operand's buffer address, or `None` for a counter.
-    pub fn new(schedule: &Schedule, bases: &[Option<u64>], scalars: &[Scalar]) -> Self {
+    pub fn new(
+        schedule: &Schedule,
+        bases: &[Option<u64>],
+        scalars: &[Scalar],
+        report: Option<u64>,
+    ) -> Self {
         let Schedule { kernel, nest, .. } = schedule;
         let index_bytes = if kernel.wide_index { 8 } else { 4 };
         let mut arguments = Self { storage: SmallVec::new(), len: 0, index_bytes };
@@ -31,6 +36,8 @@ impl Arguments {
                     .for_each(|&extent| arguments.push_index(extent));
             }
         }
+
+        report.inspect(|address| arguments.push(&address.to_le_bytes()));
 
         let dtypes =
             kernel.tape.inputs().map(|input| input.dtype).chain(kernel.tape.output_types());

@@ -29,11 +29,11 @@ pub(crate) fn assign(target: &mut NodeRef, slice: &Layout, value: NodeRef) -> Re
         return run(&mut plan);
     }
 
-    let size = target.dtype.size();
+    let bytes = |len: usize| len.saturating_mul(target.dtype.size());
     let (whole, mut parts) =
         (Layout::contiguous(target.shape()), parts_to_keep(target.shape(), slice));
     let kept = parts.iter().map(Layout::len).sum::<usize>();
-    if !prefers_new_buffer(slice.len() * size, kept * size, parts.len()) {
+    if !prefers_new_buffer(bytes(slice.len()), bytes(kept), parts.len()) {
         if let Some((buffer, place)) = in_place {
             run(&mut plan)?;
             let temporary = result(&mut plan, 0, target.dtype)?;
@@ -42,7 +42,7 @@ pub(crate) fn assign(target: &mut NodeRef, slice: &Layout, value: NodeRef) -> Re
         parts = vec![whole.clone()];
     }
 
-    let buffer = Arc::new(Buffer::new(Device::current()?, whole.len() * size)?);
+    let buffer = Arc::new(Buffer::new(Device::current()?, bytes(whole.len()))?);
     for part in parts {
         write(Plan::write(&graph::part(target, &part)), &buffer, part)?;
     }
@@ -69,9 +69,9 @@ fn sole_buffer(
     (is_sole && !node.layout.may_repeat()).then_some(buffer)
 }
 
-/// Copies a stored node unless it already owns its elements, in row-major order.
-pub(crate) fn make_writable(node: &mut NodeRef) -> Result<()> {
-    if sole_buffer(node, |_| 0).is_none() || !node.layout.is_contiguous() {
+/// Copies a stored node into row-major order, unless it owns its elements and has a layout that suits.
+pub(crate) fn make_writable(node: &mut NodeRef, suits: impl Fn(&Layout) -> bool) -> Result<()> {
+    if sole_buffer(node, |_| 0).is_none() || !suits(&node.layout) {
         *node = evaluate_one(&graph::copy(node.clone()))?;
     }
     Ok(())

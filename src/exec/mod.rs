@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::device::{Buffer, Device, Module};
+use crate::device::{Buffer, Device, Module, report_address};
 use crate::error::Result;
 use crate::graph::{Node, NodeRef};
 use crate::plan::{Plan, Schedule, Slot};
@@ -74,7 +74,8 @@ fn run(plan: &mut Plan) -> Result<()> {
             bases.push(buffer.map(|buffer| buffer.address()));
         }
         let schedule = Schedule::new(stage, &plan.slots);
-        let mut arguments = Arguments::new(&schedule, &bases, &stage.scalars);
+        let report = schedule.kernel.tape.reports().then(|| report_address(device)).transpose()?;
+        let mut arguments = Arguments::new(&schedule, &bases, &stage.scalars, report);
         let module = Module::for_map(device, schedule.kernel)?;
         // SAFETY: the arguments are laid out as the kernel declares them. Each layout lies within
         // its buffer, which the plan holds, and nobody else can see a buffer that is written.

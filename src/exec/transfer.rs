@@ -5,16 +5,14 @@ use std::sync::Arc;
 
 use super::evaluate_contiguous;
 use crate::device::{Buffer, Device};
-use crate::dtype::{DType, Element};
+use crate::dtype::{Element, raw_bytes};
 use crate::error::{Result, error};
 use crate::graph::{Node, NodeRef};
 use crate::layout::Layout;
 
 /// The layout must lie within `elements`.
 pub(crate) fn upload<T: Element>(elements: &[T], layout: Layout) -> Result<NodeRef> {
-    // SAFETY: no element type has padding.
-    let bytes =
-        unsafe { std::slice::from_raw_parts(elements.as_ptr().cast(), size_of_val(elements)) };
+    let bytes = raw_bytes(elements);
     Ok(Node::stored(T::DTYPE, layout, Arc::new(Buffer::from_host(Device::current()?, bytes)?)))
 }
 
@@ -27,15 +25,13 @@ pub(crate) fn download<T: Element>(node: &NodeRef) -> Result<Vec<T>> {
     let no_room = |_| error!(OutOfMemory, "the host has no room for {} bytes", len * size);
     elements.try_reserve_exact(len).map_err(no_room)?;
     let buffer = stored.buffer().expect("an evaluated node is stored");
-    // SAFETY: the vector has room for these bytes, and the download fills them. Any bits are a
-    // number, and bools are made 0 or 1 first, since a raw kernel may have written anything.
+    // SAFETY: the vector has room for these bytes, and the download fills them. Any bytes are
+    // an element, once its bools are repaired.
     unsafe {
         let bytes: *mut MaybeUninit<u8> = elements.as_mut_ptr().cast();
         let bytes = std::slice::from_raw_parts_mut(bytes, len * size);
         buffer.download(stored.layout.offset.max(0) as usize * size, bytes)?;
-        if T::DTYPE == DType::Bool {
-            bytes.iter_mut().for_each(|byte| *byte = MaybeUninit::new(byte.assume_init().min(1)));
-        }
+        T::STORED.repair_bools(bytes);
         elements.set_len(len);
     }
     Ok(elements)

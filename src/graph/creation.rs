@@ -15,6 +15,11 @@ pub(crate) fn constant(value: Scalar, shape: &[usize]) -> Result<NodeRef> {
     Ok(fill(value, shape))
 }
 
+pub(crate) fn zeros(dtype: DType, shape: &[usize]) -> Result<NodeRef> {
+    let number = if dtype.is_number() { dtype } else { DType::Bool };
+    Ok(cast(constant(Value::Integer(0).to_scalar(number)?, shape)?, dtype))
+}
+
 /// 0, 1, 2 and so on, in row-major order.
 pub(crate) fn counter(shape: &[usize]) -> Result<NodeRef> {
     check_shape(shape)?;

@@ -1,12 +1,14 @@
 //! Nodes that compute each element from the same element of their inputs.
 
+use std::sync::Arc;
+
 use smallvec::smallvec;
 
 use super::creation::fill;
 use super::{Inputs, Node, NodeKind, NodeRef};
 use crate::dtype::{DType, Kind, Value};
 use crate::error::{Result, bail};
-use crate::ir::{Op, Step};
+use crate::ir::{Function, Op, Step};
 use crate::layout::{Layout, broadcast_shapes};
 
 /// An operand: an array of a fixed type, or a number that takes on the type of the operation.
@@ -33,9 +35,19 @@ impl Term {
 }
 
 /// Broadcasts the inputs, of which there is at least one.
-pub(crate) fn compute(step: Step, dtype: DType, inputs: Inputs) -> Result<NodeRef> {
+fn compute(step: Step, dtype: DType, inputs: Inputs) -> Result<NodeRef> {
     let shape = broadcast_shapes(inputs.iter().map(|input| input.shape()))?;
     Ok(Node::create(dtype, Layout::contiguous(&shape), NodeKind::Compute(step), inputs))
+}
+
+/// Each output of a user's function.
+pub(crate) fn call(
+    function: &Arc<Function>,
+    inputs: Inputs,
+    results: &[DType],
+) -> Result<Vec<NodeRef>> {
+    let output = |(&dtype, k)| compute(Step::Call(function.clone(), k), dtype, inputs.clone());
+    results.iter().zip(0..).map(output).collect()
 }
 
 fn of_one(step: Step, dtype: DType, input: NodeRef) -> NodeRef {
@@ -50,6 +62,14 @@ pub(crate) fn cast(node: NodeRef, dtype: DType) -> NodeRef {
 /// The same values, in a node that is not a view.
 pub(crate) fn copy(node: NodeRef) -> NodeRef {
     of_one(Step::Cast, node.dtype, node)
+}
+
+/// The part of each record that a path names, which must be of type `dtype`.
+pub(crate) fn field(node: NodeRef, path: &str, dtype: DType) -> Result<NodeRef> {
+    match node.dtype.find_field(path)? {
+        (offset, found) if found == dtype => Ok(of_one(Step::Field(offset as u32), dtype, node)),
+        (_, found) => bail!(Type, "{path:?} is {}, not {}", found.rust_name(), dtype.rust_name()),
+    }
 }
 
 pub(crate) fn unary(op: Op, node: NodeRef, working: DType, result: DType) -> NodeRef {

@@ -14,8 +14,8 @@ use crate::dtype::{DType, Scalar};
 use crate::ir::Step;
 use crate::layout::Layout;
 
-pub(crate) use creation::{arange, constant, counter, linspace};
-pub(crate) use elementwise::{Term, binary, cast, compute, copy, select, unary};
+pub(crate) use creation::{arange, constant, counter, linspace, zeros};
+pub(crate) use elementwise::{Term, binary, call, cast, copy, field, select, unary};
 pub(crate) use views::{broadcast_for_assignment, broadcast_to, part, reshape, view, whole};
 
 pub(crate) type NodeRef = Arc<Node>;

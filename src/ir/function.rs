@@ -1,16 +1,57 @@
 //! Users' elementwise functions.
 
-use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use rustc_hash::FxBuildHasher;
-
+use super::Hashed;
 use crate::dtype::DType;
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Function {
+    C(CFunction),
+    Rust(Hashed<RustFunction>),
+}
+
+/// Stands for a body that nothing has measured.
+const UNKNOWN_COST: u32 = 32;
+
+impl Function {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::C(function) => &function.text.name,
+            Self::Rust(function) => &function.name,
+        }
+    }
+
+    pub fn cost(&self) -> u32 {
+        match self {
+            Self::C(_) => UNKNOWN_COST,
+            Self::Rust(function) => function.cost,
+        }
+    }
+
+    /// Whether it can fault or print.
+    pub fn reports(&self) -> bool {
+        matches!(self, Self::Rust(function) if function.reports)
+    }
+}
+
+/// A `#[vectorize]` function, translated.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct RustFunction {
+    pub name: String,
+    /// Defines `cupric_call`, and all that it uses.
+    pub code: String,
+    /// NVRTC's options.
+    pub options: Vec<String>,
+    pub reports: bool,
+    /// For each output.
+    pub cost: u32,
+}
 
 /// A function written as CUDA C, with the types of one call.
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Function {
-    pub text: Arc<FunctionText>,
+pub(crate) struct CFunction {
+    pub text: Arc<Hashed<FunctionText>>,
     pub placeholders: Vec<(String, DType)>,
     pub inputs: Vec<Parameter>,
     pub outputs: Vec<Parameter>,
@@ -28,24 +69,15 @@ pub(crate) struct Parameter {
     pub raw: bool,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct FunctionText {
     pub name: String,
     pub preamble: String,
     pub body: String,
-    /// Taken once, so that a long text does not slow each launch.
-    hash: u64,
 }
 
 impl FunctionText {
-    pub fn new(name: &str, preamble: &str, body: &str) -> Self {
-        let hash = FxBuildHasher.hash_one((name, preamble, body));
-        Self { name: name.into(), preamble: preamble.into(), body: body.into(), hash }
-    }
-}
-
-impl Hash for FunctionText {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.hash.hash(state);
+    pub fn new(name: &str, preamble: &str, body: &str) -> Hashed<Self> {
+        Hashed::new(Self { name: name.into(), preamble: preamble.into(), body: body.into() })
     }
 }

@@ -2,13 +2,18 @@
 //!
 //! These types are also the keys of the kernel cache, so a hit builds no source.
 
+pub(crate) mod built_in;
 mod function;
+mod hashed;
 mod map;
 mod op;
+#[doc(hidden)]
+pub mod syntax;
 mod table;
 mod tape;
 
-pub(crate) use function::{Function, FunctionText, Parameter};
+pub(crate) use function::{CFunction, Function, FunctionText, Parameter, RustFunction};
+pub(crate) use hashed::Hashed;
 pub(crate) use map::{Access, MapKernel, Tile, Walk};
 pub(crate) use op::Op;
 pub(crate) use tape::{Instruction, Register, Step, Tape};

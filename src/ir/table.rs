@@ -22,7 +22,7 @@ macro_rules! __op_table {
                 /// The absolute value, or the modulus of a complex number.
                 Abs abs (Number: Same -> Real) 1 "np.abs"
                     { Bool | Unsigned => "a", Signed => "a < 0 ? 0 - wide(a) : wide(a)",
-                      Floating => "fabs(a)", Complex => "abs(a)" }
+                      Floating => "fabs(a)", _ => "abs(a)" }
                 /// -1, 0 or 1 by sign, NaN for NaN, and `z / |z|` for a complex number.
                 Sign sign (NonBool: Same -> Same) 3 "np.sign"
                     { Complex => "unit(a)", Floating => "a != a ? a : (a > 0) - (a < 0)",

@@ -35,7 +35,10 @@ pub(crate) enum Step {
     Address,
     /// The next scalar.
     Scalar,
+    /// A number becomes a string or a record of zeros.
     Cast,
+    /// The part of a record at this offset.
+    Field(u32),
     /// The second argument where the first is true, else the third.
     Select,
     Op(Op),
@@ -52,10 +55,10 @@ impl Step {
     pub fn cost(&self, operand: DType) -> u32 {
         match self {
             Self::Scalar | Self::Address => 0,
-            Self::Count | Self::Cast | Self::Select => 1,
-            Self::Load => operand.size().max(4) as u32,
+            Self::Count | Self::Cast | Self::Field(_) | Self::Select => 1,
+            Self::Load => operand.size().clamp(4, 64) as u32,
             Self::Op(op) => op.cost(operand),
-            Self::Call(..) => 32,
+            Self::Call(function, _) => function.cost(),
         }
     }
 }
@@ -81,6 +84,18 @@ impl Tape {
 
     pub fn output_types(&self) -> impl Iterator<Item = DType> {
         self.results.iter().map(|&register| self.dtype(register))
+    }
+
+    pub fn functions(&self) -> impl Iterator<Item = &Function> {
+        self.instructions.iter().filter_map(|instruction| match &instruction.step {
+            Step::Call(function, _) => Some(&**function),
+            _ => None,
+        })
+    }
+
+    /// Whether the kernel needs a place to report faults and printing.
+    pub fn reports(&self) -> bool {
+        self.functions().any(Function::reports)
     }
 
     pub fn cost(&self) -> u32 {

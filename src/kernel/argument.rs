@@ -2,7 +2,8 @@
 
 use smallvec::SmallVec;
 
-use crate::array::{Array, Expr, IntoExpr, ViewMut, for_tuples};
+use crate::array::{Array, Expr, IntoExpr, ViewMut};
+use crate::dtype::for_tuples;
 use crate::dtype::{DType, Element, Number, Scalar};
 use crate::error::Result;
 use crate::exec;
@@ -157,9 +158,13 @@ pub(super) struct Bound<'a> {
 }
 
 impl<'a> Bound<'a> {
-    pub fn new(given: Given<'a>, alignment: usize) -> Result<Self> {
+    /// An array is copied unless it is aligned, and either in row-major order or `strided`.
+    pub fn new(given: Given<'a>, alignment: usize, strided: bool) -> Result<Self> {
+        let suits = |layout: &Layout| strided || layout.is_contiguous();
         let is_passable = |node: &NodeRef| {
-            node.layout.is_contiguous() && exec::address_of(node).is_multiple_of(alignment as u64)
+            node.buffer().is_some()
+                && suits(&node.layout)
+                && exec::address_of(node).is_multiple_of(alignment as u64)
         };
         let (node, copy_back) = match given {
             Given::Number(scalar) => return Ok(Self::of_bytes(scalar.bytes())),
@@ -168,7 +173,7 @@ impl<'a> Bound<'a> {
             Given::Read(_, node) => (exec::evaluate_one(&node?)?, None),
             Given::Write(array, slice) => {
                 let slice = slice?;
-                exec::make_writable(array)?;
+                exec::make_writable(array, suits)?;
                 (graph::part(array, &slice), Some((array, slice)))
             }
         };
@@ -178,6 +183,11 @@ impl<'a> Bound<'a> {
         };
         let value = Self::of_bytes(&exec::address_of(&held).to_le_bytes()).value;
         Ok(Self { value, held: Some(held), copy_back })
+    }
+
+    /// The address and layout of an array.
+    pub fn array(&self) -> Option<(u64, &Layout)> {
+        self.held.as_ref().map(|node| (exec::address_of(node), &node.layout))
     }
 
     fn of_bytes(bytes: &[u8]) -> Self {

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::parameter_list::{self, Declared, INDEX_NAMES, TypeName};
-use crate::array::{Erased, Expr, IntoExpr, for_tuples};
+use crate::array::{Erased, Expr, IntoExpr};
 use crate::codegen::{is_identifier, is_identifier_char};
-use crate::dtype::{DType, Element, Number, Scalar};
+use crate::dtype::for_tuples;
+use crate::dtype::{DType, Element, Scalar};
 use crate::error::{Call, Result, bail, error};
 use crate::graph::{self, NodeRef, Term};
-use crate::ir::{Function, FunctionText, Parameter, Step};
+use crate::ir::{CFunction, Function, FunctionText, Hashed, Parameter};
 use crate::layout::{Shape, broadcast_shapes};
 
 /// A ufunc from CuPy-style parameter lists and a CUDA C body. Its calls broadcast, and fuse with
@@ -34,7 +35,7 @@ use crate::layout::{Shape, broadcast_shapes};
 pub struct ElementwiseKernel {
     inputs: Vec<Declared>,
     outputs: Vec<Declared>,
-    text: Arc<FunctionText>,
+    text: Arc<Hashed<FunctionText>>,
     uses_index: bool,
 }
 
@@ -114,6 +115,11 @@ impl ElementwiseKernel {
     ) -> Result<Vec<NodeRef>> {
         let terms = arguments.into_iter().map(|(argument, dtype)| Ok((argument.0?, dtype)));
         let terms = terms.collect::<Result<Vec<_>>>()?;
+        if let Some(dtype) =
+            terms.iter().map(|(_, dtype)| dtype).chain(results).find(|dtype| !dtype.is_number())
+        {
+            bail!(Type, "{dtype} is not a number; use a `#[vectorize]` function");
+        }
         let updates = terms.len() == self.inputs.len() + self.outputs.len();
         let inputs = if updates { self.inputs.len() } else { terms.len() };
         for (what, declared, given) in
@@ -148,14 +154,11 @@ impl ElementwiseKernel {
             let shape = broadcast_shapes(inputs.iter().map(|input| input.shape()).chain(over))?;
             inputs.extend([graph::counter(&shape)?, count(shape.iter().product())?]);
         }
-        let function = Arc::new(function);
-        let output =
-            |(&dtype, k)| graph::compute(Step::Call(function.clone(), k), dtype, inputs.clone());
-        results.iter().zip(0..).map(output).collect()
+        graph::call(&Arc::new(Function::C(function)), inputs, results)
     }
 
     /// Gives every parameter its type for one call.
-    fn specialise(&self, terms: &[(Term, DType)], results: &[DType]) -> Result<Function> {
+    fn specialise(&self, terms: &[(Term, DType)], results: &[DType]) -> Result<CFunction> {
         let mut placeholders: Vec<(String, DType)> = Vec::new();
         let mut typed = |declared: &Declared| {
             let dtype = match declared.type_name {
@@ -187,7 +190,7 @@ impl ElementwiseKernel {
                 output.dtype
             );
         }
-        Ok(Function {
+        Ok(CFunction {
             text: self.text.clone(),
             placeholders,
             inputs,
@@ -256,15 +259,19 @@ impl Inputs for () {
 }
 
 /// A call's outputs. No other crate can name it.
-pub struct Produced(Result<Vec<NodeRef>>);
+pub struct Produced(pub(super) Result<Vec<NodeRef>>);
 
 impl Produced {
-    fn output<T: Number>(&self, number: usize) -> Expr<T> {
+    fn output<T: Element>(&self, number: usize) -> Expr<T> {
         Expr::new(self.0.as_ref().map(|nodes| nodes[number].clone()).map_err(Clone::clone))
     }
 }
 
-/// The element types of an [`ElementwiseKernel`]'s outputs: one type, or a tuple of up to 24.
+/// The element types of a ufunc's outputs: one type, or a tuple of up to 24.
+#[diagnostic::on_unimplemented(
+    message = "a ufunc cannot give `{Self}`",
+    note = "give an element type, or a tuple of them; for a `usize`, write `as i64`"
+)]
 pub trait Outputs {
     /// An [`Expr`] for each.
     type Exprs;
@@ -274,7 +281,7 @@ pub trait Outputs {
     fn wrap(produced: Produced) -> Self::Exprs;
 }
 
-impl<T: Number> Outputs for T {
+impl<T: Element> Outputs for T {
     type Exprs = Expr<T>;
     const DTYPES: &[DType] = &[T::DTYPE];
 
@@ -292,7 +299,7 @@ macro_rules! tuple {
             }
         }
 
-        impl<$($item: Number),*> Outputs for ($($item,)*) {
+        impl<$($item: Element),*> Outputs for ($($item,)*) {
             type Exprs = ($(Expr<$item>,)*);
             const DTYPES: &[DType] = &[$($item::DTYPE),*];
 

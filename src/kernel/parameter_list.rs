@@ -45,7 +45,10 @@ fn parse_one(text: &str) -> Result<Declared> {
         _ if matches!(type_name, "float" | "int" | "uint") => {
             bail!(Type, "`{type_name} {name}` is unclear: write `{type_name}32` or `{type_name}64`")
         }
-        _ => TypeName::Fixed(type_name.parse()?),
+        _ => match type_name.parse::<DType>()? {
+            dtype if dtype.is_number() => TypeName::Fixed(dtype),
+            _ => bail!(Type, "`{type_name} {name}` is not a number; use a `#[vectorize]` function"),
+        },
     };
     Ok(Declared { name: name.into(), type_name, raw })
 }

@@ -76,7 +76,8 @@ impl RawKernel {
     unsafe fn launch_list(&self, grid: &Grid, List(mut given): List) -> Result<()> {
         self.check(&given)?;
         evaluate_reads(&mut given)?;
-        let bind = |(given, parameter): (_, &Parameter)| Bound::new(given, parameter.alignment);
+        let bind =
+            |(given, parameter): (_, &Parameter)| Bound::new(given, parameter.alignment, false);
         let mut bound: SmallVec<[_; 6]> =
             given.into_iter().zip(&self.parameters).map(bind).collect::<Result<_>>()?;
         let mut pointers: SmallVec<[_; 8]> =

@@ -249,7 +249,7 @@ impl<'a> Fuser<'a> {
     }
 
     fn new_slot(&mut self, node: &Node) -> usize {
-        self.plan.slots.push(Slot::Empty(node.layout.len() * node.dtype.size()));
+        self.plan.slots.push(Slot::Empty(node.layout.len().saturating_mul(node.dtype.size())));
         self.plan.slots.len() - 1
     }
 

@@ -80,13 +80,13 @@ pub(super) fn is_worth_storing(node: &Node, uses: usize, evaluations: usize) -> 
     let wasted = evaluations.saturating_sub(len) as u128 * u128::from(node.cost);
     // Several uses also multiply the code to compile, which costs more than a launch.
     let launch = if uses == 1 { COST_PER_LAUNCH } else { 0 };
-    wasted > (len * node.dtype.size().max(4)) as u128 * COST_PER_STORED_BYTE + launch
+    wasted > len as u128 * node.dtype.size().max(4) as u128 * COST_PER_STORED_BYTE + launch
 }
 
 /// For an assignment that cannot be written in place: whether moving the array to a new buffer, by
 /// copying `kept` bytes in `parts` launches, beats copying the `written` bytes from a temporary.
 pub(crate) fn prefers_new_buffer(written: usize, kept: usize, parts: usize) -> bool {
-    kept + parts * BYTES_PER_LAUNCH < written + BYTES_PER_LAUNCH
+    kept.saturating_add(parts * BYTES_PER_LAUNCH) < written.saturating_add(BYTES_PER_LAUNCH)
 }
 
 /// The most elements that one thread should take.
@@ -113,7 +113,8 @@ pub(super) fn choose_packs(streams: &[Stream], nest: &LoopNest, cost: u32) -> (u
             && outputs
                 .all(|output| matches!(output.access(width, straddle), Access::Flat | Access::Row))
     };
-    let mut width = (PACK_BYTES / widest).min(budget);
+    let are_numbers = streams.iter().all(|stream| stream.is_number);
+    let mut width = if are_numbers { (PACK_BYTES / widest).min(budget) } else { 1 };
     while width > 1 && !suits(width) {
         width /= 2;
     }

@@ -22,6 +22,7 @@ pub(super) struct Stream<'a> {
     pub size: usize,
     pub strides: &'a [isize],
     pub is_output: bool,
+    pub is_number: bool,
     /// The address of the first element visited, or `None` for a counter.
     address: Option<usize>,
     is_flat: bool,
@@ -49,7 +50,7 @@ impl Stream<'_> {
     /// The best way to reach packs of `width` elements, which are at most 16 bytes if adjacent.
     pub fn access(&self, width: usize, straddle: bool) -> Access {
         let bytes = self.size * width;
-        let is_aligned = self.address.is_none_or(|address| address % bytes == 0);
+        let is_aligned = width == 1 || self.address.is_none_or(|address| address % bytes == 0);
         let outer = &self.strides[..self.strides.len() - 1];
         let rows_are_aligned =
             is_aligned && outer.iter().all(|stride| stride % width as isize == 0);
@@ -115,7 +116,14 @@ fn streams<'a>(
         });
         let address = base.map(|base| base.wrapping_add_signed(nest.offsets[k] * size as isize));
         let is_output = step.is_none();
-        Stream { size, strides: nest.strides(k), is_output, address, is_flat: nest.is_flat(k) }
+        Stream {
+            size,
+            strides: nest.strides(k),
+            is_output,
+            is_number: dtype.is_number(),
+            address,
+            is_flat: nest.is_flat(k),
+        }
     });
     streams.collect()
 }

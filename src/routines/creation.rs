@@ -1,7 +1,7 @@
 //! Constructors. Each is an expression, so it takes no memory unless it is evaluated by itself.
 
 use crate::array::{Expr, IntoExpr};
-use crate::dtype::{Float, NonBool, Number, RealNumber, Scalar, Value};
+use crate::dtype::{Element, Float, NonBool, Number, RealNumber, Scalar, Value};
 use crate::graph;
 use crate::layout::Shape;
 
@@ -10,7 +10,7 @@ fn filled<T: Number>(name: &str, shape: crate::Result<&[usize]>, value: Value) -
     Expr::build(name, || graph::constant(value.to_scalar(T::DTYPE)?, shape?))
 }
 
-/// Zeros of a shape.
+/// Zeros of a shape. A string of zeros is empty.
 ///
 /// ```
 /// let grid = cupric::zeros::<f64>([2, 3]).eval()?;
@@ -19,8 +19,8 @@ fn filled<T: Number>(name: &str, shape: crate::Result<&[usize]>, value: Value) -
 /// ```
 #[doc(alias = "empty")]
 #[track_caller]
-pub fn zeros<T: Number>(shape: impl Shape) -> Expr<T> {
-    filled("zeros", Ok(shape.extents()), Value::Integer(0))
+pub fn zeros<T: Element>(shape: impl Shape) -> Expr<T> {
+    Expr::build("zeros", || graph::zeros(T::DTYPE, shape.extents()))
 }
 
 /// Ones of a shape.
@@ -38,8 +38,8 @@ pub fn full<T: Number>(shape: impl Shape, value: T) -> Expr<T> {
 /// Zeros of the shape and type of `x`, which is not evaluated.
 #[doc(alias = "empty_like")]
 #[track_caller]
-pub fn zeros_like<T: Number>(x: impl IntoExpr<Element = T>) -> Expr<T> {
-    filled("zeros_like", x.into_expr().shape(), Value::Integer(0))
+pub fn zeros_like<T: Element>(x: impl IntoExpr<Element = T>) -> Expr<T> {
+    Expr::build("zeros_like", || graph::zeros(T::DTYPE, x.into_expr().shape()?))
 }
 
 /// Ones of the shape and type of `x`, which is not evaluated.

@@ -18,6 +18,7 @@ mod printing;
 mod promotion;
 mod raw_arguments;
 mod raw_kernels;
+mod rust;
 mod toolchain;
 mod ufuncs;
 mod views;

@@ -2,12 +2,13 @@
 //! downloaded.
 
 mod digits;
+mod plain;
 mod words;
 
 use std::fmt;
 
 use super::{Array, Expr};
-use crate::dtype::{DType, Number, Scalar, Value};
+use crate::dtype::{DType, Element, Scalar, Stored, to_bytes};
 use crate::error::Result;
 use crate::graph::{self, NodeRef};
 use crate::{exec, layout::Tuple};
@@ -29,14 +30,14 @@ enum Style {
 macro_rules! printing {
     ($($trait:ident $style:ident $doc:literal;)*) => {$(
         #[doc = $doc]
-        impl<T: Number> fmt::$trait for Array<T> {
+        impl<T: Element> fmt::$trait for Array<T> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 fmt::$trait::fmt(&Expr::from(self), f)
             }
         }
 
         #[doc = $doc]
-        impl<T: Number> fmt::$trait for Expr<T> {
+        impl<T: Element> fmt::$trait for Expr<T> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 let text = self.root().and_then(|node| {
                     Ok(render(node, &shown::<T>(node)?, Style::$style, f.precision()))
@@ -52,19 +53,25 @@ printing! {
     Debug Repr "Prints as NumPy's `repr`, with `{:.3?}` as its precision. An error prints in its place.";
 }
 
-fn shown<T: Number>(node: &NodeRef) -> Result<Vec<Value>> {
+/// The bytes of each element that is shown.
+fn shown<T: Element>(node: &NodeRef) -> Result<Vec<Vec<u8>>> {
     let is_long = node.layout.len() > THRESHOLD;
     let part =
         graph::view(node, |layout| Ok(if is_long { layout.edges(EDGE) } else { layout.clone() }))?;
-    Ok(exec::download::<T>(&part)?.into_iter().map(|x| Scalar::new(x).value()).collect())
+    Ok(exec::download::<T>(&part)?.iter().map(|x| to_bytes(x).into_vec()).collect())
 }
 
-fn render(node: &NodeRef, values: &[Value], style: Style, precision: Option<usize>) -> String {
+fn render(node: &NodeRef, elements: &[Vec<u8>], style: Style, precision: Option<usize>) -> String {
     let (shape, dtype, len) = (node.shape(), node.dtype, node.layout.len());
-    if shape.is_empty() && style == Style::Str && precision.is_none() {
-        return words::alone(values[0], dtype);
-    }
-    let mut words = words::aligned(values, dtype, precision.unwrap_or(PRECISION)).into_iter();
+    let is_bare = shape.is_empty() && style == Style::Str && precision.is_none();
+    let words = if dtype.is_number() && !is_bare {
+        let values: Vec<_> =
+            elements.iter().map(|x| Scalar::from_bytes(dtype, x).value()).collect();
+        words::aligned(&values, dtype, precision.unwrap_or(PRECISION))
+    } else {
+        elements.iter().map(|bytes| plain::word(Stored::Element(dtype), bytes)).collect()
+    };
+    let mut words = words.into_iter();
     let (indent, width, comma) = match style {
         Style::Str => (0, LINE_WIDTH, ""),
         Style::Repr => (REPR_PREFIX.len(), LINE_WIDTH - 1, ","),
@@ -84,7 +91,8 @@ fn render(node: &NodeRef, values: &[Value], style: Style, precision: Option<usiz
     }
     if len == 0 || !matches!(dtype, DType::Bool | DType::Int64 | DType::Float64 | DType::Complex128)
     {
-        extras.push(format!("dtype={dtype}"));
+        let quote = if matches!(dtype, DType::Str(_) | DType::Bytes(_)) { "'" } else { "" };
+        extras.push(format!("dtype={quote}{dtype}{quote}"));
     }
     let (text, extras) = (format!("{REPR_PREFIX}{body}"), extras.join(", "));
     match text.lines().last().unwrap_or_default().len() + ", )".len() + extras.len() {

@@ -85,9 +85,9 @@ impl Backend for Cpu {
         }
     }
 
-    unsafe fn upload(&self, address: u64, bytes: &[u8]) -> Result<()> {
+    unsafe fn upload(&self, address: u64, bytes: &[MaybeUninit<u8>]) -> Result<()> {
         // SAFETY: the caller vouches for the address, and no reference points into device memory.
-        unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), address as *mut u8, bytes.len()) };
+        unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), address as *mut _, bytes.len()) };
         Ok(())
     }
 

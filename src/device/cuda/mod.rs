@@ -155,7 +155,7 @@ impl Backend for Cuda {
         self.enter().and_then(|()| unsafe { result::free_async(address, self.stream) }).ok();
     }
 
-    unsafe fn upload(&self, address: u64, bytes: &[u8]) -> Result<()> {
+    unsafe fn upload(&self, address: u64, bytes: &[MaybeUninit<u8>]) -> Result<()> {
         // SAFETY: the caller vouches for the address, and the copy ends before `bytes` is let go.
         let copy = |()| unsafe { result::memcpy_htod_async(address, bytes, self.stream) };
         self.enter().and_then(copy).and_then(|()| self.wait()).doing("uploading")

@@ -8,7 +8,7 @@ use cudarc::driver::{DriverError, result};
 use super::Cuda;
 use super::driver::Explain;
 use crate::device::Grid;
-use crate::device::backend::{BlockLimits, Global, Image, Loaded, symbols};
+use crate::device::backend::{BlockLimits, Global, Image, Loaded, Resources, symbols};
 use crate::error::Result;
 
 /// The shared memory that a block may have without asking for more.
@@ -86,6 +86,19 @@ impl Loaded for CudaModule {
             result::launch_kernel(function, blocks, threads, shared, self.device.stream, arguments)
         };
         self.device.enter().and_then(launch).doing("launching a kernel")
+    }
+
+    fn resources(&self, kernel: usize) -> Option<Resources> {
+        self.device.enter().ok()?;
+        // SAFETY: the function's module is loaded.
+        let get = |which| {
+            unsafe { result::function::get_function_attribute(self.kernels[kernel].0, which) }.ok()
+        };
+        Some(Resources {
+            registers: get(Attribute::CU_FUNC_ATTRIBUTE_NUM_REGS)? as usize,
+            shared_bytes: get(Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)? as usize,
+            local_bytes: get(Attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)? as usize,
+        })
     }
 
     fn global(&self, name: &str) -> Option<Global> {

@@ -1,0 +1,136 @@
+// Rust's types, for functions translated from it. src/codegen/rust/types.rs names them.
+#pragma once
+#include <cupric/arithmetic.cuh>
+#include <cupric/half.cuh>
+#ifdef CUPRIC_ON_CPU
+#include <cpu/intrinsics.h>
+#endif
+
+namespace cupric::rust {
+
+typedef unsigned long long Size;
+// Not `bool`: memory may hold any byte, and the compiler must not drop a check for that.
+typedef unsigned char Bool;
+
+struct Unit {
+  CUPRIC_INLINE bool operator==(Unit) const { return true; }
+};
+
+template <class T, Size N> struct Array {
+  T at[N ? N : 1];
+
+  CUPRIC_INLINE bool operator==(const Array& other) const {
+    for (Size k = 0; k < N; ++k) {
+      if (!(at[k] == other.at[k])) return false;
+    }
+    return true;
+  }
+};
+
+template <class T> struct Option {
+  Bool is_some;
+  T value;
+
+  CUPRIC_INLINE bool operator==(const Option& other) const {
+    return is_some == other.is_some && (!is_some || value == other.value);
+  }
+};
+
+template <class T> struct Slice {
+  T* data;
+  Size len;
+
+  CUPRIC_INLINE bool operator==(Slice other) const {
+    for (Size k = 0; k < len && len == other.len; ++k) {
+      if (!(data[k] == other.data[k])) return false;
+    }
+    return len == other.len;
+  }
+};
+
+template <class T, Size N> struct Nd {
+  T* data;
+  Array<Size, N> shape;
+  Array<long long, N> strides;
+
+  CUPRIC_INLINE Size len() const {
+    Size product = 1;
+#pragma unroll
+    for (Size k = 0; k < N; ++k) product *= shape.at[k];
+    return product;
+  }
+
+  CUPRIC_INLINE long long offset(Array<Size, N> index) const {
+    long long sum = 0;
+#pragma unroll
+    for (Size k = 0; k < N; ++k) sum += index.at[k] * strides.at[k];
+    return sum;
+  }
+};
+
+// A Str or a Bytes.
+template <class U, Size N> struct String {
+  U at[N];
+
+  // The units must fit.
+  static CUPRIC_INLINE String from(Slice<U> units) {
+    String string = {};
+    for (Size k = 0; k < N && k < units.len; ++k) string.at[k] = units.data[k];
+    return string;
+  }
+
+  CUPRIC_INLINE Size len() const {
+    Size len = N;
+    while (len > 0 && at[len - 1] == 0) --len;
+    return len;
+  }
+
+  CUPRIC_INLINE bool operator==(const String& other) const { return order(*this, other) == 0; }
+};
+
+template <class T> CUPRIC_INLINE Slice<T> as_slice(Slice<T> slice) { return slice; }
+template <class T, Size N> CUPRIC_INLINE Slice<T> as_slice(Array<T, N>* array) { return {array->at, N}; }
+template <class U, Size N> CUPRIC_INLINE Slice<const U> units(const String<U, N>& string) { return {string.at, N}; }
+template <class U, Size N> CUPRIC_INLINE Slice<const U> units(const Array<U, N>& bytes) { return {bytes.at, N}; }
+template <class U> CUPRIC_INLINE Slice<U> units(Slice<U> text) { return text; }
+
+// Negative, 0 or positive, as if both strings were padded with zeros for ever.
+template <class A, class B> CUPRIC_INLINE int order(const A& first, const B& second) {
+  const auto a = units(first);
+  const auto b = units(second);
+  for (Size k = 0; k < a.len || k < b.len; ++k) {
+    const unsigned x = k < a.len ? a.data[k] : 0, y = k < b.len ? b.data[k] : 0;
+    if (x != y) return x < y ? -1 : 1;
+  }
+  return 0;
+}
+
+template <class T> CUPRIC_INLINE T replace(T* place, T value) {
+  T old = *place;
+  *place = value;
+  return old;
+}
+
+template <class T> CUPRIC_INLINE void swap(T* a, T* b) { *b = replace(a, *b); }
+
+template <class T> CUPRIC_INLINE void fill(Slice<T> slice, T value) {
+  for (Size k = 0; k < slice.len; ++k) slice.data[k] = value;
+}
+
+template <class T> CUPRIC_INLINE void copy(Slice<T> to, Slice<T> from) {
+  for (Size k = 0; k < to.len; ++k) to.data[k] = from.data[k];
+}
+
+template <class T> CUPRIC_INLINE void reverse(Slice<T> slice) {
+  for (Size k = 0; k < slice.len / 2; ++k) swap(slice.data + k, slice.data + (slice.len - 1 - k));
+}
+
+// Threads may race, so a host compiler must not check one load of an index and use another.
+CUPRIC_INLINE Size pinned(Size index) {
+#ifdef CUPRIC_ON_CPU
+  if (!__builtin_constant_p(index)) asm("" : "+r"(index));
+#endif
+  return index;
+}
+
+}  // namespace cupric::rust

@@ -1,0 +1,159 @@
+//! Calls. A macro sees no types, so a path's spelling decides what kind of call it is.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Expr, ExprCall, ExprPath, Ident, PathArguments, RangeLimits, parse_quote};
+
+use super::expressions::as_range;
+use super::{Lowering, is_capitalised};
+use crate::tidy::take_computed;
+
+const PRIMITIVES: &str = "bool i8 u8 i16 u16 i32 u32 i64 u64 isize usize f16 bf16 f32 f64";
+/// Types and traits whose functions are built in, and whose names need more to stand as a type.
+const GENERIC_OWNERS: &str = "Complex Str Bytes Option From Into Clone Ord Float NumCast";
+const STANDARD_FUNCTIONS: [[&str; 2]; 4] =
+    [["mem", "swap"], ["mem", "replace"], ["cmp", "min"], ["cmp", "max"]];
+/// A type's functions that always give the same value, so the host can call them.
+const CONSTANT_FUNCTIONS: &str = "default zero one i epsilon infinity neg_infinity neg_zero nan max_value min_value min_positive_value";
+const ITERATOR_METHODS: &str = "iter iter_mut into_iter map filter fold sum product for_each any all collect count position chunks windows rev step_by zip enumerate";
+
+fn is_among(name: &Ident, list: &str) -> bool {
+    list.split_whitespace().any(|item| name == item)
+}
+
+impl Lowering {
+    pub(super) fn call(&mut self, expr: &mut Expr) -> TokenStream {
+        let Expr::Call(call) = expr else { unreachable!() };
+        let Expr::Path(callee) = (*call.func).clone() else {
+            return self.refuse(&call.func, "on the device, call a function by its name");
+        };
+        let names = Vec::from_iter(callee.path.segments.iter().rev().map(|segment| &segment.ident));
+        let (name, owner) = (names[0], names.get(1).copied());
+        let is_of_type = callee.qself.is_some()
+            || owner.is_some_and(|owner| is_capitalised(owner) || is_among(owner, PRIMITIVES));
+        let is_standard = owner
+            .is_some_and(|owner| STANDARD_FUNCTIONS.iter().any(|[a, b]| owner == a && name == b));
+        let is_constant =
+            is_of_type && (is_capitalised(name) || is_among(name, CONSTANT_FUNCTIONS));
+
+        if call.args.is_empty() && (is_constant || is_among(name, "size_of align_of")) {
+            self.constant(expr)
+        } else if name == "Some" && call.args.len() == 1 {
+            let (item, ty) = (self.expr(&mut call.args[0]), self.typed(expr, name.span()));
+            quote!(Form::Some(#ty, &#item))
+        } else if is_capitalised(name) {
+            let (positions, values) =
+                ((0..call.args.len()).map(syn::Index::from), call.args.iter());
+            *expr = parse_quote!(#callee { #(#positions: #values),* });
+            self.structure(expr)
+        } else if is_of_type || is_standard {
+            let arguments = self.exprs(&mut call.args);
+            if is_of_type {
+                self.require_built_in_owner(expr, &callee);
+            }
+            let (text, ty) = (self.require_row(name), self.typed(expr, name.span()));
+            quote!(Form::Associated(#text, #ty, #arguments))
+        } else {
+            let (form, copy) = self.device_call(call, callee);
+            *expr = Expr::Verbatim(copy);
+            form
+        }
+    }
+
+    /// Gives the `Form`, and the call's copy.
+    fn device_call(
+        &mut self,
+        call: &mut ExprCall,
+        mut callee: ExprPath,
+    ) -> (TokenStream, TokenStream) {
+        let (span, arguments) = (callee.span(), self.exprs(&mut call.args));
+        let (mut computed, mut typed) = (Vec::new(), Vec::new());
+        for (position, mut value, _) in take_computed(&mut callee.path, &self.consts) {
+            let lowered = self.expr(&mut value);
+            computed.push(quote!((#position, #lowered)));
+            typed.push(value);
+        }
+        let last = callee.path.segments.last_mut().expect("a path has a name");
+        let generics = std::mem::replace(&mut last.arguments, PathArguments::None);
+        let slot = self.slot(span);
+        let fact = self.fact(quote_spanned!(span=> ::cupric::__private::callee_fact(#slot)));
+        let values = &call.args;
+        let copy = quote_spanned! {span=>
+            ::cupric::__private::tie_call((#slot, #(#typed),*).0,
+                <::cupric::__private::a_function_called_here_needs_the_device_attribute!(#callee)>::__call #generics (#values))
+        };
+        (quote!(Form::Call(#fact, &[#(#computed),*], #arguments)), copy)
+    }
+
+    /// Makes `Owner::name(..)` a compile error where the owner is a user's own type.
+    fn require_built_in_owner(&self, call: &mut Expr, callee: &ExprPath) {
+        let mut owner = callee.path.clone();
+        owner.segments.pop();
+        owner.segments.pop_punct();
+        if callee.qself.is_none()
+            && owner.segments.last().is_some_and(|last| !is_among(&last.ident, GENERIC_OWNERS))
+        {
+            let span = owner.span();
+            let mut sample = Expr::Verbatim(
+                quote_spanned!(span=> ::cupric::__private::device_only::<#owner>("")),
+            );
+            self.require_built_in(&mut sample, span);
+            *call = Expr::Verbatim(quote_spanned!(span=> (#sample, #call).1));
+        }
+    }
+
+    /// Makes it a compile error for the library to have no built-in of this name, and gives it.
+    fn require_row(&mut self, name: &Ident) -> String {
+        let advice = match is_among(name, ITERATOR_METHODS) {
+            true => {
+                "write a `for` loop, whose head may use `iter`, `rev`, `step_by`, `zip` and `enumerate`"
+            }
+            false => "write a `#[device]` function for it, and call that",
+        };
+        let (text, message) =
+            (name.to_string(), format!("`{name}` is not available here on the device; {advice}"));
+        self.assertions.push(quote_spanned! {name.span()=>
+            const _: () = ::core::assert!(::cupric::__private::is_built_in(#text), #message);
+        });
+        text
+    }
+
+    pub(super) fn method(&mut self, expr: &mut Expr) -> TokenStream {
+        let Expr::MethodCall(call) = expr else { unreachable!() };
+        let name = call.method.clone();
+        if let (Some(range), Some(item)) =
+            (as_range(&mut call.receiver), call.args.first().filter(|_| name == "contains"))
+        {
+            let [low, high, inside] = ["low", "high", "inside"]
+                .map(|name| Ident::new(name, Span::mixed_site().located_at(item.span())));
+            let below =
+                if matches!(range.limits, RangeLimits::Closed(_)) { quote!(<=) } else { quote!(<) };
+            let (start, end) = (Vec::from_iter(&range.start), Vec::from_iter(&range.end));
+            let tests = [
+                start.first().map(|_| quote!(&& #low <= *#inside)),
+                end.first().map(|_| quote!(&& *#inside #below #high)),
+            ];
+            *expr = parse_quote!(({ #(let #low = #start;)* #(let #high = #end;)* let #inside = #item; true #(#tests)* }));
+            let lowered = self.expr(expr);
+            return quote!(Form::Block(::core::option::Option::None, &[], ::core::option::Option::Some(&#lowered)));
+        }
+
+        let (text, span) = (self.require_row(&name), name.span());
+        // What follows an iterator would only add to that error.
+        if is_among(&name, ITERATOR_METHODS) {
+            return quote!(Form::Bool(false));
+        }
+        let receiver = if name == "clone" {
+            self.expr(&mut call.receiver)
+        } else {
+            self.operand(&mut call.receiver, span)
+        };
+        let others = Vec::from_iter(call.args.iter_mut().map(|argument| self.expr(argument)));
+        if name == "into" {
+            self.require_built_in(expr, span);
+        }
+        let ty = self.typed(expr, span);
+        quote!(Form::Method(#text, #ty, &[#receiver, #(#others),*]))
+    }
+}

@@ -1,0 +1,286 @@
+//! Blocks, statements, branches and loops.
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use syn::spanned::Spanned;
+use syn::{BinOp, Block, Expr, ExprIf, ExprMatch, Label, Lifetime, Local, Pat, Stmt};
+
+use super::expressions::as_range;
+use super::{Lowering, node, optional, optional_child, unit};
+
+/// Something that `break` can leave.
+pub(super) struct Target {
+    name: Option<Lifetime>,
+    number: usize,
+    is_loop: bool,
+}
+
+fn block_form(
+    label: Option<usize>,
+    statements: &[TokenStream],
+    tail: Option<TokenStream>,
+) -> TokenStream {
+    let (label, tail) = (optional(label), optional_child(tail));
+    quote!(Form::Block(#label, &[#(#statements),*], #tail))
+}
+
+fn let_node(
+    span: Span,
+    pattern: TokenStream,
+    ty: Option<usize>,
+    value: Option<TokenStream>,
+    otherwise: Option<TokenStream>,
+) -> TokenStream {
+    let (ty, value, otherwise) = (optional(ty), optional(value), optional(otherwise));
+    node(
+        span,
+        quote!(Form::Let(&Binding { pattern: #pattern, ty: #ty, value: #value, otherwise: #otherwise })),
+    )
+}
+
+fn has_let(condition: &Expr) -> bool {
+    match condition {
+        Expr::Binary(chain) => has_let(&chain.left) || has_let(&chain.right),
+        other => matches!(other, Expr::Let(_)),
+    }
+}
+
+impl Lowering {
+    fn within<T>(
+        &mut self,
+        label: Option<&Label>,
+        is_loop: bool,
+        work: impl FnOnce(&mut Self, usize) -> T,
+    ) -> T {
+        let number = self.number();
+        self.targets.push(Target { name: label.map(|label| label.name.clone()), number, is_loop });
+        let outcome = self.scoped(|this| work(this, number));
+        self.targets.pop();
+        outcome
+    }
+
+    /// rustc reports a jump that has no target.
+    fn target(&self, name: &Option<Lifetime>) -> usize {
+        let is_meant =
+            |target: &&Target| if name.is_some() { target.name == *name } else { target.is_loop };
+        self.targets.iter().rev().find(is_meant).map_or(0, |target| target.number)
+    }
+
+    /// Gives a `Node`.
+    pub fn block(&mut self, block: &mut Block, label: Option<&Label>) -> TokenStream {
+        self.within(label, false, |this, number| {
+            let (mut lowered, mut has_tail) = (Vec::new(), false);
+            for mut statement in std::mem::take(&mut block.stmts) {
+                if let Stmt::Macro(call) = statement {
+                    statement = Stmt::Expr(
+                        Expr::Macro(syn::ExprMacro { attrs: call.attrs, mac: call.mac }),
+                        call.semi_token,
+                    );
+                }
+                has_tail = matches!(statement, Stmt::Expr(_, None));
+                let (node, after) = match &mut statement {
+                    Stmt::Local(local) => this.local(local),
+                    Stmt::Expr(expr, _) => (this.expr(expr), None),
+                    item => (
+                        this.refuse(
+                            item,
+                            "on the device, an item goes at the function's top level or outside it",
+                        ),
+                        None,
+                    ),
+                };
+                lowered.push(node);
+                block.stmts.extend([statement].into_iter().chain(after));
+            }
+            let tail = lowered.pop_if(|_| has_tail);
+            node(block.brace_token.span.close(), block_form(label.map(|_| number), &lowered, tail))
+        })
+    }
+
+    /// Also gives a statement that ties a lone variable to its slot.
+    fn local(&mut self, local: &mut Local) -> (TokenStream, Option<Stmt>) {
+        let value = local.init.as_mut().map(|init| self.expr(&mut init.expr));
+        let otherwise = local
+            .init
+            .as_mut()
+            .and_then(|init| init.diverge.as_mut())
+            .map(|(_, block)| self.expr(block));
+        let pattern = self.pattern(&mut local.pat, otherwise.is_some());
+        let (ty, tie) = match (
+            if let Pat::Type(typed) = &local.pat { &typed.pat } else { &local.pat },
+            &otherwise,
+        ) {
+            (Pat::Ident(syn::PatIdent { ident, by_ref: None, subpat: None, .. }), None) => {
+                let slot = self.slot(ident.span());
+                (
+                    Some(self.type_fact(&slot)),
+                    Some(syn::parse_quote!(::cupric::__private::tie_place(#slot, &#ident);)),
+                )
+            }
+            (other, _) if value.is_none() => {
+                return (
+                    self.refuse(
+                        other,
+                        "on the device, declare each variable in a `let` of its own",
+                    ),
+                    None,
+                );
+            }
+            _ => (None, None),
+        };
+        (let_node(local.let_token.span, pattern, ty, value, otherwise), tie)
+    }
+
+    /// Gives a `Form`.
+    pub(super) fn control(&mut self, expr: &mut Expr, span: Span) -> TokenStream {
+        let mut or_unit = |value: &mut Option<Box<Expr>>| {
+            value.as_mut().map_or_else(|| unit(span), |value| self.expr(value))
+        };
+        match expr {
+            Expr::Return(exit) => {
+                let value = or_unit(&mut exit.expr);
+                quote!(Form::Return(&#value))
+            }
+            Expr::Break(exit) => {
+                let (value, target) = (or_unit(&mut exit.expr), self.target(&exit.label));
+                quote!(Form::Break(#target, &#value))
+            }
+            Expr::Continue(next) => {
+                let target = self.target(&next.label);
+                quote!(Form::Continue(#target))
+            }
+            Expr::If(branch) => self.branch(branch, span),
+            Expr::Match(choice) => self.choice(choice),
+            Expr::Loop(syn::ExprLoop { label, body, .. }) => {
+                self.within(label.as_ref(), true, |this, number| {
+                    let body = this.block(body, None);
+                    quote!(Form::Loop(#number, &#body))
+                })
+            }
+            Expr::While(syn::ExprWhile { label, cond, body, .. }) => {
+                self.within(label.as_ref(), true, |this, number| {
+                    let guards = this.guards(cond, number);
+                    let turn = node(span, block_form(None, &guards, Some(this.block(body, None))));
+                    quote!(Form::Loop(#number, &#turn))
+                })
+            }
+            Expr::ForLoop(syn::ExprForLoop { label, pat, expr, body, .. }) => {
+                let sequence = self.sequence(expr);
+                self.within(label.as_ref(), true, |this, number| {
+                    let (pattern, body) = (this.pattern(pat, false), this.block(body, None));
+                    quote!(Form::For(#number, &#pattern, &#sequence, &#body))
+                })
+            }
+            _ => self.refuse(
+                expr,
+                "this does not run on the device; compute it on the host, and pass it in",
+            ),
+        }
+    }
+
+    /// Statements that bind a condition's variables, or break out of `target` where it is false.
+    fn guards(&mut self, condition: &mut Expr, target: usize) -> Vec<TokenStream> {
+        let (span, is_chain) = (condition.span(), has_let(condition));
+        let nothing = unit(span);
+        let leave = node(span, quote!(Form::Break(#target, &#nothing)));
+        match condition {
+            Expr::Binary(chain) if is_chain && matches!(chain.op, BinOp::And(_)) => {
+                [self.guards(&mut chain.left, target), self.guards(&mut chain.right, target)]
+                    .concat()
+            }
+            Expr::Let(test) => {
+                let value = self.expr(&mut test.expr);
+                vec![let_node(
+                    span,
+                    self.pattern(&mut test.pat, true),
+                    None,
+                    Some(value),
+                    Some(leave),
+                )]
+            }
+            _ => {
+                let test = self.expr(condition);
+                vec![node(span, quote!(Form::If(&#test, &#nothing, &#leave)))]
+            }
+        }
+    }
+
+    fn branch(&mut self, branch: &mut ExprIf, span: Span) -> TokenStream {
+        let mut otherwise = |this: &mut Self| {
+            branch.else_branch.as_mut().map_or_else(|| unit(span), |(_, expr)| this.expr(expr))
+        };
+        if !has_let(&branch.cond) {
+            let (test, then) =
+                (self.expr(&mut branch.cond), self.block(&mut branch.then_branch, None));
+            let otherwise = otherwise(self);
+            return quote!(Form::If(&#test, &#then, &#otherwise));
+        }
+        let (whole, attempt) = (self.number(), self.number());
+        let attempt = self.scoped(|this| {
+            let (guards, then) =
+                (this.guards(&mut branch.cond, attempt), this.block(&mut branch.then_branch, None));
+            node(
+                span,
+                block_form(
+                    Some(attempt),
+                    &guards,
+                    Some(node(span, quote!(Form::Break(#whole, &#then)))),
+                ),
+            )
+        });
+        block_form(Some(whole), &[attempt], Some(otherwise(self)))
+    }
+
+    fn choice(&mut self, choice: &mut ExprMatch) -> TokenStream {
+        let subject = self.expr(&mut choice.expr);
+        let arms = Vec::from_iter(choice.arms.iter_mut().map(|arm| {
+            self.scoped(|this| {
+                arm.comma.get_or_insert_default();
+                let pattern = this.pattern(&mut arm.pat, true);
+                let (guard, body) = (
+                    optional(arm.guard.as_mut().map(|(_, guard)| this.expr(guard))),
+                    this.expr(&mut arm.body),
+                );
+                quote!(Arm { pattern: #pattern, guard: #guard, body: #body })
+            })
+        }));
+        quote!(Form::Match(&#subject, &[#(#arms),*]))
+    }
+
+    /// Gives a `Sequence`.
+    fn sequence(&mut self, expr: &mut Expr) -> TokenStream {
+        if let Some(range) = as_range(expr) {
+            let range = self.range(range);
+            return quote!(Sequence::Range(#range));
+        }
+        let items = |this: &mut Self, of: &mut Expr, borrowed: bool, mutable: bool| {
+            let of = this.operand(of, of.span());
+            quote!(Sequence::Items { of: #of, borrowed: #borrowed, mutable: #mutable })
+        };
+        let call = match expr {
+            Expr::Paren(inner) => return self.sequence(&mut inner.expr),
+            Expr::MethodCall(call) => call,
+            _ => return items(self, expr, false, false),
+        };
+        let adapter = match &*call.method.to_string() {
+            "iter" => return items(self, &mut call.receiver, true, false),
+            "iter_mut" => return items(self, &mut call.receiver, true, true),
+            "into_iter" => return self.sequence(&mut call.receiver),
+            "rev" => "Reversed",
+            "copied" | "cloned" => "Copied",
+            "enumerate" => "Enumerated",
+            "step_by" => "Stepped",
+            "skip" => "Skipped",
+            "take" => "Taken",
+            "zip" => "Zipped",
+            _ => return items(self, expr, false, false),
+        };
+        let inner = self.sequence(&mut call.receiver);
+        let arguments = Vec::from_iter(call.args.iter_mut().map(|argument| match adapter {
+            "Zipped" => TokenStream::from_iter([quote!(&), self.sequence(argument)]),
+            _ => self.expr(argument),
+        }));
+        let adapter = syn::Ident::new(adapter, Span::call_site());
+        quote!(Sequence::#adapter(&#inner, #(#arguments),*))
+    }
+}

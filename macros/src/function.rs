@@ -1,0 +1,273 @@
+//! What all three attributes give a function: itself for the host, a struct of the same name, and
+//! its definition for the device.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use syn::visit_mut::VisitMut;
+use syn::{
+    ConstParam, Error, FnArg, GenericParam, Generics, Ident, ItemFn, Pat, Result, ReturnType, Type,
+    parse_quote,
+};
+
+use crate::body::{self, Lowering};
+use crate::options::Options;
+use crate::tidy::{ForHost, ForgetLifetimes, Ungroup};
+use crate::{kernel, vectorize};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Device,
+    Kernel,
+    Vectorize,
+    Intrinsic,
+}
+
+pub struct Parameter {
+    /// Its own, unless it is a pattern.
+    pub name: Ident,
+    pub pattern: Pat,
+    pub ty: Type,
+    pub is_constant: bool,
+}
+
+pub struct Function {
+    role: Role,
+    pub options: Options,
+    pub item: ItemFn,
+    /// Without lifetimes, and with the bounds that a definition needs.
+    pub generics: Generics,
+    pub parameters: Vec<Parameter>,
+    pub result: Type,
+    errors: Vec<Error>,
+}
+
+impl Function {
+    pub fn parse(role: Role, options: TokenStream, item: TokenStream) -> Result<Self> {
+        let mut item: ItemFn = syn::parse2(item)?;
+        let mut ungroup = Ungroup::default();
+        ungroup.visit_signature_mut(&mut item.sig);
+        ungroup.visit_block_mut(&mut item.block);
+        let mut errors = ungroup.errors;
+        let options = Options::parse(role, options).unwrap_or_else(|error| {
+            errors.push(error);
+            Options::default()
+        });
+        check_signature(role, &item.sig, &options)?;
+
+        let mut parameters = Vec::new();
+        for (k, input) in item.sig.inputs.iter_mut().enumerate() {
+            let FnArg::Typed(input) = input else {
+                return Err(Error::new_spanned(
+                    input,
+                    "a method cannot run on the device; write a free function",
+                ));
+            };
+            let marks = input.attrs.len();
+            input
+                .attrs
+                .retain(|attribute| role != Role::Kernel || !attribute.path().is_ident("constant"));
+            let name = match &*input.pat {
+                Pat::Ident(binding) => binding.ident.clone(),
+                _ => format_ident!("argument{k}", span = Span::mixed_site()),
+            };
+            let (pattern, mut ty) = ((*input.pat).clone(), (*input.ty).clone());
+            ForgetLifetimes.visit_type_mut(&mut ty);
+            parameters.push(Parameter {
+                name,
+                pattern,
+                ty,
+                is_constant: input.attrs.len() != marks,
+            });
+        }
+        let result = match &item.sig.output {
+            ReturnType::Default => parse_quote!(()),
+            ReturnType::Type(_, ty) => (**ty).clone(),
+        };
+        let generics = definition_generics(&item.sig.generics);
+        Ok(Self { role, options, item, generics, parameters, result, errors })
+    }
+
+    /// The type that stands for this function with its generic arguments.
+    pub fn instance(&self) -> TokenStream {
+        let (_, arguments, _) = self.generics.split_for_impl();
+        quote!(__CupricInstance #arguments)
+    }
+
+    pub fn expand(mut self) -> TokenStream {
+        let consts: Vec<ConstParam> = self.generics.const_params().cloned().collect();
+        let definition = self.definition(&consts);
+        let methods = match self.role {
+            Role::Kernel => kernel::methods(&self),
+            Role::Vectorize => vectorize::methods(&self),
+            Role::Device | Role::Intrinsic => TokenStream::new(),
+        };
+        let mut host = self.item.clone();
+        ForHost(&consts).visit_block_mut(&mut host.block);
+
+        let (name, visibility, instance) = (&host.sig.ident, &host.vis, self.instance());
+        let (generics, _, bounds) = self.generics.split_for_impl();
+        let types: Vec<_> = self.generics.type_params().map(|parameter| &parameter.ident).collect();
+        let declared = self.generics.params.iter().map(|parameter| match parameter {
+            GenericParam::Type(parameter) => parameter.ident.to_token_stream(),
+            other => other.to_token_stream(),
+        });
+        let (parameters, result) =
+            (self.parameters.iter().map(|parameter| &parameter.ty), &self.result);
+        let docs = match self.role {
+            Role::Kernel | Role::Vectorize => {
+                let text = format!("Runs [`{name}`](fn@{name}) on the device.");
+                quote!(#[doc = #text])
+            }
+            Role::Device | Role::Intrinsic => quote!(#[doc(hidden)]),
+        };
+        let (warnings, errors) =
+            (&self.options.warnings, self.errors.iter().map(Error::to_compile_error));
+        quote! {
+            #[allow(dead_code)]
+            #host
+
+            #docs
+            #[allow(non_camel_case_types, dead_code, missing_debug_implementations)]
+            #visibility struct #name {}
+
+            #warnings
+            #(#errors)*
+
+            #[allow(warnings, clippy::all, clippy::pedantic, clippy::restriction, clippy::nursery)]
+            const _: () = {
+                pub struct __CupricInstance<#(#declared),*>(::core::marker::PhantomData<fn() -> (#(#types,)*)>);
+
+                unsafe impl #generics ::cupric::__private::Define for #instance #bounds {
+                    fn define() -> ::cupric::__private::syntax::Definition {
+                        #definition
+                    }
+                }
+
+                impl #name {
+                    #[doc(hidden)]
+                    pub fn __call #generics (#(_: #parameters),*) -> (::cupric::__private::Slot<#instance>, #result) #bounds {
+                        ::core::unreachable!()
+                    }
+                }
+
+                #methods
+            };
+        }
+    }
+
+    /// The body of `Define::define`.
+    fn definition(&mut self, consts: &[ConstParam]) -> TokenStream {
+        let is_generic = self.generics.type_params().next().is_some();
+        let mut lowering = Lowering::new(&self.item, consts, is_generic);
+        let parameters = Vec::from_iter(self.parameters.iter().map(|Parameter { name, pattern, ty, .. }| {
+            let (name, fact, lowered) = (name.to_string(), lowering.named_type(ty), lowering.pattern(&mut pattern.clone(), false));
+            let is_read_only = matches!(ty, Type::Reference(reference) if reference.mutability.is_none());
+            quote!(Parameter { name: #name, pattern: #lowered, ty: #fact, is_read_only: #is_read_only })
+        }));
+        let result_fact = lowering.named_type(&self.result);
+
+        let mut block = (*self.item.block).clone();
+        ForgetLifetimes.visit_block_mut(&mut block);
+        if self.role == Role::Intrinsic {
+            block = parse_quote!({ loop {} });
+        }
+        let items: Vec<_> = block
+            .stmts
+            .extract_if(.., |statement| matches!(statement, syn::Stmt::Item(_)))
+            .collect();
+        let tree = lowering.block(&mut block, None);
+        let tree = body::optional((self.role != Role::Intrinsic).then_some(tree));
+        let generics = lowering.const_generics(&self.generics);
+        if !lowering.errors.is_empty() {
+            self.errors.append(&mut lowering.errors);
+            return quote!(::core::unreachable!());
+        }
+
+        let (signature, options) = (&self.item.sig, self.options.describe());
+        let (name, place) = (signature.ident.to_string(), signature.ident.span().unwrap());
+        let (file, line) = (place.file(), place.line() as u32);
+        let typed =
+            self.parameters.iter().map(|Parameter { pattern, ty, .. }| quote!(#pattern: #ty));
+        let (Lowering { slots, facts, assertions, .. }, result) = (lowering, &self.result);
+        quote! {
+            static __CUPRIC_SYNTAX: ::cupric::__private::syntax::Syntax = {
+                use ::cupric::__private::syntax::*;
+                Syntax {
+                    name: #name, file: #file, line: #line, options: #options, generics: &[#(#generics),*],
+                    parameters: &[#(#parameters),*], result: #result_fact, body: #tree,
+                }
+            };
+            #(#items)*
+            #(#assertions)*
+            #(let #slots = ::cupric::__private::slot();)*
+            let _ = |#(#typed),*| -> #result {
+                loop {}
+                unsafe #block
+            };
+            ::cupric::__private::syntax::Definition {
+                instance: ::core::any::TypeId::of::<Self>(),
+                path: ::core::any::type_name::<Self>(),
+                syntax: &__CUPRIC_SYNTAX,
+                facts: ::std::vec![#(#facts),*],
+            }
+        }
+    }
+}
+
+fn check_signature(role: Role, signature: &syn::Signature, options: &Options) -> Result<()> {
+    let refuse = |tokens: &dyn ToTokens, message: &str| Err(Error::new_spanned(tokens, message));
+    let has =
+        |tokens: &dyn ToTokens, text: &str| tokens.to_token_stream().to_string().contains(text);
+    if let Some(keyword) = &signature.asyncness {
+        return refuse(
+            keyword,
+            "a device function cannot be `async`; a launch already returns at once",
+        );
+    }
+    if let Some(input) = signature.inputs.iter().find(|input| has(input, "impl ")) {
+        return refuse(input, "`impl Trait` cannot be used on the device; name a type parameter");
+    }
+    if role != Role::Kernel && body::is_capitalised(&signature.ident) {
+        return refuse(
+            &signature.ident,
+            "device code takes a capitalised name for a struct's; start it in lower case",
+        );
+    }
+    if let (Some(span), None) = (options.span_of("unchecked"), signature.unsafety) {
+        return Err(Error::new(span, "an `unchecked` function must be an `unsafe fn`"));
+    }
+    match (role, &signature.output) {
+        (Role::Vectorize, _) if signature.inputs.is_empty() => {
+            refuse(&signature.ident, "a ufunc needs a parameter, to give it a shape")
+        }
+        (Role::Vectorize, ReturnType::Default) => refuse(
+            &signature.ident,
+            "a ufunc must return a value; to write to arrays, use `#[kernel]`",
+        ),
+        (Role::Kernel, ReturnType::Type(_, ty)) => {
+            refuse(ty, "a kernel returns nothing; write its results to a `&mut [T]` parameter")
+        }
+        (Role::Device | Role::Vectorize, ReturnType::Type(_, ty)) if has(ty, "&") => {
+            refuse(ty, "a device function cannot return a reference; return the value or its index")
+        }
+        _ => Ok(()),
+    }
+}
+
+fn definition_generics(written: &Generics) -> Generics {
+    let mut generics = written.clone();
+    generics.params = written
+        .params
+        .iter()
+        .filter(|parameter| !matches!(parameter, GenericParam::Lifetime(_)))
+        .cloned()
+        .collect();
+    for parameter in generics.type_params_mut() {
+        parameter.bounds.extend::<[syn::TypeParamBound; 2]>([
+            parse_quote!(::cupric::DeviceValue),
+            parse_quote!('static),
+        ]);
+    }
+    generics.make_where_clause();
+    generics
+}

@@ -1,0 +1,99 @@
+//! The typed `launch` of a kernel, and its inspection.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Ident, Type};
+
+use crate::function::{Function, Parameter};
+
+pub fn methods(function: &Function) -> TokenStream {
+    let [grid, launch, constants, architecture] = ["grid", "launch", "constants", "architecture"]
+        .map(|name| Ident::new(name, Span::mixed_site()));
+    let (mut typed, mut pushes, mut fixed, mut fixed_values) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut bounds =
+        function.generics.where_clause.clone().expect("a definition has a where clause");
+    for (k, Parameter { name, ty, is_constant, .. }) in function.parameters.iter().enumerate() {
+        let span = ty.span();
+        if let Type::Reference(reference) = ty {
+            let (view, role) = (
+                &reference.elem,
+                if reference.mutability.is_some() { "Writable" } else { "Readable" },
+            );
+            let role = Ident::new(role, Span::call_site());
+            let element = match &**view {
+                Type::Slice(slice) => slice.elem.clone(),
+                _ => {
+                    syn::parse_quote_spanned!(span=> <#view as ::cupric::__private::View>::Element)
+                }
+            };
+            if function
+                .generics
+                .type_params()
+                .any(|generic| crate::tidy::count_mentions(view, &generic.ident) != 0)
+            {
+                bounds.predicates.push(syn::parse_quote!(#view: ::cupric::__private::View));
+            }
+            typed.push(quote!(#name: impl ::cupric::#role<'__launch, #element>));
+            pushes.push(quote_spanned!(span=> #launch.array::<#view>(#name);));
+        } else {
+            bounds.predicates.push(syn::parse_quote_spanned!(span=> #ty: ::cupric::Storable));
+            typed.push(quote!(#name: #ty));
+            pushes.push(quote!(#launch.value::<#ty>(#name);));
+        }
+        if *is_constant {
+            fixed.push(quote!(#name: #ty));
+            fixed_values.push(match ty {
+                Type::Reference(_) => quote_spanned!(span=> ::core::compile_error!("a `#[constant]` parameter is passed by value")),
+                _ => quote!((#k, <#ty as ::cupric::DeviceValue>::constant(&#name))),
+            });
+        }
+    }
+
+    let (name, unsafety, instance) =
+        (&function.item.sig.ident, function.item.sig.unsafety, function.instance());
+    let (generics, title) = (&function.generics.params, format!("kernel `{name}`"));
+    let gather = quote!(let #constants = ::std::vec![#(#fixed_values),*];);
+    quote! {
+        impl #name {
+            /// Queues the kernel on a grid. A fault comes back from this thread's next download or
+            /// `synchronize`.
+            #[track_caller]
+            pub #unsafety fn launch<'__launch, #generics>(#grid: ::cupric::Grid, #(#typed),*) -> ::cupric::Result<()> #bounds {
+                #gather
+                let mut #launch = <::cupric::__private::Launch<'__launch> as ::core::default::Default>::default();
+                #(#pushes)*
+                unsafe { #launch.run::<#instance>(#title, #grid, #constants) }
+            }
+
+            /// The generated CUDA C.
+            #[track_caller]
+            pub fn source<#generics>(#(#fixed),*) -> ::cupric::Result<::std::string::String> #bounds {
+                #gather
+                ::cupric::__private::source::<#instance>(#title, #constants)
+            }
+
+            /// The PTX for the current GPU, or for `sm_80` where there is none. Needs NVRTC.
+            #[track_caller]
+            pub fn ptx<#generics>(#(#fixed),*) -> ::cupric::Result<::std::string::String> #bounds {
+                #gather
+                ::cupric::__private::ptx::<#instance>(#title, #constants, ::core::option::Option::None)
+            }
+
+            /// The PTX for a compute capability, such as 90. Needs NVRTC, and no GPU.
+            #[track_caller]
+            pub fn ptx_for<#generics>(#architecture: u32, #(#fixed),*) -> ::cupric::Result<::std::string::String> #bounds {
+                #gather
+                ::cupric::__private::ptx::<#instance>(#title, #constants, ::core::option::Option::Some(#architecture))
+            }
+
+            /// Its registers, shared and local bytes on the current GPU.
+            #[track_caller]
+            pub fn resources<#generics>(#(#fixed),*) -> ::cupric::Result<::cupric::Resources> #bounds {
+                #gather
+                ::cupric::__private::resources::<#instance>(#title, #constants)
+            }
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! The macros of cupric, which re-exports them. They turn Rust syntax into a tree for the library
+//! to translate, and write no C.
+
+mod body;
+mod function;
+mod kernel;
+mod options;
+mod record;
+mod tidy;
+mod vectorize;
+
+use proc_macro::{Span, TokenStream, TokenTree};
+
+use function::{Function, Role};
+
+fn expand(role: Role, options: TokenStream, item: TokenStream) -> TokenStream {
+    let expanded = Function::parse(role, options.into(), item.clone().into()).map(Function::expand);
+    match expanded {
+        Ok(tokens) => tokens.into(),
+        Err(error) => TokenStream::from_iter([error.into_compile_error().into(), item]),
+    }
+}
+
+/// Makes a function of scalars into a ufunc. It stays a Rust function, which the host and other
+/// device code can call, and gains these:
+///
+/// | Function | Gives |
+/// |---|---|
+/// | `f::map(a, b, ..)` | an `Expr`, or a tuple of them, that broadcasts its arguments and fuses |
+/// | `f::outer(a, b)` | for two parameters, `f` of every pair, with the axes of `a` first |
+///
+/// An argument is an array, an expression, a scalar or host data, of a type that casts safely to
+/// its parameter's. A type parameter becomes the promotion of its arguments.
+///
+/// | Option | Effect |
+/// |---|---|
+/// | `types(f32, f64)` | a type parameter becomes the one listed, or else the first that can hold it |
+/// | `fastmath` | approximate `f32` division and functions, here and in what it calls |
+/// | `lineinfo`, `debug`, `unchecked` | as for [`macro@kernel`] |
+#[proc_macro_attribute]
+pub fn vectorize(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand(Role::Vectorize, options, item)
+}
+
+/// Makes a function into a kernel, which every thread of a grid runs.
+///
+/// It takes arrays as `&[T]`, `&mut [T]`, `&Nd<T, N>` or `&mut Nd<T, N>`, and plain data by value.
+/// A parameter marked `#[constant]` is compiled in, once for each value that it is given.
+///
+/// | Function | Does |
+/// |---|---|
+/// | `k::launch(grid, arguments..)` | queues it |
+/// | `k::source()` | gives its CUDA C |
+/// | `k::ptx()`, `k::ptx_for(90)` | gives its PTX, with no need for a GPU |
+/// | `k::resources()` | gives its registers, shared and local bytes on the current GPU |
+///
+/// The last four also take the values of its `#[constant]` parameters.
+///
+/// | Option | Effect |
+/// |---|---|
+/// | `lineinfo` | profilers and sanitizers name Rust's lines |
+/// | `debug` | full debug information, `debug_assert!`, and faults on integer overflow |
+/// | `fastmath` | contraction, approximate functions and flush to zero |
+/// | `unchecked` | no checks of indices or divisors; it must be an `unsafe fn` |
+/// | `launch_bounds(256)`, `launch_bounds(256, 2)` | the most threads in a block, and the fewest blocks on a multiprocessor |
+/// | `max_registers = 32` | a limit for each thread |
+#[proc_macro_attribute]
+pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand(Role::Kernel, options, item)
+}
+
+/// Lets kernels and ufuncs call a function. It stays a Rust function, which the host can call.
+///
+/// It has its caller's options, and may add `lineinfo`, `debug` and `fastmath`.
+#[proc_macro_attribute]
+pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand(Role::Device, options, item)
+}
+
+/// Makes a `repr(C)`, `Copy` struct an element type that device code can use too.
+#[proc_macro_derive(Record)]
+pub fn derive_record(item: TokenStream) -> TokenStream {
+    let derived = syn::parse(item).and_then(record::derive);
+    derived.unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// For `cupric::gpu`: the body is for the host, and the device has a row of the same name.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn intrinsic(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand(Role::Intrinsic, options, item)
+}
+
+/// Gives back the path of a callee's struct. Where there is none, rustc's error names this macro,
+/// which is the only way to add advice to it.
+#[doc(hidden)]
+#[proc_macro]
+pub fn a_function_called_here_needs_the_device_attribute(path: TokenStream) -> TokenStream {
+    let respanned = path.into_iter().map(|mut token| {
+        if matches!(&token, TokenTree::Ident(name) if name.to_string() != "$crate") {
+            token.set_span(Span::call_site().located_at(token.span()));
+        }
+        token
+    });
+    respanned.collect()
+}

@@ -1,0 +1,141 @@
+//! Passes over a function's syntax that translate nothing.
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::visit_mut::{self, VisitMut};
+use syn::{
+    Attribute, BinOp, ConstParam, Error, Expr, GenericArgument, Ident, Lifetime, PathArguments,
+    parse_quote,
+};
+
+pub fn count_mentions(tokens: impl ToTokens, name: &Ident) -> usize {
+    let count = |token| match token {
+        TokenTree::Ident(ident) => usize::from(ident == *name),
+        TokenTree::Group(group) => count_mentions(group.stream(), name),
+        _ => 0,
+    };
+    tokens.into_token_stream().into_iter().map(count).sum()
+}
+
+/// Takes away the invisible groups of `macro_rules!` arguments, whose precedence rustc forgets in a
+/// macro's output, and finds attributes that would make the host's code differ from the device's.
+#[derive(Default)]
+pub struct Ungroup {
+    pub errors: Vec<Error>,
+}
+
+impl VisitMut for Ungroup {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        while let Expr::Group(group) = expr {
+            *expr = (*group.expr).clone();
+        }
+        visit_mut::visit_expr_mut(self, expr);
+    }
+
+    fn visit_type_mut(&mut self, ty: &mut syn::Type) {
+        while let syn::Type::Group(group) = ty {
+            *ty = (*group.elem).clone();
+        }
+        visit_mut::visit_type_mut(self, ty);
+    }
+
+    fn visit_attribute_mut(&mut self, attribute: &mut Attribute) {
+        if attribute.path().is_ident("cfg") {
+            let message = "`cfg` cannot be used inside a device function; put it on the whole function, or test a `const`";
+            self.errors.push(Error::new_spanned(attribute, message));
+        }
+    }
+
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+}
+
+/// Makes named lifetimes anonymous, since the copy for the device is never borrow-checked.
+pub struct ForgetLifetimes;
+
+fn forget(lifetime: &mut Lifetime) {
+    if lifetime.ident != "static" {
+        *lifetime = Lifetime::new("'_", lifetime.span());
+    }
+}
+
+impl VisitMut for ForgetLifetimes {
+    fn visit_type_reference_mut(&mut self, reference: &mut syn::TypeReference) {
+        reference.lifetime.iter_mut().for_each(forget);
+        self.visit_type_mut(&mut reference.elem);
+    }
+
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+}
+
+/// The const arguments of a call that depend on the caller's own: each one's position and value.
+/// Those that stable Rust refuses, such as `{ N / 2 }`, are replaced by a stand-in.
+pub fn take_computed(callee: &mut syn::Path, own: &[ConstParam]) -> Vec<(usize, Expr, bool)> {
+    let Some(PathArguments::AngleBracketed(list)) =
+        callee.segments.last_mut().map(|last| &mut last.arguments)
+    else {
+        return Vec::new();
+    };
+    let arguments =
+        list.args.iter_mut().filter(|argument| !matches!(argument, GenericArgument::Lifetime(_)));
+    let computed = arguments.enumerate().filter_map(|(position, argument)| {
+        let mut mentioned =
+            own.iter().filter(|generic| count_mentions(&*argument, &generic.ident) != 0).peekable();
+        mentioned.peek()?;
+        let mentions_bool =
+            mentioned.any(|generic| generic.ty.to_token_stream().to_string() == "bool");
+        let value: Expr = syn::parse2(argument.to_token_stream()).ok()?;
+        let is_bool = match innermost(&value) {
+            Expr::Path(_) => return Some((position, value, false)),
+            _ if !matches!(argument, GenericArgument::Const(_)) => return None,
+            Expr::Binary(binary) => {
+                mentions_bool
+                    || is_comparison(binary.op)
+                    || matches!(binary.op, BinOp::And(_) | BinOp::Or(_))
+            }
+            other => mentions_bool && matches!(other, Expr::Unary(_)),
+        };
+        *argument = if is_bool { parse_quote!(true) } else { parse_quote!(1) };
+        Some((position, value, true))
+    });
+    computed.collect()
+}
+
+pub fn is_comparison(operator: BinOp) -> bool {
+    matches!(
+        operator,
+        BinOp::Eq(_) | BinOp::Ne(_) | BinOp::Lt(_) | BinOp::Le(_) | BinOp::Gt(_) | BinOp::Ge(_)
+    )
+}
+
+/// Inside any parentheses, and braces around a lone expression.
+pub fn innermost(expr: &Expr) -> &Expr {
+    match expr {
+        Expr::Paren(inner) => innermost(&inner.expr),
+        Expr::Block(syn::ExprBlock { label: None, block, .. }) => match &block.stmts[..] {
+            [syn::Stmt::Expr(only, None)] => innermost(only),
+            _ => expr,
+        },
+        _ => expr,
+    }
+}
+
+/// Lets rustc check a function that computes const arguments, and stops the host from running
+/// the calls that were changed.
+pub struct ForHost<'a>(pub &'a [ConstParam]);
+
+impl VisitMut for ForHost<'_> {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        visit_mut::visit_expr_mut(self, expr);
+        if let Expr::Call(call) = expr
+            && let Expr::Path(callee) = &mut *call.func
+            && take_computed(&mut callee.path, self.0).iter().any(|(.., replaced)| *replaced)
+        {
+            let stop: TokenStream = quote!(::cupric::__private::device_only::<()>(
+                "a call with a computed const argument"
+            ));
+            *expr = Expr::Verbatim(quote!(::core::convert::identity({ #stop; #call })));
+        }
+    }
+
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+}

@@ -1,0 +1,129 @@
+//! The typed `map` and `outer` of a ufunc.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::parse_quote;
+use syn::spanned::Spanned;
+
+use crate::function::Function;
+use crate::tidy::count_mentions;
+
+pub fn methods(function: &Function) -> TokenStream {
+    let (name, parameters, list) =
+        (&function.item.sig.ident, &function.parameters, &function.options.types);
+    let mut generics = function.generics.clone();
+    let mut bounds = generics.where_clause.take().expect("a definition has a where clause");
+    let mut types = Vec::from_iter(parameters.iter().map(|parameter| {
+        let ty = &parameter.ty;
+        bounds.predicates.push(syn::parse_quote_spanned!(ty.span()=> #ty: ::cupric::Element));
+        match function.generics.type_params().any(|generic| count_mentions(ty, &generic.ident) != 0)
+        {
+            true => quote!(impl ::cupric::UfuncInput<Like: ::cupric::IntoExpr<Element = #ty>>),
+            false => quote!(impl ::cupric::UfuncInput<Like: ::cupric::Operand<#ty, Out = #ty>>),
+        }
+    }));
+
+    // A type parameter is promoted from the arguments that have it.
+    for generic in function.generics.type_params().map(|generic| &generic.ident) {
+        let sharing = Vec::from_iter(
+            (0..parameters.len())
+                .filter(|&k| *generic == parameters[k].ty.to_token_stream().to_string()),
+        );
+        if sharing.is_empty() || sharing.len() == 1 && list.is_empty() {
+            continue;
+        }
+        let mut all = TokenStream::new();
+        for &k in sharing.iter().rev() {
+            let input = format_ident!("Input{k}");
+            generics.params.push(parse_quote!(#input: ::cupric::UfuncInput));
+            (types[k], all) =
+                (quote!(#input), quote!((<#input as ::cupric::UfuncInput>::Like, #all)));
+        }
+        let common =
+            quote!(<<#all as ::cupric::__private::Common>::Like as ::cupric::IntoExpr>::Element);
+        bounds.predicates.extend::<Vec<syn::WherePredicate>>(match list.is_empty() {
+            true => vec![parse_quote!(#all: ::cupric::__private::Common<Like: ::cupric::IntoExpr<Element = #generic>>)],
+            false => vec![
+                parse_quote!(#all: ::cupric::__private::Common),
+                parse_quote!(#name: ::cupric::__private::Choose<#common, Choice: ::cupric::__private::Chosen<Number = #generic>>),
+            ],
+        });
+    }
+
+    let (result, instance, unsafety) =
+        (&function.result, function.instance(), function.item.sig.unsafety);
+    // Spelled out for a generic function, so that its result has methods before inference ends.
+    let exprs = if function.generics.type_params().next().is_none() {
+        quote_spanned!(result.span()=> <#result as ::cupric::Outputs>::Exprs)
+    } else {
+        let mut expr_of = |ty: &syn::Type| {
+            bounds.predicates.push(parse_quote!(#ty: ::cupric::Element));
+            quote!(::cupric::Expr<#ty>)
+        };
+        match result {
+            syn::Type::Tuple(tuple) => {
+                let each = tuple.elems.iter().map(expr_of);
+                quote!((#(#each,)*))
+            }
+            only => expr_of(only),
+        }
+    };
+
+    let names = Vec::from_iter(parameters.iter().map(|parameter| &parameter.name));
+    let (generics, title) = (&generics.params, name.to_string());
+    let method = |method: TokenStream, docs: &str, is_outer: bool| {
+        quote! {
+            #[doc = #docs]
+            #[track_caller]
+            pub #unsafety fn #method<#generics>(#(#names: #types),*) -> #exprs #bounds {
+                let arguments = ::std::vec![#(::cupric::UfuncInput::erase_input(#names)),*];
+                unsafe { ::cupric::__private::map::<#instance, #result>(#title, arguments, #is_outer) }
+            }
+        }
+    };
+    let map = method(
+        quote!(map),
+        "Applies the function to each element of its arguments, which broadcast.",
+        false,
+    );
+    let outer = (parameters.len() == 2)
+        .then(|| method(quote!(outer), "Applies the function to every pair of elements.", true));
+    let choices = choices(function);
+    quote! {
+        impl #name { #map #outer }
+        #choices
+    }
+}
+
+/// For a ufunc with a list of types, which of them each element type becomes.
+fn choices(function: &Function) -> TokenStream {
+    let (name, list) = (&function.item.sig.ident, &function.options.types);
+    let Some(span) = function.options.span_of("types") else { return TokenStream::new() };
+    if function.generics.type_params().next().is_none() {
+        return quote_spanned!(span=> ::core::compile_error!("`types` lists what a type parameter may be; make the function generic"););
+    }
+    let elements: syn::TypeTuple = parse_quote!((
+        bool,
+        i8,
+        u8,
+        i16,
+        u16,
+        i32,
+        u32,
+        i64,
+        u64,
+        ::cupric::f16,
+        ::cupric::bf16,
+        f32,
+        f64,
+        ::cupric::Complex<f32>,
+        ::cupric::Complex<f64>
+    ));
+    let (elements, list) =
+        (elements.elems.iter(), quote!(&[#(<#list as ::cupric::Element>::DTYPE),*]));
+    quote! {#(
+        impl ::cupric::__private::Choose<#elements> for #name {
+            type Choice = ::cupric::__private::At<{ ::cupric::__private::choose_type(<#elements as ::cupric::Element>::DTYPE, #list) }>;
+        }
+    )*}
+}

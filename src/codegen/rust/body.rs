@@ -1,0 +1,272 @@
+//! One function while it is written out: its lines, its temporaries and its faults.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use super::control::Target;
+use super::places::Place;
+use super::{MESSAGE_BYTES, Site, Translated, Unit, spelled};
+use crate::codegen::join;
+use crate::dtype::{Constant, Type, from_bytes};
+use crate::error::{Error, Result, error};
+use crate::ir::built_in::{Check, Level};
+use crate::ir::syntax::{Definition, Fact, FactId, Label, Render};
+
+/// Values above this size live in local memory, so copying them is worth avoiding.
+pub(super) const LARGE_BYTES: usize = 64;
+
+/// Why no code follows.
+pub(super) enum Stop {
+    /// Control never gets here.
+    Diverged,
+    Failed(Error),
+}
+
+pub(super) type Flow<T> = std::result::Result<T, Stop>;
+
+/// A C expression with no effects, whose value nothing that follows can change.
+#[derive(Clone)]
+pub(super) struct Value {
+    pub code: String,
+    pub ty: Type,
+    /// An integer or a `bool` that is known now, or the length of a constant string.
+    pub known: Option<i128>,
+    pub home: Home,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Home {
+    /// A temporary that nothing else uses.
+    Own,
+    /// A constant in device memory.
+    Table,
+    Other,
+}
+
+impl Value {
+    pub fn new(code: String, ty: Type) -> Self {
+        Self { code, ty, known: None, home: Home::Other }
+    }
+
+    pub fn unit() -> Self {
+        Self::new("Unit{}".into(), Type::UNIT)
+    }
+}
+
+pub(super) struct Body<'a> {
+    pub unit: &'a mut Unit,
+    pub definition: &'a Definition,
+    pub generics: &'a [Constant],
+    pub variables: HashMap<usize, Place>,
+    pub targets: HashMap<Label, Target>,
+    /// Of the Rust that is being translated.
+    pub line: u32,
+    pub cost: u32,
+    pub local_bytes: usize,
+    pub callee_local_bytes: usize,
+    /// Each with its Rust line and its depth in braces.
+    lines: Vec<(u32, usize, String)>,
+    depth: usize,
+    /// Declarations for the top of the function.
+    hoisted: Vec<String>,
+    names: usize,
+}
+
+impl<'a> Body<'a> {
+    pub fn translate(
+        unit: &'a mut Unit,
+        definition: &'a Definition,
+        generics: &'a [Constant],
+        fixed: &[(usize, Constant)],
+    ) -> Result<Translated> {
+        let syntax = definition.syntax;
+        let mut body = Self {
+            unit,
+            definition,
+            generics,
+            variables: HashMap::new(),
+            targets: HashMap::new(),
+            line: syntax.line,
+            cost: 0,
+            local_bytes: 0,
+            callee_local_bytes: 0,
+            lines: Vec::new(),
+            depth: 1,
+            hoisted: Vec::new(),
+            names: 0,
+        };
+        let parameters: Vec<_> = syntax.parameters.iter().map(|p| body.type_of(p.ty)).collect();
+        if let Err(Stop::Failed(error)) = body.run(&parameters, fixed) {
+            return Err(error);
+        }
+
+        let result = body.type_of(syntax.result);
+        let c_name = format!("f{}_{}", body.unit.translated.len(), spelled(syntax.name));
+        let declared =
+            parameters.iter().enumerate().map(|(k, ty)| format!(", {} p{k}", body.unit.c_type(ty)));
+        let declared = String::from_iter(declared);
+        let heading = format!(
+            "CUPRIC_INLINE {} {c_name}(Report* report{declared}) {{",
+            body.unit.c_type(&result)
+        );
+        let hoisted = body.hoisted.iter().map(|declaration| (syntax.line, 1, declaration.clone()));
+        let all = [(syntax.line, 0, heading)].into_iter().chain(hoisted).chain(body.lines);
+        let wants_lines = [body.unit.options, syntax.options].iter().any(|o| o.lineinfo || o.debug);
+        for (line, depth, text) in all.filter(|(.., text)| !text.is_empty()) {
+            if wants_lines {
+                body.unit.functions += &line_directive(syntax.file, line);
+            }
+            body.unit.functions += &format!("{}{text}\n", "  ".repeat(depth));
+        }
+        body.unit.functions += "}\n\n";
+        let local_bytes = body.local_bytes.saturating_add(body.callee_local_bytes);
+        Ok(Translated { c_name, parameters, result, cost: body.cost, local_bytes })
+    }
+
+    fn run(&mut self, types: &[Type], fixed: &[(usize, Constant)]) -> Flow<()> {
+        let syntax = self.definition.syntax;
+        for (k, (parameter, ty)) in syntax.parameters.iter().zip(types).enumerate() {
+            let value = match fixed.iter().find(|(position, _)| *position == k) {
+                Some((_, constant)) => self.constant(ty, constant)?,
+                None => Value { home: Home::Own, ..Value::new(format!("p{k}"), ty.clone()) },
+            };
+            self.bind_value(&parameter.pattern, value)?;
+        }
+        let body = syntax.body.as_ref().expect("a built-in is a row, and is not translated");
+        self.return_from(body).map(drop)
+    }
+
+    pub fn type_of(&self, fact: FactId) -> Type {
+        match &self.definition.facts[fact] {
+            Fact::Type(ty) => ty.clone(),
+            _ => unreachable!("the macro made this fact a type"),
+        }
+    }
+
+    pub fn is_debug(&self) -> bool {
+        self.unit.options.debug || self.definition.syntax.options.debug
+    }
+
+    /// A kernel's own `fastmath` goes to the compiler instead.
+    pub fn is_fast(&self) -> bool {
+        self.unit.options.fastmath || self.definition.syntax.options.fastmath
+    }
+
+    pub fn location(&self) -> String {
+        format!("{}:{}", self.definition.syntax.file, self.line)
+    }
+
+    /// Refuses what rustc allowed and the macro could not see.
+    pub fn refuse<T>(&self, reason: impl std::fmt::Display) -> Flow<T> {
+        Err(Stop::Failed(error!(Compile, "at {}, {reason}", self.location())))
+    }
+
+    pub fn name(&mut self, prefix: &str) -> String {
+        self.names += 1;
+        format!("{prefix}{}", self.names)
+    }
+
+    pub fn emit(&mut self, text: impl Into<String>) {
+        self.lines.push((self.line, self.depth, text.into()));
+    }
+
+    /// A line to [`fill`](Self::fill) in later.
+    pub fn reserve_line(&mut self) -> usize {
+        self.emit("");
+        self.lines.len() - 1
+    }
+
+    pub fn fill(&mut self, line: usize, text: String) {
+        self.lines[line].2 = text;
+    }
+
+    /// Writes `heading { ... }`, and gives `None` if control never reaches the closing brace.
+    pub fn braced<T>(
+        &mut self,
+        heading: &str,
+        inside: impl FnOnce(&mut Self) -> Flow<T>,
+    ) -> Flow<Option<T>> {
+        self.emit(format!("{heading} {{").trim_start());
+        self.depth += 1;
+        let outcome = inside(self);
+        self.depth -= 1;
+        self.emit("}");
+        match outcome {
+            Err(Stop::Diverged) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    /// The C for declaring a variable.
+    pub fn declaration(&mut self, ty: &Type, name: &str) -> String {
+        if ty.size() > LARGE_BYTES {
+            self.local_bytes = self.local_bytes.saturating_add(ty.size());
+        }
+        format!("{} {name}", self.unit.c_type(ty))
+    }
+
+    pub fn temporary(&mut self, ty: Type, code: impl std::fmt::Display) -> Value {
+        let name = self.name("t");
+        let declaration = self.declaration(&ty, &name);
+        self.emit(format!("{declaration} = {code};"));
+        self.cost = self.cost.saturating_add(1);
+        Value { home: Home::Own, ..Value::new(name, ty) }
+    }
+
+    /// Declares something for the whole function, since Rust lets temporaries outlive their block.
+    pub fn hoist(&mut self, declaration: String) {
+        self.hoisted.push(declaration);
+    }
+
+    /// Faults where Rust would panic. `fill` puts the arguments into the check's expressions.
+    pub fn check(&mut self, check: &Check, fill: impl Fn(&str) -> String) {
+        let is_wanted = match check.level {
+            Level::Overflow => self.is_debug(),
+            Level::Safety => !self.unit.options.unchecked,
+            Level::Always => true,
+        };
+        if !is_wanted {
+            return;
+        }
+        let message = check.message;
+        let render = move |bytes: &[u8]| {
+            let values = bytes.chunks(8).map(|word| from_bytes::<u64>(word).to_string());
+            values.fold(message.to_owned(), |text, value| text.replacen("{}", &value, 1))
+        };
+        let site = self.site(true, 8 * check.values.len(), Arc::new(render), message);
+        let values = join(check.values.iter().map(|value| format!(", Size({})", fill(value))), "");
+        self.emit(format!("if ({}) fail(report, {site}{values});", fill(check.when)));
+    }
+
+    /// Sends a message of the user's, whose text the host makes from these values.
+    pub fn send(&mut self, is_fault: bool, message: FactId, values: &[Value]) -> Flow<()> {
+        let Fact::Message(render) = &self.definition.facts[message] else {
+            unreachable!("the macro made this fact a message")
+        };
+        let bytes = values.iter().map(|value| value.ty.size().next_multiple_of(8)).sum();
+        if bytes > MESSAGE_BYTES - 8 {
+            let most = MESSAGE_BYTES - 8;
+            return self
+                .refuse(format!("a message has {bytes} bytes of values; the limit is {most}"));
+        }
+        let site = self.site(is_fault, bytes, render.clone(), "");
+        let values = join(values.iter().map(|value| format!(", {}", value.code)), "");
+        self.emit(format!("{}(report, {site}{values});", if is_fault { "fail" } else { "print" }));
+        Ok(())
+    }
+
+    fn site(&mut self, is_fault: bool, bytes: usize, render: Render, text: &str) -> String {
+        let place = format!("{} faulted at {}: ", self.unit.title, self.location());
+        let mut hasher = DefaultHasher::new();
+        (&place, self.definition.path, self.unit.sites.len(), bytes, text).hash(&mut hasher);
+        let (number, heading) = (hasher.finish() | 1, if is_fault { place } else { String::new() });
+        self.unit.sites.push(Site { number, heading, bytes, render });
+        format!("{number:#x}ull")
+    }
+}
+
+pub(super) fn line_directive(file: &str, line: u32) -> String {
+    let file = file.replace('\\', "\\\\").replace('"', "\\\"").replace(char::is_control, "?");
+    format!("#line {line} \"{file}\"\n")
+}

@@ -1,0 +1,169 @@
+//! The ways into a translated function: as a kernel, or as a ufunc that a fused kernel calls.
+
+use std::rc::Rc;
+
+use super::body::line_directive;
+use super::calls::generic_values;
+use super::{Site, Translated, Unit, include, spelled};
+use crate::codegen::{Source, emit, join};
+use crate::dtype::{Constant, DType, Type};
+use crate::error::{Result, bail};
+use crate::ir::RustFunction;
+use crate::ir::syntax::Definition;
+
+/// What every GPU allows. The CPU device keeps to the same.
+const MAX_LOCAL_BYTES: usize = 512 << 10;
+const MAX_STATIC_SHARED_BYTES: usize = 48 << 10;
+const MAX_PARAMETER_BYTES: usize = 4096;
+/// A ufunc above this is treated alike: not unrolled, and not computed twice.
+const MAX_COST: u32 = 1024;
+
+fn translate(
+    definition: &Definition,
+    is_kernel: bool,
+    fixed: &[(usize, Constant)],
+) -> Result<(Unit, Rc<Translated>)> {
+    let mut unit = Unit::new(definition, is_kernel);
+    let root = unit.function(definition, generic_values(definition), fixed)?;
+    let (local, shared) = (root.local_bytes, unit.shared_bytes);
+    if local > MAX_LOCAL_BYTES {
+        bail!(Compile, "its local arrays take {local} bytes; a thread has {MAX_LOCAL_BYTES}");
+    }
+    if shared > MAX_STATIC_SHARED_BYTES {
+        bail!(
+            Compile,
+            "its shared arrays take {shared} bytes; past {MAX_STATIC_SHARED_BYTES}, use `dynamic_shared`"
+        );
+    }
+    Ok((unit, root))
+}
+
+/// The kernel takes the report's address, then each parameter. A slice is its address and its
+/// length, and an `Nd` its address, its shape and its strides, each word a parameter of its own.
+pub(crate) fn translate_kernel(
+    definition: &Definition,
+    fixed: &[(usize, Constant)],
+) -> Result<(Source, Vec<Site>)> {
+    let (mut unit, root) = translate(definition, true, fixed)?;
+    let (mut parameters, mut arguments) =
+        (vec!["Report* report".to_owned()], vec!["report".to_owned()]);
+    let mut bytes = 8;
+    for (k, ty) in root.parameters.iter().enumerate() {
+        let (item, words, extents) = match ty {
+            Type::Reference(target) => match **target {
+                Type::Slice(ref item) => (&**item, 1, format!("p{k}_0")),
+                Type::Nd(dtype, rank) => {
+                    let list = |words: std::ops::Range<_>, cast| {
+                        join(words.map(|word| format!("{cast}p{k}_{word}")), ", ")
+                    };
+                    let extents = format!(
+                        "{{{{{}}}}}, {{{{{}}}}}",
+                        list(0..rank, ""),
+                        list(rank..2 * rank, "(long long)")
+                    );
+                    (&Type::Element(dtype), 2 * rank, extents)
+                }
+                _ => unreachable!("a launch passes no other reference"),
+            },
+            by_value => {
+                parameters.push(format!("{} p{k}", unit.c_type(by_value)));
+                arguments.push(format!("p{k}"));
+                bytes += by_value.size().next_multiple_of(8);
+                continue;
+            }
+        };
+        // Value semantics keep what is read apart from all that is written.
+        let item = unit.c_type(item);
+        parameters.push(if definition.syntax.parameters[k].is_read_only {
+            format!("const {item}* __restrict__ p{k}")
+        } else {
+            format!("{item}* p{k}")
+        });
+        parameters.extend((0..words).map(|word| format!("Size p{k}_{word}")));
+        arguments.push(format!("{{({item}*)p{k}, {extents}}}"));
+        bytes += 8 + 8 * words;
+    }
+    if bytes > MAX_PARAMETER_BYTES {
+        bail!(
+            Compile,
+            "its parameters take {bytes} bytes; past {MAX_PARAMETER_BYTES}, pass an array"
+        );
+    }
+
+    let (syntax, options) = (definition.syntax, unit.options);
+    let name = format!("cupric_kernel_{}", spelled(syntax.name));
+    let bounds = match options.launch_bounds {
+        [] => String::new(),
+        bounds => format!("__launch_bounds__({}) ", join(bounds, ", ")),
+    };
+    let line = if unit.lineinfo || unit.debug {
+        line_directive(syntax.file, syntax.line)
+    } else {
+        String::new()
+    };
+    let entry = format!(
+        "{line}extern \"C\" __global__ void {bounds}{name}({}) {{ {}({}); }}\n",
+        parameters.join(", "),
+        root.c_name,
+        arguments.join(", ")
+    );
+
+    let mut source = Source {
+        kernels: vec![name.clone()],
+        options: unit.compiler_options(),
+        ..Source::default()
+    };
+    source.options.extend(options.fastmath.then(|| "--use_fast_math".into()));
+    source.options.extend(options.max_registers.map(|most| format!("--maxrregcount={most}")));
+    include(&mut source, "unit", &unit.code(&entry));
+    emit!(source, "using cupric::rust::unit::{name};");
+    Ok((source, unit.sites))
+}
+
+/// Also gives the types of the inputs.
+pub(crate) fn translate_ufunc(
+    definition: &Definition,
+) -> Result<(RustFunction, Vec<DType>, Vec<Site>)> {
+    let (mut unit, root) = translate(definition, false, &[])?;
+    let dtype = |ty: &Type| match ty {
+        Type::Element(dtype) => *dtype,
+        _ => unreachable!("`map` takes and gives only elements"),
+    };
+    let outputs: Vec<_> = match &root.result {
+        Type::Tuple(items) => {
+            (0..).zip(items).map(|(k, ty)| (format!("result.f{k}"), dtype(ty))).collect()
+        }
+        only => vec![("result".into(), dtype(only))],
+    };
+    let recast = |code: &str, from: &Type, to: String| match *from {
+        Type::BOOL => format!("{code} != 0"),
+        _ => format!("reinterpret<{to}>({code})"),
+    };
+
+    let reports = !unit.sites.is_empty();
+    let mut parameters = Vec::from_iter(reports.then(|| "Report* report".to_owned()));
+    let mut arguments = vec![if reports { "report" } else { "nullptr" }.to_owned()];
+    for (k, ty) in root.parameters.iter().enumerate() {
+        parameters.push(format!("{} in{k}", dtype(ty).c_name()));
+        arguments.push(recast(&format!("in{k}"), ty, unit.c_type(ty)));
+    }
+    let fields = (0..).zip(&outputs).map(|(k, (_, dtype))| format!("{} out{k};", dtype.c_name()));
+    let values =
+        outputs.iter().map(|(code, dtype)| recast(code, &Type::Element(*dtype), dtype.c_name()));
+    let entry = format!(
+        "struct Outputs {{ {} }};\nCUPRIC_INLINE Outputs cupric_call({}) {{ const auto result = {}({}); return {{{}}}; }}\n",
+        join(fields, " "),
+        parameters.join(", "),
+        root.c_name,
+        arguments.join(", "),
+        join(values, ", ")
+    );
+    let function = RustFunction {
+        name: spelled(definition.syntax.name),
+        code: unit.code(&entry),
+        options: unit.compiler_options(),
+        reports,
+        cost: root.cost.clamp(1, MAX_COST).div_ceil(outputs.len() as u32),
+    };
+    Ok((function, root.parameters.iter().map(dtype).collect(), unit.sites))
+}

@@ -1,0 +1,166 @@
+//! Translates functions written in Rust to CUDA C, with the meaning of release-mode Rust.
+//!
+//! Every operation gets a temporary of its own type, which settles promotion, precedence and order
+//! of evaluation. Every name is generated.
+
+mod body;
+mod calls;
+mod control;
+mod entry;
+mod expressions;
+mod folding;
+mod operators;
+mod patterns;
+mod places;
+mod sequences;
+mod types;
+
+use std::any::TypeId;
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+
+use super::{Source, emit, is_identifier_char};
+use crate::dtype::{Constant, Type};
+use crate::error::{Result, bail};
+use crate::ir::syntax::{Definition, Options, Render};
+use body::Body;
+
+pub(crate) use entry::{translate_kernel, translate_ufunc};
+
+/// The room for a fault's site and values in `kernels/rust/report.cuh`.
+pub(crate) const MESSAGE_BYTES: usize = 63 * 8;
+/// Compile-time recursion past these is taken never to end.
+const MAX_CALL_DEPTH: usize = 64;
+const MAX_INSTANCES: usize = 4096;
+
+/// A place in a function that can fault or print.
+#[derive(Clone)]
+pub(crate) struct Site {
+    /// The same in every process, since it is part of the source. Never 0.
+    pub number: u64,
+    pub heading: String,
+    /// Of the values that follow the number.
+    pub bytes: usize,
+    pub render: Render,
+}
+
+/// A function with its generic arguments, and the values of its const generics.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Instance(TypeId, Vec<Constant>);
+
+/// A function that has been written out.
+struct Translated {
+    c_name: String,
+    parameters: Vec<Type>,
+    result: Type,
+    cost: u32,
+    /// With those of the functions that it calls.
+    local_bytes: usize,
+}
+
+/// A kernel or ufunc, and all that it uses.
+struct Unit {
+    /// Such as "kernel `blur`".
+    title: String,
+    is_kernel: bool,
+    options: Options,
+    headers: BTreeSet<&'static str>,
+    /// Structs and tables.
+    declarations: String,
+    functions: String,
+    structs: HashMap<Type, String>,
+    tables: HashMap<String, String>,
+    translated: HashMap<Instance, Rc<Translated>>,
+    /// Those being translated, outermost first.
+    callers: Vec<(Instance, &'static str)>,
+    sites: Vec<Site>,
+    shared_bytes: usize,
+    /// Whether any function asks for these. They go to the compiler, so they hold for all.
+    lineinfo: bool,
+    debug: bool,
+}
+
+impl Unit {
+    fn new(root: &Definition, is_kernel: bool) -> Self {
+        let syntax = root.syntax;
+        Self {
+            title: format!("{} `{}`", if is_kernel { "kernel" } else { "ufunc" }, syntax.name),
+            is_kernel,
+            options: syntax.options,
+            headers: BTreeSet::from(["numbers", "report"]),
+            declarations: String::new(),
+            functions: String::new(),
+            structs: HashMap::new(),
+            tables: HashMap::new(),
+            translated: HashMap::new(),
+            callers: Vec::new(),
+            sites: Vec::new(),
+            shared_bytes: 0,
+            lineinfo: false,
+            debug: false,
+        }
+    }
+
+    /// Writes out an instance unless it has been. `fixed` has the values of a kernel's
+    /// `#[constant]` parameters, by position.
+    fn function(
+        &mut self,
+        definition: &Definition,
+        generics: Vec<Constant>,
+        fixed: &[(usize, Constant)],
+    ) -> Result<Rc<Translated>> {
+        let (instance, name) = (Instance(definition.instance, generics), definition.syntax.name);
+        if let Some(known) = self.translated.get(&instance) {
+            return Ok(known.clone());
+        }
+        if let Some(first) = self.callers.iter().position(|(caller, _)| *caller == instance) {
+            let cycle: Vec<_> = self.callers[first..].iter().map(|(_, name)| *name).collect();
+            bail!(
+                Compile,
+                "a device has no recursion at run time, and this is a cycle: {} -> {name}. Write \
+                 a loop, or recurse on a const generic",
+                cycle.join(" -> ")
+            );
+        }
+        if self.callers.len() == MAX_CALL_DEPTH || self.translated.len() == MAX_INSTANCES {
+            bail!(
+                Compile,
+                "at `{name}`, calls are over {MAX_CALL_DEPTH} deep or need over {MAX_INSTANCES} \
+                 functions; recursion on a const generic needs an `if` on constants to end it"
+            );
+        }
+        self.lineinfo |= definition.syntax.options.lineinfo;
+        self.debug |= definition.syntax.options.debug;
+        self.callers.push((instance.clone(), name));
+        let translated = Rc::new(Body::translate(self, definition, &instance.1, fixed)?);
+        self.callers.pop();
+        self.translated.insert(instance, translated.clone());
+        Ok(translated)
+    }
+
+    /// The headers that it needs, then `@`, then its code and `more`. See [`include`].
+    fn code(&self, more: &str) -> String {
+        let headers = self.headers.iter().map(|name| format!("#include <rust/{name}.cuh>\n"));
+        format!("{}@{}{}{more}", String::from_iter(headers), self.declarations, self.functions)
+    }
+
+    fn compiler_options(&self) -> Vec<String> {
+        match (self.debug, self.lineinfo) {
+            (true, _) => vec!["--device-debug".into()],
+            (_, true) => vec!["--generate-line-info".into()],
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// Adds a unit's code to a source, in a namespace of `cupric::rust`.
+pub(super) fn include(source: &mut Source, namespace: &str, code: &str) {
+    let (headers, code) = code.split_once('@').unwrap_or(("", code));
+    emit!(source, "{headers}\nnamespace cupric::rust::{namespace} {{\n{code}}}");
+    source.resume_lines();
+}
+
+/// What is left of a Rust name that C can take after a prefix.
+fn spelled(name: &str) -> String {
+    name.trim_start_matches("r#").replace(|c| !is_identifier_char(c), "_")
+}

@@ -1,0 +1,179 @@
+//! The types that functions on a device can use, as values.
+
+use std::fmt;
+
+use super::{Bytes, DType, Scalar, Storable, Stored, Str, to_bytes, with_numbers};
+
+/// A type that a `#[device]`, `#[vectorize]` or `#[kernel]` function can use: a [`Storable`] type,
+/// or a tuple, array, slice, `Option` or reference of such.
+///
+/// # Safety
+/// Only cupric and `#[derive(Record)]` may implement it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be used on the device",
+    note = "use numbers, tuples, arrays, slices, `Option`, `Str`, `Bytes`, or a struct with `#[derive(Record)]`",
+    note = "for an enum use integer constants, for a `char` a `u32`, and for a `Vec` a fixed array"
+)]
+pub unsafe trait DeviceValue {
+    #[doc(hidden)]
+    fn device_type() -> Type;
+    #[doc(hidden)]
+    fn constant(&self) -> Constant;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
+pub enum Type {
+    /// `usize` and `isize` count as 64-bit integers.
+    Element(DType),
+    Tuple(Vec<Type>),
+    Array(Box<Type>, usize),
+    Option(Box<Type>),
+    Reference(Box<Type>),
+    Slice(Box<Type>),
+    Nd(DType, usize),
+    /// `str`, held as a slice of characters.
+    Text,
+    Rng,
+}
+
+/// A value that is known before a kernel is compiled. A reference is what it points to.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
+pub enum Constant {
+    Element(Vec<u8>),
+    /// An `Option` has no item or one.
+    Items(Vec<Constant>),
+}
+
+impl Type {
+    pub(crate) const UNIT: Self = Self::Tuple(Vec::new());
+    pub(crate) const BOOL: Self = Self::Element(DType::Bool);
+    pub(crate) const USIZE: Self = Self::Element(DType::UInt64);
+
+    pub(crate) fn reference(self) -> Self {
+        Self::Reference(Box::new(self))
+    }
+
+    /// The type, if it is a number.
+    pub(crate) fn number(&self) -> Option<DType> {
+        match self {
+            Self::Element(dtype) if dtype.is_number() => Some(*dtype),
+            _ => None,
+        }
+    }
+
+    /// Whether a reference to it carries its extent too.
+    pub(crate) fn is_unsized(&self) -> bool {
+        matches!(self, Self::Slice(_) | Self::Nd(..) | Self::Text)
+    }
+
+    /// Its size in bytes: exact if it is storable, and otherwise without padding.
+    pub(crate) fn size(&self) -> usize {
+        match self {
+            Self::Element(dtype) => dtype.size(),
+            Self::Tuple(items) => items.iter().map(Self::size).fold(0, usize::saturating_add),
+            Self::Array(item, len) => item.size().saturating_mul(*len),
+            Self::Option(item) => item.size().saturating_add(1),
+            _ => 16,
+        }
+    }
+}
+
+impl From<Stored> for Type {
+    fn from(stored: Stored) -> Self {
+        match stored {
+            Stored::Element(dtype) => Self::Element(dtype),
+            Stored::Array(item, len) => Self::Array(Box::new((*item).into()), len),
+        }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Element(dtype) => f.write_str(&dtype.rust_name()),
+            Self::Tuple(items) => {
+                write!(f, "({})", items.iter().map(Self::to_string).collect::<Vec<_>>().join(", "))
+            }
+            Self::Array(item, len) => write!(f, "[{item}; {len}]"),
+            Self::Option(item) => write!(f, "Option<{item}>"),
+            Self::Reference(target) => write!(f, "&{target}"),
+            Self::Slice(item) => write!(f, "[{item}]"),
+            Self::Nd(dtype, rank) => write!(f, "Nd<{}, {rank}>", dtype.rust_name()),
+            Self::Text => f.write_str("str"),
+            Self::Rng => f.write_str("Rng"),
+        }
+    }
+}
+
+impl Constant {
+    /// The value of a number.
+    pub(crate) fn scalar(&self, ty: &Type) -> Option<Scalar> {
+        match self {
+            Self::Element(bytes) => Some(Scalar::from_bytes(ty.number()?, bytes)),
+            Self::Items(_) => None,
+        }
+    }
+
+    fn of_all<'a, T: DeviceValue + 'a>(items: impl IntoIterator<Item = &'a T>) -> Self {
+        Self::Items(items.into_iter().map(T::constant).collect())
+    }
+}
+
+/// For the derive.
+pub fn stored_constant<T: Storable>(value: &T) -> Constant {
+    Constant::Element(to_bytes(value).into_vec())
+}
+
+macro_rules! values {
+    ($([$($generics:tt)*] $type:ty => $ty:expr, |$this:ident| $constant:expr;)*) => {$(
+        // SAFETY: the row describes this type.
+        unsafe impl<$($generics)*> DeviceValue for $type {
+            fn device_type() -> Type {
+                $ty
+            }
+
+            fn constant(&self) -> Constant {
+                let $this = self;
+                $constant
+            }
+        }
+    )*};
+}
+
+macro_rules! numbers {
+    ($($type:ty: $variant:ident),*) => {
+        values! { $([] $type => Type::Element(DType::$variant), |x| stored_constant(x);)* }
+    };
+}
+with_numbers!(numbers);
+numbers!(usize: UInt64, isize: Int64);
+
+fn boxed<T: DeviceValue + ?Sized>() -> Box<Type> {
+    Box::new(T::device_type())
+}
+
+values! {
+    [const N: usize] Str<N> => Self::STORED.into(), |text| stored_constant(text);
+    [const N: usize] Bytes<N> => Self::STORED.into(), |text| stored_constant(text);
+    [T: DeviceValue, const N: usize] [T; N] => Type::Array(boxed::<T>(), N), |all| Constant::of_all(all);
+    [T: DeviceValue] [T] => Type::Slice(boxed::<T>()), |all| Constant::of_all(all);
+    [T: DeviceValue] Option<T> => Type::Option(boxed::<T>()), |item| Constant::of_all(item);
+    [T: DeviceValue + ?Sized] &T => Type::Reference(boxed::<T>()), |target| T::constant(target);
+    [T: DeviceValue + ?Sized] &mut T => Type::Reference(boxed::<T>()), |target| T::constant(target);
+    [] str => Type::Text, |text| Constant::of_all(&Vec::from_iter(text.chars().map(u32::from)));
+    [] () => Type::UNIT, |_unit| Constant::Items(Vec::new());
+}
+
+macro_rules! tuple {
+    ($($item:ident)*) => {
+        values! {
+            [$($item: DeviceValue),*] ($($item,)*) => Type::Tuple(vec![$($item::device_type()),*]), |all| {
+                let ($($item,)*) = all;
+                Constant::Items(vec![$($item.constant()),*])
+            };
+        }
+    };
+}
+super::for_tuples!(tuple: A B C D E F G H I J K L);

@@ -1,0 +1,111 @@
+//! Random numbers for one thread. `kernels/rust/random.cuh` is the same generator on the device.
+
+use std::{f32, f64};
+
+use crate::dtype::{Constant, DeviceValue, Type};
+
+/// A Philox4x32-10 generator. Each seed and stream gives its own sequence, which is the same on
+/// every device and on the host, apart from the last bits of normal values.
+///
+/// ```
+/// use cupric::{self as cp, gpu::*};
+///
+/// #[cp::vectorize]
+/// fn die(seed: u64, throw: u64) -> u32 {
+///     1 + (6.0 * Rng::new(seed, throw).uniform_f64()) as u32
+/// }
+/// assert_eq!(die::map(7, cp::arange(0u64, 3, 1)).to_vec()?, [0, 1, 2].map(|k| die(7, k)));
+/// # Ok::<(), cp::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Rng {
+    seed: u64,
+    stream: u64,
+    blocks: u64,
+    words: [u32; 4],
+    left: usize,
+}
+
+fn halves(value: u64) -> [u32; 2] {
+    [value as u32, (value >> 32) as u32]
+}
+
+fn philox(mut words: [u32; 4], mut key: [u32; 2]) -> [u32; 4] {
+    for _ in 0..10 {
+        let [first, second] = [(0xD251_1F53, words[0]), (0xCD9E_8D57, words[2])]
+            .map(|(factor, word)| halves(factor * u64::from(word)));
+        words = [second[1] ^ words[1] ^ key[0], second[0], first[1] ^ words[3] ^ key[1], first[0]];
+        key = [key[0].wrapping_add(0x9E37_79B9), key[1].wrapping_add(0xBB67_AE85)];
+    }
+    words
+}
+
+impl Rng {
+    /// Starts a sequence. Give each thread its own stream, such as its global index, and each
+    /// launch its own seed.
+    pub fn new(seed: u64, stream: u64) -> Self {
+        Self { seed, stream, blocks: 0, words: [0; 4], left: 0 }
+    }
+
+    /// 32 random bits.
+    pub fn next_u32(&mut self) -> u32 {
+        if self.left == 0 {
+            let ([a, b], [c, d]) = (halves(self.blocks), halves(self.stream));
+            (self.words, self.left) = (philox([a, b, c, d], halves(self.seed)), 4);
+            self.blocks += 1;
+        }
+        self.left -= 1;
+        self.words[3 - self.left]
+    }
+
+    /// 64 random bits.
+    pub fn next_u64(&mut self) -> u64 {
+        u64::from(self.next_u32()) | u64::from(self.next_u32()) << 32
+    }
+
+    /// Uniform from 0, up to and without 1.
+    pub fn uniform_f32(&mut self) -> f32 {
+        (self.next_u32() >> 8) as f32 / (1u32 << 24) as f32
+    }
+
+    /// Uniform from 0, up to and without 1.
+    pub fn uniform_f64(&mut self) -> f64 {
+        (self.next_u64() >> 11) as f64 / (1u64 << 53) as f64
+    }
+
+    /// Normal, with mean 0 and variance 1, by Box and Muller's method.
+    pub fn normal_f32(&mut self) -> f32 {
+        (-2.0 * (1.0 - self.uniform_f32()).ln()).sqrt()
+            * (f32::consts::TAU * self.uniform_f32()).cos()
+    }
+
+    /// Normal, with mean 0 and variance 1, by Box and Muller's method.
+    pub fn normal_f64(&mut self) -> f64 {
+        (-2.0 * (1.0 - self.uniform_f64()).ln()).sqrt()
+            * (f64::consts::TAU * self.uniform_f64()).cos()
+    }
+}
+
+// SAFETY: this describes the type, which the translator takes for no constant.
+unsafe impl DeviceValue for Rng {
+    fn device_type() -> Type {
+        Type::Rng
+    }
+
+    fn constant(&self) -> Constant {
+        Constant::Items(Vec::new())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    /// The known answers that Philox's authors publish with Random123.
+    #[test]
+    fn philox_gives_the_published_answers() {
+        assert_eq!(super::philox([0; 4], [0; 2]), [0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8]);
+        assert_eq!(
+            super::philox([!0; 4], [!0; 2]),
+            [0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd]
+        );
+    }
+}

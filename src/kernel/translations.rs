@@ -1,0 +1,46 @@
+//! Functions written in Rust, once translated, so that a call finds them without any text.
+
+use std::any::TypeId;
+use std::num::NonZeroUsize;
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use lru::LruCache;
+use rustc_hash::FxBuildHasher;
+
+use super::facts::Define;
+use crate::codegen::Site;
+use crate::device::register_sites;
+use crate::dtype::Constant;
+use crate::error::Result;
+use crate::ir::syntax::Definition;
+
+/// `#[constant]` parameters can make any number of them.
+const KEPT: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
+
+/// The values of a kernel's `#[constant]` parameters, by position.
+pub type Constants = Vec<(usize, Constant)>;
+
+pub(super) struct Translations<T>(LazyLock<Mutex<LruCache<(TypeId, Constants), T, FxBuildHasher>>>);
+
+impl<T: Clone> Translations<T> {
+    pub const fn new() -> Self {
+        Self(LazyLock::new(|| Mutex::new(LruCache::with_hasher(KEPT, FxBuildHasher))))
+    }
+
+    pub fn get<I: Define>(
+        &self,
+        constants: Constants,
+        translate: impl FnOnce(&Definition, &Constants) -> Result<(T, Vec<Site>)>,
+    ) -> Result<T> {
+        let (key, lock) = ((TypeId::of::<I>(), constants), || {
+            self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        });
+        if let Some(known) = lock().get(&key) {
+            return Ok(known.clone());
+        }
+        let (translation, sites) = translate(&I::define(), &key.1)?;
+        register_sites(sites);
+        lock().put(key, translation.clone());
+        Ok(translation)
+    }
+}

@@ -1,0 +1,166 @@
+//! Applying a `#[vectorize]` function to arrays.
+
+use std::sync::Arc;
+
+use ndarray::{ArrayBase, ArrayRef, Data, Dimension};
+
+use super::elementwise::{Outputs, Produced};
+use super::facts::Define;
+use super::translations::Translations;
+use crate::array::{Array, Erased, Expr, IntoExpr, Operand, Weak, WeakNumber, asarray};
+use crate::codegen::translate_ufunc;
+use crate::dtype::{DType, Element, Lookup, Number};
+use crate::error::{Call, Result};
+use crate::graph::{self, NodeRef, Term};
+use crate::ir::{Function, Hashed};
+
+/// An argument of a `#[vectorize]` function's `map`: an [`Array`], an [`Expr`], a scalar, or host
+/// data (an ndarray, a slice, an array or a `Vec`), which is uploaded.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an array, an expression, a scalar or host data",
+    note = "unwrap a `Result` with `?`, and wrap a `usize` as `cupric::scalar(n)`"
+)]
+pub trait UfuncInput {
+    /// The [`Expr`] or scalar that it promotes like.
+    type Like: IntoExpr;
+    #[doc(hidden)]
+    fn erase_input(self) -> Erased;
+}
+
+macro_rules! inputs {
+    ($([$($generics:tt)*] $type:ty => $like:ty, |$this:ident| $erased:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> UfuncInput for $type {
+            type Like = $like;
+
+            #[track_caller]
+            fn erase_input(self) -> Erased {
+                let $this = self;
+                $erased
+            }
+        }
+    )*};
+}
+
+inputs! {
+    [T: Number] T => T, |scalar| scalar.erase();
+    [S: WeakNumber] Weak<S> => Self, |scalar| scalar.erase();
+    [T: Element] Array<T> => Expr<T>, |array| array.erase();
+    [T: Element] &Array<T> => Expr<T>, |array| array.erase();
+    [T: Element] Expr<T> => Self, |expr| expr.erase();
+    [T: Element] &Expr<T> => Expr<T>, |expr| expr.erase();
+    [T: Element, S: Data<Elem = T>, D: Dimension] ArrayBase<S, D> => Expr<T>, |host| uploaded(asarray(&host));
+    [T: Element, S: Data<Elem = T>, D: Dimension] &ArrayBase<S, D> => Expr<T>, |host| uploaded(asarray(host));
+    [T: Element, D: Dimension] &ArrayRef<T, D> => Expr<T>, |host| uploaded(asarray(host));
+    [T: Element] &[T] => Expr<T>, |host| uploaded(asarray(host));
+    [T: Element] &Vec<T> => Expr<T>, |host| uploaded(asarray(host));
+    [T: Element, const N: usize] &[T; N] => Expr<T>, |host| uploaded(asarray(host));
+}
+
+fn uploaded<T: Element>(array: Result<Array<T>>) -> Erased {
+    Erased(array.map(|array| Term::Node(array.node)))
+}
+
+/// The promotion of the inputs for one type parameter, given as `(A, (B, (C,)))`.
+#[diagnostic::on_unimplemented(
+    message = "these arguments have no type in common",
+    note = "convert an array with `.cast::<T>()`, and wrap a scalar as `cupric::scalar(x)`"
+)]
+#[doc(hidden)]
+pub trait Common {
+    type Like: IntoExpr;
+}
+
+impl<A: IntoExpr> Common for (A,) {
+    type Like = A;
+}
+
+#[diagnostic::do_not_recommend]
+impl<A: Join<Rest::Like>, Rest: Common> Common for (A, Rest) {
+    type Like = A::Like;
+}
+
+#[doc(hidden)]
+pub trait Join<B> {
+    type Like: IntoExpr;
+}
+
+macro_rules! joins {
+    ($([$($generics:tt)*] $a:ty, $b:ty => $like:ty $(where [$($bounds:tt)*])?;)*) => {$(
+        impl<$($generics)*> Join<$b> for $a $(where $($bounds)*)? {
+            type Like = $like;
+        }
+    )*};
+}
+
+joins! {
+    [T: Element, B: Operand<T>] Expr<T>, B => Expr<B::Out>;
+    [S: Number + Operand<T>, T: Element] S, Expr<T> => Expr<S::Out>;
+    [S: WeakNumber, T: Element] Weak<S>, Expr<T> => Expr<<Self as Operand<T>>::Out> where [Self: Operand<T>];
+    [S: Number] S, S => S;
+    [S: WeakNumber] Weak<S>, Weak<S> => Self;
+}
+
+/// What a ufunc with a list of types makes of an input of type `T`.
+#[doc(hidden)]
+pub trait Choose<T> {
+    type Choice;
+}
+
+/// The type at a place among all types.
+pub struct At<const POSITION: usize>;
+
+#[diagnostic::on_unimplemented(
+    message = "no type in this ufunc's list can hold these arguments",
+    note = "convert them with `.cast::<T>()`, or add to its `types(..)`"
+)]
+#[doc(hidden)]
+pub trait Chosen {
+    type Number;
+}
+
+#[diagnostic::do_not_recommend]
+impl<const POSITION: usize> Chosen for At<POSITION>
+where
+    (): Lookup<POSITION>,
+{
+    type Number = <() as Lookup<POSITION>>::Number;
+}
+
+/// With `outer`, the first argument's axes stand before the second's.
+///
+/// # Safety
+/// `O` is `I`'s result. If `I` is an `unsafe fn`, its terms are met for each element.
+#[track_caller]
+pub unsafe fn map<I: Define, O: Outputs>(
+    name: &str,
+    arguments: Vec<Erased>,
+    outer: bool,
+) -> O::Exprs {
+    static UFUNCS: Translations<(Arc<Function>, Arc<[DType]>)> = Translations::new();
+    let outputs = || {
+        let (function, inputs) = UFUNCS.get::<I>(Vec::new(), |definition, _| {
+            let (function, inputs, sites) = translate_ufunc(definition)?;
+            Ok(((Arc::new(Function::Rust(Hashed::new(function))), inputs.into()), sites))
+        })?;
+        apply(&function, &inputs, arguments, outer, O::DTYPES)
+    };
+    O::wrap(Produced(Call::here(name).run(outputs)))
+}
+
+fn apply(
+    function: &Arc<Function>,
+    types: &[DType],
+    arguments: Vec<Erased>,
+    outer: bool,
+    results: &[DType],
+) -> Result<Vec<NodeRef>> {
+    let inputs =
+        arguments.into_iter().zip(types).map(|(argument, &dtype)| argument.0?.into_node(dtype));
+    let mut inputs = inputs.collect::<Result<graph::Inputs>>()?;
+    if let (true, [first, second]) = (outer, &mut inputs[..]) {
+        let shape = [first.shape(), &vec![1; second.shape().len()]].concat();
+        *first = graph::reshape(first, &shape)?;
+    }
+    graph::call(function, inputs, results)
+}
