@@ -155,16 +155,14 @@ def load_libraries() -> list[Library]:
     ]
 
 
-def microseconds(lib: Library, formula: Formula, host_inputs: Sequence[Any]) -> float:
+def microseconds_per_call(call: Callable[[], Any], wait: Formula) -> float:
     """The median over rounds of back-to-back calls, each round with one synchronisation."""
-    inputs = [lib.upload(array) for array in host_inputs]
-    call = lib.prepare(lambda *arrays: formula(lib, *arrays))
 
     def one_round(calls: int) -> float:
         start = time.perf_counter()
         for _ in range(calls - 1):
-            call(*inputs)
-        lib.wait(call(*inputs))
+            call()
+        wait(call())
         return (time.perf_counter() - start) / calls
 
     one_round(4)
@@ -172,30 +170,44 @@ def microseconds(lib: Library, formula: Formula, host_inputs: Sequence[Any]) -> 
     return 1e6 * statistics.median(one_round(calls) for _ in range(ROUNDS))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def microseconds(lib: Library, formula: Formula, host_inputs: Sequence[Any]) -> float:
+    inputs = [lib.upload(array) for array in host_inputs]
+    prepared = lib.prepare(lambda *arrays: formula(lib, *arrays))
+    return microseconds_per_call(lambda: prepared(*inputs), lib.wait)
+
+
+def run_cupric(benchmark: str, usage: str) -> list[list[str]]:
+    """Runs a benchmark as the command line asks, prints its device, and gives its rows."""
+    parser = argparse.ArgumentParser(description=usage)
     parser.add_argument("--cupric", help="the built benchmark; by default `cargo bench` runs it")
     parser.add_argument("filters", nargs="*")
     arguments = parser.parse_args()
 
-    command = (
-        [arguments.cupric] if arguments.cupric else ["cargo", "bench", "--bench", "workloads", "--"]
-    )
+    through_cargo = ["cargo", "bench", "--bench", benchmark, "--"]
+    command = [arguments.cupric] if arguments.cupric else through_cargo
     on_gpu = {**os.environ, "CUPRIC_DEVICE": "cuda"}
     report = subprocess.check_output([*command, *arguments.filters], env=on_gpu, text=True)
     device, _, *rows = report.splitlines()
+    print(f"{device}; microseconds per call\n")
+    return [row.split() for row in rows]
 
+
+def cell(value: float) -> str:
+    return f"{value:,.{1 if value < 100 else 0}f}"
+
+
+def main() -> None:
+    rows = run_cupric("workloads", __doc__)
     libraries = load_libraries()
     names = [lib.name for lib in libraries]
     columns = ["workload", "cupric", *names, "cupric / best peer", "kernels", "temporary bytes"]
-    print(f"{device}; microseconds per call\n")
     print("| " + " | ".join(columns) + " |\n|---|" + "--:|" * (len(columns) - 1))
     random = np.random.default_rng(1)
-    for name, own, kernels, temporary in (row.split() for row in rows):
+    for name, own, kernels, temporary in rows:
         formula, inputs = WORKLOADS[name]
         host_inputs = [each.draw(random) for each in inputs]
         peers = [microseconds(lib, formula, host_inputs) for lib in libraries]
-        times = [f"{value:,.{1 if value < 100 else 0}f}" for value in (float(own), *peers)]
+        times = [cell(value) for value in (float(own), *peers)]
         cells = [name, *times, f"{float(own) / min(peers):.2f}", kernels, temporary]
         print("| " + " | ".join(cells) + " |", flush=True)
 

@@ -2,15 +2,12 @@
 //!
 //! Arguments other than options pick workloads by part of their name.
 
-use std::time::{Duration, Instant};
+mod support;
 
 use cupric::{self as cp, Element, Evaluate, Result, prelude::*};
-
-const ROUNDS: usize = 5;
-const ROUND_TIME: Duration = Duration::from_millis(50);
+use support::{black_scholes, is_wanted, microseconds};
 
 struct Bench {
-    filters: Vec<String>,
     random: fastrand::Rng,
 }
 
@@ -31,43 +28,20 @@ impl Bench {
         inputs: impl FnOnce(&mut Self) -> Result<I>,
         formula: impl Fn(&I) -> E,
     ) -> Result<()> {
-        if !self.filters.is_empty() && !self.filters.iter().any(|filter| name.contains(filter)) {
+        if !is_wanted(name) {
             return Ok(());
         }
         let inputs = inputs(self)?;
-        let round = |calls: u32| -> Result<Duration> {
-            let start = Instant::now();
-            for _ in 0..calls {
-                cp::eval(formula(&inputs))?;
-            }
-            cp::synchronize()?;
-            Ok(start.elapsed() / calls)
-        };
-
         let before = cp::stats();
         let results = cp::eval(formula(&inputs))?;
         let work = cp::stats().since(&before);
         drop(results);
 
-        round(3)?;
-        let calls = (ROUND_TIME.div_duration_f64(round(10)?) as u32).max(3);
-        let mut times = (0..ROUNDS).map(|_| round(calls)).collect::<Result<Vec<_>>>()?;
-        times.sort();
-        let microseconds = times[ROUNDS / 2].as_secs_f64() * 1e6;
+        let [microseconds] =
+            microseconds([&mut || cp::eval(formula(&inputs)).map(drop)], cp::synchronize)?;
         println!("{name:<16} {microseconds:>12.1} {:>8} {:>16}", work.launches, work.bytes_freed);
         Ok(())
     }
-}
-
-fn black_scholes([spot, strike, time]: &[Array<f32>; 3]) -> (Expr<f32>, Expr<f32>) {
-    let (rate, volatility) = (0.02, 0.3);
-    let normal = |x: &Expr<f32>| 0.5 * (1.0 + (x * std::f32::consts::FRAC_1_SQRT_2).erf());
-    let spread = volatility * time.sqrt();
-    let d1 = ((spot / strike).log() + (rate + 0.5 * volatility * volatility) * time) / &spread;
-    let d2 = &d1 - spread;
-    let discounted = strike * (-rate * time).exp();
-    let (n1, n2) = (normal(&d1), normal(&d2));
-    (spot * &n1 - &discounted * &n2, discounted * (1.0 - n2) - spot * (1.0 - n1))
 }
 
 fn haversine([lat1, lon1, lat2, lon2]: &[Array<f64>; 4]) -> Expr<f64> {
@@ -87,8 +61,7 @@ fn several<T, const N: usize>(mut make: impl FnMut() -> Result<T>) -> Result<[T;
 }
 
 fn main() -> Result<()> {
-    let filters = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let bench = &mut Bench { filters, random: fastrand::Rng::with_seed(1) };
+    let bench = &mut Bench { random: fastrand::Rng::with_seed(1) };
     let device = cp::Device::current()?;
     let side = if device.is_gpu() { 8192 } else { 2048 };
     let (n, matrix) = (side * side, [side, side]);

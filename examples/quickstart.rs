@@ -4,9 +4,15 @@ use std::error::Error;
 use std::time::Instant;
 
 use cupric::{self as cp, prelude::*};
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, Zip};
 
 const SIDE: usize = 4096;
+
+/// Runs on the device through `gap::map`, and on the host as it is.
+#[cp::vectorize]
+fn gap(x: f32, y: f32) -> f32 {
+    if x > y { x - y } else { y - x }
+}
 
 /// Sums each row, with one block per row.
 const ROW_SUMS: &str = r#"
@@ -35,12 +41,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let expected = (&host_a - &host_b).mapv(|d| (d * d * 2.0 + 1.0).sqrt());
     check("expression", expected.into_iter().collect(), || distance.eval())?;
 
-    // SAFETY: the body touches only its parameters.
-    let gap = unsafe {
-        cp::ElementwiseKernel::new("T x, T y", "T z", "z = x > y ? x - y : y - x", "gap")?
-    };
-    let expected = (&host_a - &host_a.t()).mapv(|d| d.abs() * 0.5);
-    check("ufunc", expected.into_iter().collect(), || (gap.call::<f32>((&a, a.t())) * 0.5).eval())?;
+    let expected = Zip::from(&host_a).and(host_a.t()).map_collect(|&x, &y| gap(x, y) * 0.5);
+    check("ufunc", expected.into_iter().collect(), || (gap::map(&a, a.t()) * 0.5).eval())?;
 
     // These sums are exact in f64, so their order does not matter.
     let expected = host_a.rows().into_iter().map(|row| row.mapv(f64::from).sum());

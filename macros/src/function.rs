@@ -2,7 +2,7 @@
 //! its definition for the device.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, format_ident, quote};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
 use syn::{
     ConstParam, Error, FnArg, GenericParam, Generics, Ident, ItemFn, Pat, Result, ReturnType, Type,
@@ -189,6 +189,7 @@ impl Function {
         let typed =
             self.parameters.iter().map(|Parameter { pattern, ty, .. }| quote!(#pattern: #ty));
         let (Lowering { slots, facts, assertions, .. }, result) = (lowering, &self.result);
+        let slots = slots.iter().map(|slot| quote_spanned!(slot.span()=> let #slot = ::cupric::__private::slot();));
         quote! {
             static __CUPRIC_SYNTAX: ::cupric::__private::syntax::Syntax = {
                 use ::cupric::__private::syntax::*;
@@ -199,7 +200,7 @@ impl Function {
             };
             #(#items)*
             #(#assertions)*
-            #(let #slots = ::cupric::__private::slot();)*
+            #(#slots)*
             let _ = |#(#typed),*| -> #result {
                 loop {}
                 unsafe #block

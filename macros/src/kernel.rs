@@ -21,7 +21,7 @@ pub fn methods(function: &Function) -> TokenStream {
                 &reference.elem,
                 if reference.mutability.is_some() { "Writable" } else { "Readable" },
             );
-            let role = Ident::new(role, Span::call_site());
+            let role = Ident::new(role, span);
             let element = match &**view {
                 Type::Slice(slice) => slice.elem.clone(),
                 _ => {
@@ -35,7 +35,8 @@ pub fn methods(function: &Function) -> TokenStream {
             {
                 bounds.predicates.push(syn::parse_quote!(#view: ::cupric::__private::View));
             }
-            typed.push(quote!(#name: impl ::cupric::#role<'__launch, #element>));
+            typed.push(quote_spanned!(span=> #name: impl ::cupric::#role<'__launch, #element>));
+            let launch = Ident::new("launch", Span::mixed_site().located_at(span));
             pushes.push(quote_spanned!(span=> #launch.array::<#view>(#name);));
         } else {
             bounds.predicates.push(syn::parse_quote_spanned!(span=> #ty: ::cupric::Storable));

@@ -71,13 +71,14 @@ pub fn methods(function: &Function) -> TokenStream {
 
     let names = Vec::from_iter(parameters.iter().map(|parameter| &parameter.name));
     let (generics, title) = (&generics.params, name.to_string());
+    let apply = quote_spanned!(result.span()=> ::cupric::__private::map::<#instance, #result>);
     let method = |method: TokenStream, docs: &str, is_outer: bool| {
         quote! {
             #[doc = #docs]
             #[track_caller]
             pub #unsafety fn #method<#generics>(#(#names: #types),*) -> #exprs #bounds {
                 let arguments = ::std::vec![#(::cupric::UfuncInput::erase_input(#names)),*];
-                unsafe { ::cupric::__private::map::<#instance, #result>(#title, arguments, #is_outer) }
+                unsafe { #apply(#title, arguments, #is_outer) }
             }
         }
     };

@@ -268,10 +268,6 @@ impl Produced {
 }
 
 /// The element types of a ufunc's outputs: one type, or a tuple of up to 24.
-#[diagnostic::on_unimplemented(
-    message = "a ufunc cannot give `{Self}`",
-    note = "give an element type, or a tuple of them; for a `usize`, write `as i64`"
-)]
 pub trait Outputs {
     /// An [`Expr`] for each.
     type Exprs;

@@ -20,7 +20,9 @@ const KEPT: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
 /// The values of a kernel's `#[constant]` parameters, by position.
 pub type Constants = Vec<(usize, Constant)>;
 
-pub(super) struct Translations<T>(LazyLock<Mutex<LruCache<(TypeId, Constants), T, FxBuildHasher>>>);
+type Cache<T> = LruCache<(TypeId, Constants), T, FxBuildHasher>;
+
+pub(super) struct Translations<T>(LazyLock<Mutex<Cache<T>>>);
 
 impl<T: Clone> Translations<T> {
     pub const fn new() -> Self {

@@ -165,6 +165,7 @@ impl Lowering {
             nodes.push(self.expr(&mut value));
             let slot = self.tie(&mut value, span);
             ties.extend(quote!(#value;));
+            let values = Ident::new("values", Span::mixed_site().located_at(span));
             takes.push(quote_spanned!(span=> let #taken = #values.take(#slot);));
             passed.push(quote!(#name #taken));
         }

@@ -156,8 +156,9 @@ impl Body<'_> {
                 format!("{negation}({a} == {b})")
             }
             (ty, _) => {
-                return self
-                    .refuse(format!("`{operator}` is not available for `{ty}`; compare its parts"));
+                return self.refuse(format!(
+                    "`{operator}` is not available for `{ty}`; compare its parts"
+                ));
             }
         })
     }

@@ -90,8 +90,8 @@ impl Loaded for CudaModule {
 
     fn resources(&self, kernel: usize) -> Option<Resources> {
         self.device.enter().ok()?;
-        // SAFETY: the function's module is loaded.
         let get = |which| {
+            // SAFETY: the function's module is loaded.
             unsafe { result::function::get_function_attribute(self.kernels[kernel].0, which) }.ok()
         };
         Some(Resources {

@@ -213,3 +213,17 @@ fn a_macros_variables_are_not_its_callers() {
     kernel_with!(x, x + 2);
     assert_eq!(output!(generated, one_thread(), 1), [30]);
 }
+
+#[test]
+fn another_crates_functions_and_records_work() -> cp::Result<()> {
+    #[cp::kernel]
+    fn measure(out: &mut [neighbour::Reading]) {
+        out[0] = neighbour::reading(neighbour::calibrated(neighbour::reading(1.0)));
+    }
+    let readings = output!(measure, one_thread(), 1);
+    let mut values = neighbour::calibrated::map(&readings).eval()?;
+    assert_eq!(values.item()?, 11.0);
+    neighbour::clear::launch(one_thread(), &mut values)?;
+    assert_eq!(values.item()?, 0.0);
+    Ok(())
+}

@@ -69,7 +69,9 @@ fn quietly<R>(work: impl FnOnce() -> R + panic::UnwindSafe) -> Option<R> {
     HOOK.call_once(|| {
         let usual = panic::take_hook();
         panic::set_hook(Box::new(move |about| {
-            (!IS_QUIET.get()).then(|| usual(about)).unwrap_or(())
+            if !IS_QUIET.get() {
+                usual(about)
+            }
         }));
     });
     IS_QUIET.set(true);

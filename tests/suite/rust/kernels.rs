@@ -78,6 +78,7 @@ fn part_of_an_array_is_written_in_place() {
 #[test]
 fn plain_data_passes_by_value() {
     #[cp::kernel]
+    #[expect(clippy::too_many_arguments, reason = "one of each kind")]
     fn float(
         a: bool,
         mut new: i8,
@@ -107,6 +108,7 @@ fn plain_data_passes_by_value() {
 }
 
 #[cp::kernel]
+#[expect(clippy::manual_memcpy, reason = "an index that varies is what makes an array local")]
 fn through_local<T: Copy + Default, const N: usize>(from: &[T], to: &mut [T]) {
     let mut local = [T::default(); N];
     for i in 0..from.len() {

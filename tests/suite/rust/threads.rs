@@ -68,7 +68,7 @@ fn warps_shuffle_and_vote() {
             shuffle_up(f64::from(t), 2) as u32,
             shuffle_down(Complex::new(0.0, t as f32), 5).im as u32,
             shuffle_xor([0, t, 1], 17)[1],
-            warp_ballot(t % 3 == 0).count_ones()
+            warp_ballot(t.is_multiple_of(3)).count_ones()
                 + 100 * u32::from(warp_any(t == 40))
                 + 1000 * u32::from(warp_all(t < 40)),
             sync_threads_count(t % 4 == 1) as u32,
@@ -145,6 +145,7 @@ fn each_thread_draws_its_own_random_numbers() {
 #[test]
 fn printing_formats_as_rust_does() {
     #[cp::kernel]
+    #[expect(clippy::print_literal, reason = "literals take their own path")]
     fn chatter(name: cp::Str<4>, x: f32, lines: usize) {
         let width = 7;
         println!(

@@ -1,0 +1,56 @@
+//! The timing method of docs/performance.md, and a formula that both benchmarks use.
+
+use std::time::{Duration, Instant};
+
+use cupric::{self as cp, Result, prelude::*};
+
+const ROUNDS: usize = 5;
+const ROUND_TIME: Duration = Duration::from_millis(50);
+
+pub const RATE: f32 = 0.02;
+pub const VOLATILITY: f32 = 0.3;
+
+/// Whether the arguments ask for a workload. Any that is not an option is part of a name.
+pub fn is_wanted(name: &str) -> bool {
+    let mut filters =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).peekable();
+    filters.peek().is_none() || filters.any(|filter| name.contains(&filter))
+}
+
+/// The median microseconds of each call. Their rounds take turns, so that drift affects all alike.
+pub fn microseconds<const N: usize>(
+    mut calls: [&mut dyn FnMut() -> Result<()>; N],
+    wait: impl Fn() -> Result<()>,
+) -> Result<[f64; N]> {
+    let round = |call: &mut dyn FnMut() -> Result<()>, count: u32| -> Result<Duration> {
+        let start = Instant::now();
+        (0..count).try_for_each(|_| call())?;
+        wait()?;
+        Ok(start.elapsed() / count)
+    };
+    let mut counts = [0; N];
+    for (call, count) in calls.iter_mut().zip(&mut counts) {
+        round(call, 3)?;
+        *count = (ROUND_TIME.div_duration_f64(round(call, 10)?) as u32).max(3);
+    }
+    let mut times = [[Duration::ZERO; ROUNDS]; N];
+    for number in 0..ROUNDS {
+        for ((call, count), times) in calls.iter_mut().zip(counts).zip(&mut times) {
+            times[number] = round(call, count)?;
+        }
+    }
+    Ok(times.map(|mut times| {
+        times.sort();
+        times[ROUNDS / 2].as_secs_f64() * 1e6
+    }))
+}
+
+pub fn black_scholes([spot, strike, time]: &[Array<f32>; 3]) -> (Expr<f32>, Expr<f32>) {
+    let normal = |x: &Expr<f32>| 0.5 * (1.0 + cp::erf(x * std::f32::consts::FRAC_1_SQRT_2));
+    let spread = VOLATILITY * time.sqrt();
+    let d1 = ((spot / strike).log() + (RATE + 0.5 * VOLATILITY * VOLATILITY) * time) / &spread;
+    let d2 = &d1 - spread;
+    let discounted = strike * (-RATE * time).exp();
+    let (n1, n2) = (normal(&d1), normal(&d2));
+    (spot * &n1 - &discounted * &n2, discounted * (1.0 - n2) - spot * (1.0 - n1))
+}
