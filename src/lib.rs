@@ -92,4 +92,5 @@ pub mod __private {
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/arrays.md")]
 #[doc = include_str!("../docs/cuda-c.md")]
+#[doc = include_str!("../docs/rust-kernels.md")]
 struct Manual;

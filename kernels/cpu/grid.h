@@ -97,9 +97,12 @@ template <int... K> struct CountTo<0, K...> { typedef Indices<K...> type; };
 
 template <class... P> typename CountTo<sizeof...(P)>::type indices_of(void (*)(P...));
 
+// Parameters are aligned only to 8 bytes.
+template <class P> struct __attribute__((packed)) Unaligned { P value; };
+
 template <class... P, int... K>
 __forceinline__ void call(void (*kernel)(P...), Indices<K...>, void* const* arguments) {
-  kernel(*(P*)arguments[K]...);
+  kernel(((Unaligned<P>*)arguments[K])->value...);
 }
 
 // Runs the threads from `at` on, or just that one. Apart from _setjmp, which would slow it.

@@ -99,6 +99,22 @@ CUPRIC_NUMBER T isqrt(T a) {
   return root - (root * root > Size(a));
 }
 
+// The items of `(start..end).step_by(step)`. Many such loops turn once, and need no division.
+CUPRIC_NUMBER Size count_steps(T start, T end, Size step) {
+  const Size distance = bits(wrapping_sub(end, start));
+  return start >= end ? 0 : distance <= step ? 1 : (distance - 1) / step + 1;
+}
+
+// Tells the compiler a fact, with which it can drop checks.
+CUPRIC_INLINE bool assume(bool fact) {
+#ifdef CUPRIC_ON_CPU
+  if (!fact) __builtin_unreachable();
+#else
+  __builtin_assume(fact);
+#endif
+  return true;
+}
+
 CUPRIC_INLINE bool is_normal(double a) { return isfinite(a) && fabs(a) >= 0x1p-1022; }
 CUPRIC_INLINE bool is_normal(float a) { return isfinite(a) && fabs(a) >= 0x1p-126f; }
 CUPRIC_INLINE bool is_normal(bfloat16 a) { return is_normal(float(a)); }

@@ -189,7 +189,9 @@ impl Function {
         let typed =
             self.parameters.iter().map(|Parameter { pattern, ty, .. }| quote!(#pattern: #ty));
         let (Lowering { slots, facts, assertions, .. }, result) = (lowering, &self.result);
-        let slots = slots.iter().map(|slot| quote_spanned!(slot.span()=> let #slot = ::cupric::__private::slot();));
+        let slots = slots
+            .iter()
+            .map(|slot| quote_spanned!(slot.span()=> let #slot = ::cupric::__private::slot();));
         quote! {
             static __CUPRIC_SYNTAX: ::cupric::__private::syntax::Syntax = {
                 use ::cupric::__private::syntax::*;

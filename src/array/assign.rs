@@ -77,7 +77,7 @@ impl<T: Element> Array<T> {
         ViewMut { array: self, slice }
     }
 
-    pub(crate) fn view_all(&mut self) -> ViewMut<'_, T> {
+    fn view_all(&mut self) -> ViewMut<'_, T> {
         ViewMut { slice: Ok(Layout::contiguous(self.shape())), array: self }
     }
 

@@ -16,8 +16,10 @@ pub(crate) fn view(
 
 /// The elements at a layout's positions in the node's row-major order.
 pub(crate) fn part(node: &NodeRef, slice: &Layout) -> NodeRef {
+    if slice.is_identity_of(node.shape()) {
+        return node.clone();
+    }
     match node.layout.through(slice) {
-        _ if slice.is_identity_of(node.shape()) => node.clone(),
         Some(layout) => with_layout(node, layout),
         None => Node::create(node.dtype, slice.clone(), NodeKind::View, smallvec![node.clone()]),
     }

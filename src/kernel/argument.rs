@@ -1,8 +1,10 @@
 //! What a raw kernel can be given, and how each becomes the bytes of a parameter.
 
+use std::ffi::c_void;
+
 use smallvec::SmallVec;
 
-use crate::array::{Array, Expr, IntoExpr, ViewMut};
+use crate::array::{Array, Expr, ViewMut};
 use crate::dtype::for_tuples;
 use crate::dtype::{DType, Element, Number, Scalar};
 use crate::error::Result;
@@ -12,8 +14,8 @@ use crate::layout::Layout;
 
 pub(super) enum Given<'a> {
     Read(DType, Result<NodeRef>),
-    /// An array, and a slice of its row-major order.
-    Write(&'a mut NodeRef, Result<Layout>),
+    /// An array, and perhaps a slice of its row-major order. The box keeps plain launches cheap.
+    Write(&'a mut NodeRef, Option<Box<Result<Layout>>>),
     Number(Scalar),
     Bytes(Vec<u8>),
     Null,
@@ -68,22 +70,18 @@ macro_rules! arguments {
 }
 
 arguments! {
-    Pointer [T: Element] Array<T> => |array| Given::Read(T::DTYPE, array.into_expr().node);
-    Pointer [T: Element] &Array<T> => |array| Given::Read(T::DTYPE, array.into_expr().node);
+    Pointer [T: Element] Array<T> => |array| Given::Read(T::DTYPE, Ok(array.node));
+    Pointer [T: Element] &Array<T> => |array| Given::Read(T::DTYPE, Ok(array.node.clone()));
     Pointer [T: Element] Expr<T> => |expr| Given::Read(T::DTYPE, expr.node);
     Pointer [T: Element] &Expr<T> => |expr| Given::Read(T::DTYPE, expr.node.clone());
-    Pointer ['b: 'a, T: Element] &'b mut Array<T> => |array| written(array.view_all());
-    Pointer ['b: 'a, T: Element] ViewMut<'b, T> => |view| written(view);
+    Pointer ['b: 'a, T: Element] &'b mut Array<T> => |array| Given::Write(&mut array.node, None);
+    Pointer ['b: 'a, T: Element] ViewMut<'b, T> => |view| Given::Write(&mut view.array.node, Some(view.slice.into()));
     Pointer ['b: 'a, T: Element] &'b mut ViewMut<'_, T>
-        => |view| Given::Write(&mut view.array.node, view.slice.clone());
+        => |view| Given::Write(&mut view.array.node, Some(view.slice.clone().into()));
     [T: Number] T => |number| Given::Number(Scalar::new(number));
     [] usize => |number| Given::Number(Scalar::new(number as u64));
     [] isize => |number| Given::Number(Scalar::new(number as i64));
     [T: bytemuck::NoUninit] ByValue<T> => |value| Given::Bytes(bytemuck::bytes_of(&value.0).into());
-}
-
-fn written<T: Element>(view: ViewMut<'_, T>) -> Given<'_> {
-    Given::Write(&mut view.array.node, view.slice)
 }
 
 impl<'a, P: Pointer<'a>> Argument<'a> for Option<P> {
@@ -132,75 +130,95 @@ for_tuples!(tuple: A B C D E F G H I J K L M N O P Q R S T U V W X Y Z AA AB AC 
 pub(super) fn evaluate_reads(given: &mut [Given]) -> Result<()> {
     for k in 0..given.len() {
         let Given::Read(dtype, node) = &given[k] else { continue };
-        let mut node = exec::evaluate_one(node.as_ref().map_err(Clone::clone)?)?;
+        let node = node.as_ref().map_err(Clone::clone)?;
         let is_written = |other: &Given| match other {
             Given::Write(array, _) => {
-                array.shares_buffer_with(&node) && node.layout.len() < array.layout.len()
+                array.shares_buffer_with(node) && node.layout.len() < array.layout.len()
             }
             _ => false,
         };
-        if given.iter().any(is_written) {
-            node = exec::evaluate_one(&graph::copy(node))?;
-        }
-        given[k] = Given::Read(*dtype, Ok(node));
+        let evaluated = match node.buffer() {
+            None => exec::evaluate_one(node)?,
+            Some(_) if given.iter().any(is_written) => {
+                exec::evaluate_one(&graph::copy(node.clone()))?
+            }
+            Some(_) => continue,
+        };
+        given[k] = Given::Read(*dtype, Ok(evaluated));
     }
     Ok(())
 }
 
-/// An argument that is ready for a launch.
+/// An array that a kernel can be pointed at.
 pub(super) struct Bound<'a> {
-    /// The parameter's bytes, aligned for any type that a vector load needs.
-    pub value: SmallVec<[u128; 1]>,
-    /// What the pointer points into, where the caller's borrow does not keep it alive.
-    held: Option<NodeRef>,
-    /// Where `held` goes after the launch.
-    copy_back: Option<(&'a mut NodeRef, Layout)>,
+    node: NodeRef,
+    /// Where `node` goes after the launch.
+    copy_back: Option<(&'a mut NodeRef, Box<Layout>)>,
 }
 
 impl<'a> Bound<'a> {
-    /// An array is copied unless it is aligned, and either in row-major order or `strided`.
+    /// Takes an array, after [`evaluate_reads`]. It is copied unless it is aligned, and either in
+    /// row-major order or `strided`.
     pub fn new(given: Given<'a>, alignment: usize, strided: bool) -> Result<Self> {
         let suits = |layout: &Layout| strided || layout.is_contiguous();
-        let is_passable = |node: &NodeRef| {
-            node.buffer().is_some()
-                && suits(&node.layout)
-                && exec::address_of(node).is_multiple_of(alignment as u64)
-        };
-        let (node, copy_back) = match given {
-            Given::Number(scalar) => return Ok(Self::of_bytes(scalar.bytes())),
-            Given::Bytes(bytes) => return Ok(Self::of_bytes(&bytes)),
-            Given::Null => return Ok(Self::of_bytes(&[0; 8])),
-            Given::Read(_, node) => (exec::evaluate_one(&node?)?, None),
+        let (node, target) = match given {
+            Given::Read(_, node) => (node?, None),
             Given::Write(array, slice) => {
-                let slice = slice?;
+                let slice = slice.map(|slice| *slice).transpose()?;
                 exec::make_writable(array, suits)?;
-                (graph::part(array, &slice), Some((array, slice)))
+                let node =
+                    slice.as_ref().map_or_else(|| array.clone(), |slice| graph::part(array, slice));
+                (node, Some((array, slice)))
             }
+            _ => unreachable!("only an array is bound"),
         };
-        let (held, copy_back) = match is_passable(&node) {
-            true => (node, None),
-            false => (exec::evaluate_one(&graph::copy(node))?, copy_back),
-        };
-        let value = Self::of_bytes(&exec::address_of(&held).to_le_bytes()).value;
-        Ok(Self { value, held: Some(held), copy_back })
-    }
-
-    /// The address and layout of an array.
-    pub fn array(&self) -> Option<(u64, &Layout)> {
-        self.held.as_ref().map(|node| (exec::address_of(node), &node.layout))
-    }
-
-    fn of_bytes(bytes: &[u8]) -> Self {
-        let mut value = SmallVec::from_elem(0u128, bytes.len().div_ceil(16));
-        bytemuck::cast_slice_mut(&mut value)[..bytes.len()].copy_from_slice(bytes);
-        Self { value, held: None, copy_back: None }
-    }
-
-    /// Finishes the argument's part in a launch.
-    pub fn release(self) -> Result<()> {
-        match self.copy_back.zip(self.held) {
-            Some(((array, slice), written)) => exec::assign(array, &slice, written),
-            None => Ok(()),
+        let is_aligned = exec::address_of(&node) & (alignment as u64 - 1) == 0;
+        if node.buffer().is_some() && suits(&node.layout) && is_aligned {
+            return Ok(Self { node, copy_back: None });
         }
+        let whole = || Layout::contiguous(node.shape());
+        let copy_back = target.map(|(array, slice)| (array, Box::new(slice.unwrap_or_else(whole))));
+        Ok(Self { node: exec::evaluate_one(&graph::copy(node))?, copy_back })
+    }
+
+    pub fn address(&self) -> u64 {
+        exec::address_of(&self.node)
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.node.layout
+    }
+
+    /// Finishes its part in a launch.
+    pub fn release(self) -> Result<()> {
+        self.copy_back.map_or(Ok(()), |(array, slice)| exec::assign(array, &slice, self.node))
+    }
+}
+
+/// The values of a kernel's parameters, each in whole words.
+#[derive(Default)]
+pub(super) struct Words {
+    words: SmallVec<[u64; 24]>,
+    starts: SmallVec<[u32; 24]>,
+}
+
+impl Words {
+    pub fn push(&mut self, word: u64) {
+        self.starts.push(self.words.len() as u32);
+        self.words.push(word);
+    }
+
+    pub fn push_bytes(&mut self, bytes: &[u8]) {
+        self.starts.push(self.words.len() as u32);
+        let first = self.words.len();
+        self.words.resize(first + bytes.len().div_ceil(8), 0);
+        bytemuck::cast_slice_mut(&mut self.words[first..])[..bytes.len()].copy_from_slice(bytes);
+    }
+
+    /// They last as long as this does, unmoved.
+    pub fn pointers(&mut self) -> SmallVec<[*mut c_void; 24]> {
+        let (base, mut pointers) = (self.words.as_mut_ptr(), SmallVec::new());
+        self.starts.iter().for_each(|&at| pointers.push(base.wrapping_add(at as usize).cast()));
+        pointers
     }
 }

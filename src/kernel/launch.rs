@@ -1,11 +1,10 @@
 //! Launching and inspecting a `#[kernel]`.
 
-use std::ffi::c_void;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::argument::{Argument, Bound, List, evaluate_reads};
+use super::argument::{Argument, Bound, List, Words, evaluate_reads};
 use super::facts::Define;
 use super::gpu::Nd;
 use super::translations::{Constants, Translations};
@@ -152,15 +151,20 @@ impl<'a> Launch<'a> {
     /// The arguments are of the types of `I`'s parameters, with writable arrays for `&mut` ones. If
     /// `I` is an `unsafe fn`, its terms are met.
     #[track_caller]
-    pub unsafe fn run<I: Define>(self, name: &str, grid: Grid, constants: Constants) -> Result<()> {
+    pub unsafe fn run<I: Define>(
+        &mut self,
+        name: &str,
+        grid: Grid,
+        constants: Constants,
+    ) -> Result<()> {
         // SAFETY: the caller vouches for the arguments.
         Call::here(name).run(|| unsafe { self.run_kernel(&*kernel::<I>(constants)?, &grid) })
     }
 
     /// # Safety
     /// As for `run`.
-    unsafe fn run_kernel(self, kernel: &Kernel, grid: &Grid) -> Result<()> {
-        let Self { passed, arrays: List(mut given) } = self;
+    unsafe fn run_kernel(&mut self, kernel: &Kernel, grid: &Grid) -> Result<()> {
+        let Self { passed, arrays: List(given) } = self;
         let (device, threads) = (Device::current()?, grid.threads());
         let count = threads.iter().fold(1, |count: usize, &extent| count.saturating_mul(extent));
         if let Some(most) =
@@ -172,56 +176,39 @@ impl<'a> Launch<'a> {
             );
         }
         let module = Module::for_translated(device, kernel.source.clone())?;
-        evaluate_reads(&mut given)?;
+        evaluate_reads(given)?;
 
-        let mut words: SmallVec<[u64; 32]> = SmallVec::from_elem(0, 1);
-        let mut starts: SmallVec<[usize; 32]> = SmallVec::from_elem(0, 1);
-        let (mut given, mut bound) = (given.into_iter(), SmallVec::<[Bound; 6]>::new());
+        let (mut words, mut bound) = (Words::default(), SmallVec::<[Bound; 6]>::new());
+        words.push(if kernel.reports { report_address(device)? } else { 0 });
+        let mut given = given.drain(..);
         for (passed, parameter) in passed.iter().zip(kernel.syntax.parameters) {
-            let first = words.len();
-            match passed {
+            let rank = match passed {
+                Passed::Array { rank } => *rank,
                 Passed::Value(bytes) => {
-                    words.resize(first + bytes.len().div_ceil(8), 0);
-                    bytemuck::cast_slice_mut(&mut words[first..])[..bytes.len()]
-                        .copy_from_slice(bytes);
-                    starts.push(first);
+                    words.push_bytes(bytes);
+                    continue;
                 }
-                &Passed::Array { rank } => {
-                    let array = Bound::new(
-                        given.next().expect("each array was pushed"),
-                        1,
-                        rank.is_some(),
-                    )?;
-                    let (address, layout) = array.array().expect("an array was bound");
-                    words.push(address);
-                    match rank {
-                        None => words.push(layout.len() as u64),
-                        Some(rank) if rank == layout.shape.len() => {
-                            words.extend(layout.shape.iter().map(|&extent| extent as u64));
-                            words.extend(layout.strides.iter().map(|&stride| stride as u64));
-                        }
-                        Some(rank) => {
-                            let (name, shape) = (parameter.name, Tuple(&layout.shape));
-                            bail!(
-                                Launch,
-                                "`{name}` needs {rank} axes, and was given shape {shape}"
-                            );
-                        }
-                    }
-                    starts.extend(first..words.len());
-                    bound.push(array);
+            };
+            let array =
+                Bound::new(given.next().expect("each array was pushed"), 1, rank.is_some())?;
+            let layout = array.layout();
+            words.push(array.address());
+            match rank {
+                None => words.push(layout.len() as u64),
+                Some(rank) if rank == layout.shape.len() => {
+                    layout.shape.iter().for_each(|&extent| words.push(extent as u64));
+                    layout.strides.iter().for_each(|&stride| words.push(stride as u64));
+                }
+                Some(rank) => {
+                    let (name, shape) = (parameter.name, Tuple(&layout.shape));
+                    bail!(Launch, "`{name}` needs {rank} axes, and was given shape {shape}");
                 }
             }
+            bound.push(array);
         }
-        if kernel.reports {
-            words[0] = report_address(device)?;
-        }
-        let base = words.as_mut_ptr();
-        let mut pointers: SmallVec<[*mut c_void; 32]> =
-            starts.iter().map(|&at| base.wrapping_add(at).cast()).collect();
         // SAFETY: the words are laid out as `translate_kernel` declares them. The translation checks
         // each access that Rust would, and nobody else can see an array that it writes.
-        unsafe { module.launch(0, grid, &mut pointers)? };
-        bound.into_iter().try_for_each(Bound::release)
+        unsafe { module.launch(0, grid, &mut words.pointers())? };
+        bound.drain(..).try_for_each(Bound::release)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::argument::{Arguments, Bound, Given, List, evaluate_reads};
+use super::argument::{Arguments, Bound, Given, List, Words, evaluate_reads};
 use super::signature::{self, Parameter};
 use crate::codegen::{Source, is_identifier_char, raw_source, signature_name};
 use crate::device::{self, Device, Grid, Module};
@@ -76,14 +76,21 @@ impl RawKernel {
     unsafe fn launch_list(&self, grid: &Grid, List(mut given): List) -> Result<()> {
         self.check(&given)?;
         evaluate_reads(&mut given)?;
-        let bind =
-            |(given, parameter): (_, &Parameter)| Bound::new(given, parameter.alignment, false);
-        let mut bound: SmallVec<[_; 6]> =
-            given.into_iter().zip(&self.parameters).map(bind).collect::<Result<_>>()?;
-        let mut pointers: SmallVec<[_; 8]> =
-            bound.iter_mut().map(|bound| bound.value.as_mut_ptr().cast()).collect();
+        let (mut words, mut bound) = (Words::default(), SmallVec::<[_; 6]>::new());
+        for (given, parameter) in given.into_iter().zip(&self.parameters) {
+            match given {
+                Given::Number(scalar) => words.push_bytes(scalar.bytes()),
+                Given::Bytes(bytes) => words.push_bytes(&bytes),
+                Given::Null => words.push(0),
+                array => {
+                    let array = Bound::new(array, parameter.alignment, false)?;
+                    words.push(array.address());
+                    bound.push(array);
+                }
+            }
+        }
         // SAFETY: each value has its parameter's kind and size, and the caller vouches for the rest.
-        unsafe { self.compiled.module.launch(self.number, grid, &mut pointers)? };
+        unsafe { self.compiled.module.launch(self.number, grid, &mut words.pointers())? };
         bound.into_iter().try_for_each(Bound::release)
     }
 

@@ -7,7 +7,7 @@ use crate::dtype::Type;
 use crate::ir::built_in::{Check, Level};
 use crate::ir::syntax::{Label, Node, Pattern, Range, Sequence};
 
-const STEP: Check = Check::new(Level::Always, "$0 == 0", "a step must not be 0");
+const STEP: Check = Check::new(Level::Safety, "$0 == 0", "a step must not be 0");
 
 /// A sequence whose bounds have been evaluated.
 struct Items {
@@ -46,15 +46,13 @@ impl Body<'_> {
                 if range.end.is_some() && !range.inclusive =>
             {
                 let (start, end) = self.bounds(range)?;
-                let advance = match sequence {
-                    Sequence::Stepped(_, step) => self.advance(&counter, &end, step)?,
-                    _ => format!("++{counter}"),
+                let first = format!("{} = {}", self.declaration(&start.ty, &counter), start.code);
+                let heading = match sequence {
+                    Sequence::Stepped(_, step) => {
+                        self.stepping(&counter, &first, [&start, &end], step)?
+                    }
+                    _ => format!("for ({first}; {counter} < {}; ++{counter})", end.code),
                 };
-                let declaration = self.declaration(&start.ty, &counter);
-                let heading = format!(
-                    "for ({declaration} = {}; {counter} < {}; {advance})",
-                    start.code, end.code
-                );
                 (heading, String::new(), Err(Value::new(counter.clone(), start.ty)))
             }
             _ => {
@@ -74,11 +72,20 @@ impl Body<'_> {
         })
     }
 
-    /// Steps a counter that is below `end`, without overflow.
-    fn advance(&mut self, counter: &str, end: &Value, step: &Node) -> Flow<String> {
-        let step = self.step(step)?;
-        let spelling = "$0 = bits(wrapping_sub($1, $0)) > $2 ? decltype($0)(wide($0) + $2) : $1";
-        Ok(substitute(spelling, &[counter.into(), end.code.clone(), step]))
+    /// The heading of a loop with a step. It counts its turns, so it can be unrolled and cannot overflow.
+    fn stepping(
+        &mut self,
+        counter: &str,
+        first: &str,
+        [start, end]: [&Value; 2],
+        step: &Node,
+    ) -> Flow<String> {
+        let arguments = [start.code.clone(), end.code.clone(), self.step(step)?];
+        let turns = self.temporary(Type::USIZE, substitute("count_steps($A)", &arguments)).code;
+        let (end, step) = (&arguments[1], &arguments[2]);
+        Ok(format!(
+            "for ({first}; {turns} != 0 && assume({counter} < {end}); --{turns}, {counter} = wide({counter}) + {step})"
+        ))
     }
 
     fn step(&mut self, step: &Node) -> Flow<String> {

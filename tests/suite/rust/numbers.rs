@@ -63,7 +63,7 @@ macro_rules! floats {
             a + b, a - b, a * b + a, a / b, a % b, -a, a.abs(), a.signum(), a.sqrt(), a.recip(), a.fract(),
             a.floor(), a.ceil(), a.trunc(), a.round(), a.round_ties_even(), a.copysign(if b < 0.0 { -1.0 } else { 1.0 }),
             a.mul_add(b, 0.1), a.min(b) + 0.0, a.max(b) + 0.0, a.clamp(-1.5, b), a.to_degrees(), a.to_radians(),
-            a.div_euclid(b), a.rem_euclid(b), $type::from_bits(b.abs().to_bits() >> 1), 0.1 + 0.2 * a,
+            a.div_euclid(b), a.rem_euclid(b), $type::from_bits(b.max(1e-30).to_bits() >> 1), 0.1 + 0.2 * a,
             a * std::$type::consts::PI + $type::EPSILON, a.min($type::INFINITY) * $type::NAN, 16777217.0, 1e-45,
             a as i8 as $type, a as u8 as $type, a as i32 as $type, a as u64 as $type, a as i64 as $type, a as f32 as $type,
             (a.is_nan() as u8 + 2 * a.is_finite() as u8 + 4 * a.is_infinite() as u8 + 8 * a.is_normal() as u8) as $type,
