@@ -31,7 +31,10 @@ fn objections(program: &Path) -> BTreeMap<u64, String> {
     for event in serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>() {
         let message = &event.unwrap()["message"];
         let mut spans = message["spans"].as_array().into_iter().flatten();
-        if let Some(span) = spans.find(|span| span["is_primary"] == true) {
+        if let Some(mut span) = spans.find(|span| span["is_primary"] == true) {
+            while span["file_name"].as_str() != program.to_str() && span["expansion"].is_object() {
+                span = &span["expansion"]["span"];
+            }
             let line = span["line_start"].as_u64().unwrap();
             // The compiler quotes the line, so its own comment must not count.
             let text = message["rendered"].as_str().unwrap().lines();

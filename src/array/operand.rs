@@ -4,9 +4,11 @@ use half::{bf16, f16};
 use num_complex::Complex;
 
 use super::{Array, Expr};
-use crate::dtype::{Bits, Element, Float, Number, Promote, Scalar, Value, with_numbers};
+use crate::dtype::{Bits, Element, Float, Number, Promote, Scalar, Value, to_bytes, with_numbers};
 use crate::error::Result;
+use crate::exec;
 use crate::graph::Term;
+use crate::layout::Layout;
 
 /// An operand without its Rust type. No other crate can name it, which seals the traits below.
 pub struct Erased(pub(crate) Result<Term>);
@@ -50,6 +52,7 @@ pub trait IntoExpr: Sized {
 /// | `f16`, `bf16` | `T`, `i32` and `f32` |
 /// | `Complex<R>` | `T`, `i32` and `R` |
 /// | `bool` | `bool`, `i64` and `f64` |
+/// | a string or a record | `T` |
 ///
 /// So a literal always has just one type to become. Any other scalar goes through [`scalar`].
 #[diagnostic::on_unimplemented(
@@ -113,26 +116,31 @@ arrays! {
     &Expr<U> => |expr| expr.node.clone();
 }
 
-impl<T: Number> IntoExpr for T {
+#[diagnostic::do_not_recommend]
+impl<T: Element> IntoExpr for T {
     type Element = T;
 
     fn erase(self) -> Erased {
-        Erased(Ok(Term::Weak(Scalar::new(self).value())))
+        Erased(match T::DTYPE.is_number() {
+            true => Ok(Term::Weak(Scalar::from_bytes(T::DTYPE, &to_bytes(&self)).value())),
+            // A string or a record may be too large for a launch to carry.
+            false => exec::upload(&[self], Layout::contiguous(&[])).map(Term::Node),
+        })
     }
 }
 
 macro_rules! scalars {
-    ($([$($generics:tt)*] $scalar:ty, $element:ty => $out:ty;)*) => {$(
+    ($([$($generics:tt)*] $scalar:ty, $element:ty => $result:ty;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> Operand<$element> for $scalar {
-            type Out = $out;
-            type ForInexact = $out;
+            type Out = $result;
+            type ForInexact = $result;
         }
     )*};
 }
 
 scalars! {
-    [T: Number] T, T => T;
+    [T: Element] T, T => T;
     [T: Bits] f64, T => f64;
     [] i64, bool => i64;
     [T: Float] i32, T => T;

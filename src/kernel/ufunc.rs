@@ -43,7 +43,7 @@ macro_rules! inputs {
 }
 
 inputs! {
-    [T: Number] T => T, |scalar| scalar.erase();
+    [T: Element] T => T, |scalar| scalar.erase();
     [S: WeakNumber] Weak<S> => Self, |scalar| scalar.erase();
     [T: Element] Array<T> => Expr<T>, |array| array.erase();
     [T: Element] &Array<T> => Expr<T>, |array| array.erase();

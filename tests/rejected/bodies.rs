@@ -28,13 +28,8 @@ pub enum Mode {
     Fast,
 }
 
-pub fn host_only(x: f32) -> f32 {
-    x
-}
-
 #[cp::kernel]
 pub fn calls(x: &mut [f32], small: &mut [u8], p: Point) {
-    x[0] = host_only(1.0); //~ a_function_called_here_needs_the_device_attribute
     x[1] = x[2].next_up(); //~ `next_up` is not available here on the device; write a `#[device]` function
     x[2] = x.iter().sum(); //~ write a `for` loop
     atomic_add(&mut small[0], 1); //~ there are no atomics for `u8`

@@ -250,7 +250,7 @@ impl<'a> Body<'a> {
             return self
                 .refuse(format!("a message has {bytes} bytes of values; the limit is {most}"));
         }
-        let site = self.site(is_fault, bytes, render.clone(), "");
+        let site = self.site(is_fault, bytes, render.clone(), &message.to_string());
         let values = join(values.iter().map(|value| format!(", {}", value.code)), "");
         self.emit(format!("{}(report, {site}{values});", if is_fault { "fail" } else { "print" }));
         Ok(())

@@ -72,6 +72,9 @@ fn records_move_through_views_and_writes() -> cp::Result<()> {
     a.assign_where(a.field::<bool>("inner.flag"), cp::zeros_like(&a))?;
     assert_eq!(fused(a.slice(s![0, ..3]).copy()), [sample(0), Outer::default(), sample(2)]);
 
+    a.assign(s![1.., 0], sample(9))?;
+    assert_eq!(a.slice(s![..2, 0]).to_vec()?, [sample(0), sample(9)]);
+
     let odd = cp::asarray(&[b"abc", b"xyz"].map(Bytes::<3>::from))?;
     assert_eq!(fused(odd.slice(s![..;-1]).copy()), [b"xyz", b"abc"]);
     assert_eq!(
@@ -173,7 +176,7 @@ fn kernels_and_ufuncs_edit_fields_and_compare_strings() -> cp::Result<()> {
     }
     let host = [0, 1, 2].map(sample);
     let mut expected = host.map(|record| edited(record, host[1]));
-    assert_eq!(fused(edited::map(&host, &host[1..2])), expected);
+    assert_eq!(fused(edited::map(&host, host[1])), expected);
 
     let mut records = cp::asarray(&host)?;
     edit::launch(Grid::new(1, 3), host[1], &mut records)?;
