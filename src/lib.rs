@@ -80,10 +80,11 @@ pub mod __private {
     pub use cupric_macros::a_function_called_here_needs_the_device_attribute;
 
     pub use crate::dtype::{Constant, Field, Stored, Type, record_type, stored_constant};
-    pub use crate::ir::built_in::is_built_in;
+    pub use crate::ir::built_in::{families_with, is_built_in};
     pub use crate::ir::syntax;
     pub use crate::kernel::facts::*;
     pub use crate::kernel::launch::{Launch, View, ptx, resources, source};
+    pub use crate::kernel::receivers::{Has, built_in, receiver};
     pub use crate::kernel::ufunc::{At, Choose, Chosen, Common, map};
 }
 

@@ -99,6 +99,18 @@ CUPRIC_NUMBER T isqrt(T a) {
   return root - (root * root > Size(a));
 }
 
+// Whether an integer converted from a number has its value, but for any fraction.
+template <class T, class From> CUPRIC_INLINE bool holds(T converted, From value) {
+  if constexpr (IsInteger<From>::value) return From(converted) == value && is_negative(converted) == is_negative(value);
+  else return trunc(+value) >= double(lowest<T>) && trunc(+value) < 2 * double(highest<T> / 2 + 1);
+}
+
+CUPRIC_NUMBER unsigned ilog10(T a) {
+  unsigned digits = 0;
+  for (; a >= 10; a /= 10) ++digits;
+  return digits;
+}
+
 // The items of `(start..end).step_by(step)`. Many such loops turn once, and need no division.
 CUPRIC_NUMBER Size count_steps(T start, T end, Size step) {
   const Size distance = bits(wrapping_sub(end, start));

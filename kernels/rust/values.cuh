@@ -12,6 +12,14 @@ typedef unsigned long long Size;
 // Not `bool`: memory may hold any byte, and the compiler must not drop a check for that.
 typedef unsigned char Bool;
 
+// Threads may race, so a host compiler must not check one load of an index and use another.
+CUPRIC_INLINE Size pinned(Size index) {
+#ifdef CUPRIC_ON_CPU
+  if (!__builtin_constant_p(index)) asm("" : "+r"(index));
+#endif
+  return index;
+}
+
 struct Unit {
   CUPRIC_INLINE bool operator==(Unit) const { return true; }
 };
@@ -58,6 +66,13 @@ template <class T, Size N> struct Nd {
 #pragma unroll
     for (Size k = 0; k < N; ++k) product *= shape.at[k];
     return product;
+  }
+
+  CUPRIC_INLINE Option<T*> get(Array<Size, N> index) const {
+    bool is_inside = true;
+#pragma unroll
+    for (Size k = 0; k < N; ++k) is_inside &= (index.at[k] = pinned(index.at[k])) < shape.at[k];
+    return {is_inside, data + offset(index)};
   }
 
   CUPRIC_INLINE long long offset(Array<Size, N> index) const {
@@ -125,12 +140,11 @@ template <class T> CUPRIC_INLINE void reverse(Slice<T> slice) {
   for (Size k = 0; k < slice.len / 2; ++k) swap(slice.data + k, slice.data + (slice.len - 1 - k));
 }
 
-// Threads may race, so a host compiler must not check one load of an index and use another.
-CUPRIC_INLINE Size pinned(Size index) {
-#ifdef CUPRIC_ON_CPU
-  if (!__builtin_constant_p(index)) asm("" : "+r"(index));
-#endif
-  return index;
+template <class T> CUPRIC_INLINE bool contains(Slice<T> slice, const T* wanted) {
+  for (Size k = 0; k < slice.len; ++k) {
+    if (slice.data[k] == *wanted) return true;
+  }
+  return false;
 }
 
 }  // namespace cupric::rust

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use super::{Bytes, DType, Scalar, Storable, Stored, Str, to_bytes, with_numbers};
+use num_complex::Complex;
+
+use super::{Bytes, DType, Scalar, Storable, Stored, Str, to_bytes};
 
 /// A type that a `#[device]`, `#[vectorize]` or `#[kernel]` function can use: a [`Storable`] type,
 /// or a tuple, array, slice, `Option` or reference of such.
@@ -60,6 +62,16 @@ impl Type {
         match self {
             Self::Element(dtype) if dtype.is_number() => Some(*dtype),
             _ => None,
+        }
+    }
+
+    /// How many references deep it goes.
+    pub(crate) fn indirections(&self) -> usize {
+        match self {
+            Self::Reference(target) => 1 + target.indirections(),
+            Self::Tuple(items) => items.iter().map(Self::indirections).max().unwrap_or(0),
+            Self::Array(item, _) | Self::Option(item) | Self::Slice(item) => item.indirections(),
+            _ => 0,
         }
     }
 
@@ -142,13 +154,24 @@ macro_rules! values {
     )*};
 }
 
-macro_rules! numbers {
-    ($($type:ty: $variant:ident),*) => {
-        values! { $([] $type => Type::Element(DType::$variant), |x| stored_constant(x);)* }
+macro_rules! reals {
+    ($($type:ty),*) => {
+        values! { $([] $type => Self::STORED.into(), |x| stored_constant(x);)* }
     };
 }
-with_numbers!(numbers);
-numbers!(usize: UInt64, isize: Int64);
+reals!(bool, i8, u8, i16, u16, i32, u32, i64, u64, isize, usize, half::f16, half::bf16, f32, f64);
+
+// For any parts, so that generic code can use it. Only those of `f32` and `f64` have arithmetic.
+values! {
+    [T: DeviceValue] Complex<T> => match T::device_type() {
+        Type::Element(DType::Float32) => Type::Element(DType::Complex64),
+        Type::Element(DType::Float64) => Type::Element(DType::Complex128),
+        part => Type::Tuple(vec![part.clone(), part]),
+    }, |z| match (Self::device_type(), z.re.constant(), z.im.constant()) {
+        (Type::Element(_), Constant::Element(re), Constant::Element(im)) => Constant::Element([re, im].concat()),
+        (_, re, im) => Constant::Items(vec![re, im]),
+    };
+}
 
 fn boxed<T: DeviceValue + ?Sized>() -> Box<Type> {
     Box::new(T::device_type())

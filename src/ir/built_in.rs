@@ -131,7 +131,6 @@ const ROWS: &[Row] = rows! {
         "is_finite" => "isfinite($0) != 0",
         "is_sign_negative" => "signbit($0) != 0",
         "is_sign_positive" => "signbit($0) == 0",
-        "is_zero" => "$0 == 0",
         "to_bits to_le_bytes" => "reinterpret<$R>($0)",
     }
     Integer {
@@ -143,7 +142,6 @@ const ROWS: &[Row] = rows! {
         "abs_diff" => "$0 < $1 ? wide($1) - wide($0) : wide($0) - wide($1)",
         "signum" => "($0 > 0) - ($0 < 0)",
         "is_positive" => "$0 > 0",
-        "is_zero" => "$0 == 0",
         "is_negative count_ones leading_zeros trailing_zeros reverse_bits swap_bytes" => "$F($0)",
         "count_zeros" => "count_ones<$T>(~$0)",
         "leading_ones" => "leading_zeros<$T>(~$0)",
@@ -152,6 +150,9 @@ const ROWS: &[Row] = rows! {
         "rotate_right" => "rotate_left($0, 0 - $1)",
         "wrapping_add wrapping_sub wrapping_mul wrapping_pow wrapping_shl wrapping_shr" => "$F($A)",
         "saturating_add saturating_sub saturating_mul" => "$F($A)",
+        "wrapping_div" => "div_overflows($A) ? $0 : $0 / $1" [BY_ZERO],
+        "wrapping_rem" => "div_overflows($A) ? 0 : $0 % $1" [BY_ZERO],
+        "saturating_add_signed" => "add_overflows<$T>($A) == ($1 < 0) ? wrapping_add<$T>($A) : $1 < 0 ? 0 : highest<$T>",
         "wrapping_neg" => "0 - wide($0)",
         "wrapping_add_signed" => "wrapping_add<$T>($A)",
         "checked_add" => "{!add_overflows($A), wrapping_add($A)}",
@@ -171,7 +172,7 @@ const ROWS: &[Row] = rows! {
         "is_multiple_of" => "$1 == 0 ? $0 == 0 : $0 % $1 == 0",
         "is_power_of_two" => "count_ones($0) == 1",
         "next_power_of_two" => "$0 <= 1 ? 1 : 2ull << ilog2<$T>($0 - 1)" [overflow("$0 > highest<$T> / 2 + 1")],
-        "ilog2" => "ilog2($0)" [POSITIVE],
+        "ilog2 ilog10" => "$F($0)" [POSITIVE],
         "isqrt" => "isqrt($0)" [NOT_NEGATIVE],
         "cast_signed cast_unsigned to_le_bytes" => "reinterpret<$R>($0)",
     }
@@ -201,29 +202,32 @@ const ROWS: &[Row] = rows! {
         "is_empty" => "$0.len == 0",
         "as_slice as_mut_slice" => "$0",
         "get get_mut" => "{$1 < $0.len, $0.data + $1}",
-        "first" => "{$0.len != 0, $0.data}",
-        "last" => "{$0.len != 0, $0.data + $0.len - 1}",
+        "first first_mut" => "{$0.len != 0, $0.data}",
+        "last last_mut" => "{$0.len != 0, $0.data + $0.len - 1}",
         "get_unchecked get_unchecked_mut" => "$0.data + $1",
         "split_at split_at_mut" => "{{$0.data, $1}, {$0.data + $1, $0.len - $1}}" [SPLIT],
         "swap" => "swap($0.data + $1, $0.data + $2)" [INDEX, OTHER_INDEX],
-        "fill reverse" => "$F($A)",
+        "fill reverse contains" => "$F($A)",
         "copy_from_slice" => "copy($0, as_slice($1))" [SAME_LENGTH],
     }
     Nd {
         "shape" => "$0.shape",
+        "get get_mut" => "$0.get($1)",
         "len" => "$0.len()",
         "is_empty" => "$0.len() == 0",
         "get_unchecked get_unchecked_mut" => "$0.data + $0.offset($1)",
     }
     String {
-        "len" => "$0.len()",
-        "is_empty" => "$0.len() == 0",
+        "len" => "$0->len()",
+        "is_empty" => "$0->len() == 0",
+        "as_bytes" => "{$0->at, $0->len()}",
     }
     Rng {
         "next_u32 next_u64 uniform_f32 uniform_f64 normal_f32 normal_f64" => "$0->$F()",
     }
     Conversion {
         "clone into from to_f32 to_f64 from_f32 from_f64" => "",
+        "to_usize to_isize to_i8 to_u8 to_i16 to_u16 to_i32 to_u32 to_i64 to_u64" => "",
     }
     NewNumber {
         "from_bits from_le_bytes" => "reinterpret<$R>($0)",
@@ -277,11 +281,35 @@ impl Row {
     }
 }
 
-/// Lets the macros refuse a method while the user's program is compiled.
-pub const fn is_built_in(name: &str) -> bool {
+/// Whether an owner, or with `None` any owner, has a row of this name.
+const fn has_row(owner: Option<Owner>, name: &str) -> bool {
     let mut at = 0;
-    while at < ROWS.len() && !ROWS[at].is_named(name) {
+    while at < ROWS.len() {
+        let is_owned =
+            if let Some(owner) = owner { ROWS[at].owner as u8 == owner as u8 } else { true };
+        if is_owned && ROWS[at].is_named(name) {
+            return true;
+        }
         at += 1;
     }
-    at < ROWS.len()
+    false
+}
+
+/// Lets the macros refuse a method while the user's program is compiled.
+pub const fn is_built_in(name: &str) -> bool {
+    has_row(None, name)
+}
+
+/// Whether each family of `kernel::receivers` has a method. A name that none has passes, since
+/// [`is_built_in`] refuses it.
+pub const fn families_with(name: &str) -> [bool; 8] {
+    use Owner::{Complex, Float, Integer, Nd, Option, Rng, Slice, String};
+    let is_open = !is_built_in(name) || has_row(Some(Owner::Conversion), name);
+    let (owners, mut has, mut k) =
+        ([Float, Integer, Complex, Option, Slice, Nd, String, Rng], [is_open; 8], 0);
+    while k < owners.len() {
+        has[k] |= has_row(Some(owners[k]), name);
+        k += 1;
+    }
+    has
 }

@@ -6,10 +6,7 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::gpu::{Nd, Rng};
-use crate::dtype::{
-    Bytes, DType, DeviceValue, Storable, Str, Type, for_tuples, from_bytes, with_numbers,
-};
+use crate::dtype::{DType, DeviceValue, Storable, Type, from_bytes};
 use crate::ir::syntax::{Definition, Fact};
 
 /// One instance of a function that a macro has described.
@@ -86,34 +83,10 @@ pub fn device_only<T>(what: &str) -> T {
     panic!("{what} runs only on the device, in a kernel's launch");
 }
 
-/// A type whose operators and methods are not a user's own.
-#[diagnostic::on_unimplemented(
-    message = "the operators and methods of `{Self}` do not run on the device",
-    note = "write a `#[device]` function that takes it, and call that"
-)]
-pub trait BuiltIn {}
-
-pub fn built_in<T: BuiltIn + ?Sized>(value: &T) -> &T {
-    value
+/// Gives back a function, once rustc has shown that it is the expected one.
+pub fn same_function<F>(called: F, _expected: F) -> F {
+    called
 }
-
-macro_rules! built_in {
-    ($([$($generics:tt)*] $type:ty),*) => {
-        $(#[diagnostic::do_not_recommend] impl<$($generics)*> BuiltIn for $type {})*
-    };
-    ($($type:ty: $variant:ident),*) => { built_in!($([] $type),*); };
-}
-with_numbers!(built_in);
-built_in!(
-    [] usize, [] isize, [] str, [] (), [] Rng, [const N: usize] Str<N>, [const N: usize] Bytes<N>,
-    [T, const N: usize] [T; N], [T] [T], [T] Option<T>, [T, const N: usize] Nd<T, N>,
-    [T: BuiltIn + ?Sized] &T, [T: BuiltIn + ?Sized] &mut T
-);
-
-macro_rules! tuple {
-    ($($item:ident)*) => { built_in!([$($item: BuiltIn),*] ($($item,)*)); };
-}
-for_tuples!(tuple: A B C D E F G H I J K L);
 
 /// For a ufunc's list of types: the place among all types of the one that `given` becomes.
 pub const fn choose_type(given: DType, list: &[DType]) -> usize {

@@ -8,6 +8,8 @@ pub mod gpu;
 pub(crate) mod launch;
 mod parameter_list;
 mod raw;
+#[doc(hidden)]
+pub(crate) mod receivers;
 mod signature;
 pub(crate) mod translations;
 pub(crate) mod ufunc;

@@ -33,6 +33,7 @@ pub fn calls(x: &mut [f32], small: &mut [u8], p: Point) {
     x[1] = x[2].next_up(); //~ `next_up` is not available here on the device; write a `#[device]` function
     x[2] = x.iter().sum(); //~ write a `for` loop
     atomic_add(&mut small[0], 1); //~ there are no atomics for `u8`
+    x.rotate_left(1); //~ this method of `&mut [f32]` is not available on the device
     x[3] = p.0;
 }
 

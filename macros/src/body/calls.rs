@@ -1,7 +1,7 @@
 //! Calls. A macro sees no types, so a path's spelling decides what kind of call it is.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, ExprPath, Ident, PathArguments, RangeLimits, parse_quote};
 
@@ -51,6 +51,11 @@ impl Lowering {
             let arguments = self.exprs(&mut call.args);
             if is_of_type {
                 self.require_built_in_owner(expr, &callee);
+            } else {
+                let values = &call.args;
+                *expr = Expr::Verbatim(quote_spanned! {name.span()=>
+                    ::cupric::__private::same_function(::core::#owner::#name, #callee)(#values)
+                });
             }
             let (text, ty) = (self.require_row(name), self.typed(expr, name.span()));
             quote!(Form::Associated(#text, #ty, #arguments))
@@ -107,7 +112,7 @@ impl Lowering {
     fn require_row(&mut self, name: &Ident) -> String {
         let advice = match is_among(name, ITERATOR_METHODS) {
             true => {
-                "write a `for` loop, whose head may use `iter`, `rev`, `step_by`, `zip` and `enumerate`"
+                "write a `for` loop over indices, or over `iter` with `rev`, `step_by`, `zip` and `enumerate`"
             }
             false => "write a `#[device]` function for it, and call that",
         };
@@ -117,6 +122,28 @@ impl Lowering {
             const _: () = ::core::assert!(::cupric::__private::is_built_in(#text), #message);
         });
         text
+    }
+
+    /// Makes it a compile error for the receiver's type to lack the method on the device.
+    fn require_method(&mut self, receiver: &mut Expr, name: &Ident) {
+        if self.is_generic {
+            return;
+        }
+        let (text, span, method) = (
+            name.to_string(),
+            name.span(),
+            format_ident!("__CupricMethod_{name}", span = name.span()),
+        );
+        if self.methods.insert(text.clone()) {
+            let (has, places) = (format_ident!("__CUPRIC_HAS_{name}"), 0..8usize);
+            self.assertions.push(quote! {
+                const #has: [bool; 8] = ::cupric::__private::families_with(#text);
+                type #method = (#(::cupric::__private::Has<{ #has[#places] }>),*);
+            });
+        }
+        *receiver = Expr::Verbatim(
+            quote_spanned!(span=> (*::cupric::__private::receiver::<#method, _>(&(#receiver)))),
+        );
     }
 
     pub(super) fn method(&mut self, expr: &mut Expr) -> TokenStream {
@@ -144,11 +171,12 @@ impl Lowering {
         if is_among(&name, ITERATOR_METHODS) {
             return quote!(Form::Bool(false));
         }
-        let receiver = if name == "clone" {
-            self.expr(&mut call.receiver)
-        } else {
-            self.operand(&mut call.receiver, span)
-        };
+        let receiver = self.expr(&mut call.receiver);
+        match &*text {
+            "clone" => {}
+            "min" | "max" => self.require_built_in(&mut call.receiver, span),
+            _ => self.require_method(&mut call.receiver, &name),
+        }
         let others = Vec::from_iter(call.args.iter_mut().map(|argument| self.expr(argument)));
         if name == "into" {
             self.require_built_in(expr, span);

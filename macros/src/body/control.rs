@@ -61,9 +61,15 @@ impl Lowering {
 
     /// rustc reports a jump that has no target.
     fn target(&self, name: &Option<Lifetime>) -> usize {
-        let is_meant =
-            |target: &&Target| if name.is_some() { target.name == *name } else { target.is_loop };
-        self.targets.iter().rev().find(is_meant).map_or(0, |target| target.number)
+        let labelled = self
+            .targets
+            .iter()
+            .filter_map(|target| Some((&target.name.as_ref()?.ident, target.number)));
+        let nearest_loop =
+            self.targets.iter().rfind(|target| target.is_loop).map(|target| target.number);
+        name.as_ref()
+            .map_or(nearest_loop, |name| super::resolve(&name.ident, labelled))
+            .unwrap_or(0)
     }
 
     /// Gives a `Node`.

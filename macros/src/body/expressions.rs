@@ -109,7 +109,7 @@ let (operator, operand) = (unary.op.to_token_stream().to_string(), self.operand(
                 quote!(Form::Assign(&#target, &#value))
             }
             Expr::Closure(_) => self.refuse(expr, "closures do not run on the device; write a `#[device]` function"),
-            Expr::Range(_) => self.refuse(expr, "on the device a range goes straight into a `for`, an index or `contains`; keep its two ends instead"),
+            Expr::Range(_) => self.refuse(expr, "on the device a range goes straight into a `for`, `[..]` or `contains`; keep its two ends instead"),
             Expr::Try(_) => self.refuse(expr, "`?` does not run on the device; write `let Some(x) = .. else { return .. }`"),
             Expr::Let(_) => self.refuse(expr, "on the device `let` cannot be a guard; write `if let` inside the arm"),
             _ => self.control(expr, span),

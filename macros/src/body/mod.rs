@@ -7,6 +7,8 @@ mod expressions;
 mod macros;
 mod patterns;
 
+use std::collections::HashSet;
+
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -22,6 +24,8 @@ pub struct Lowering {
     /// Items that fail to compile for a method that the device lacks.
     pub assertions: Vec<TokenStream>,
     pub errors: Vec<Error>,
+    /// The methods for which `assertions` has a type.
+    methods: HashSet<String>,
     /// The variables in scope, innermost last, each with its number.
     scope: Vec<(Ident, usize)>,
     targets: Vec<control::Target>,
@@ -42,6 +46,7 @@ impl Lowering {
             facts: Vec::new(),
             assertions: Vec::new(),
             errors: Vec::new(),
+            methods: HashSet::new(),
             scope: Vec::new(),
             targets: Vec::new(),
             numbers: 0,
@@ -78,11 +83,7 @@ impl Lowering {
 
     /// Errors about its type point at `span`.
     fn slot(&mut self, span: Span) -> Ident {
-        self.slots.push(format_ident!(
-            "slot{}",
-            self.slots.len(),
-            span = Span::mixed_site().located_at(span)
-        ));
+        self.slots.push(format_ident!("__cupric_slot{}", self.slots.len(), span = span));
         self.slots[self.slots.len() - 1].clone()
     }
 
@@ -149,15 +150,21 @@ impl Lowering {
         outcome
     }
 
-    /// A `macro_rules!` macro's variable and its caller's may have one name, so hygiene decides first.
     fn variable(&self, name: &Ident) -> Option<usize> {
-        let hygiene = |name: &Ident| format!("{:?}", Span::call_site().resolved_at(name.span()));
-        let named = || self.scope.iter().rev().filter(|(other, _)| other.unraw() == name.unraw());
-        named()
-            .find(|(other, _)| hygiene(other) == hygiene(name))
-            .or(named().next())
-            .map(|(_, number)| *number)
+        resolve(name, self.scope.iter().map(|(name, number)| (name, *number)))
     }
+}
+
+/// What a name means, among those declared, outermost first. A `macro_rules!` macro and its caller
+/// may both declare it, so hygiene decides before nearness.
+fn resolve<'a>(
+    name: &Ident,
+    declared: impl DoubleEndedIterator<Item = (&'a Ident, usize)> + Clone,
+) -> Option<usize> {
+    let hygiene = |name: &Ident| format!("{:?}", Span::call_site().resolved_at(name.span()));
+    let mut named = declared.rev().filter(|(other, _)| other.unraw() == name.unraw());
+    let same = named.clone().find(|(other, _)| hygiene(other) == hygiene(name));
+    same.or(named.next()).map(|(_, number)| number)
 }
 
 fn node(span: Span, form: TokenStream) -> TokenStream {

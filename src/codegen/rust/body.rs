@@ -64,7 +64,6 @@ pub(super) struct Body<'a> {
     pub line: u32,
     pub cost: u32,
     pub local_bytes: usize,
-    pub callee_local_bytes: usize,
     /// Each with its Rust line and its depth in braces.
     lines: Vec<(u32, usize, String)>,
     depth: usize,
@@ -90,7 +89,6 @@ impl<'a> Body<'a> {
             line: syntax.line,
             cost: 0,
             local_bytes: 0,
-            callee_local_bytes: 0,
             lines: Vec::new(),
             depth: 1,
             hoisted: Vec::new(),
@@ -120,13 +118,31 @@ impl<'a> Body<'a> {
             body.unit.functions += &format!("{}{text}\n", "  ".repeat(depth));
         }
         body.unit.functions += "}\n\n";
-        let local_bytes = body.local_bytes.saturating_add(body.callee_local_bytes);
-        Ok(Translated { c_name, parameters, result, cost: body.cost, local_bytes })
+        Ok(Translated {
+            c_name,
+            parameters,
+            result,
+            cost: body.cost,
+            local_bytes: body.local_bytes,
+        })
     }
 
     fn run(&mut self, types: &[Type], fixed: &[(usize, Constant)]) -> Flow<()> {
         let syntax = self.definition.syntax;
+        // Even a constant lives only as long as the function that borrows it.
+        if self.type_of(syntax.result).indirections() != 0 {
+            return self.refuse(
+                "a device function cannot return a reference; return the value or its index",
+            );
+        }
         for (k, (parameter, ty)) in syntax.parameters.iter().zip(types).enumerate() {
+            if ty.indirections() > 1 && !parameter.is_read_only {
+                return self.refuse(format!(
+                    "`{}` could keep a reference that this function makes; pass indices",
+                    parameter.name
+                ));
+            }
+            self.count_local(ty);
             let value = match fixed.iter().find(|(position, _)| *position == k) {
                 Some((_, constant)) => self.constant(ty, constant)?,
                 None => Value { home: Home::Own, ..Value::new(format!("p{k}"), ty.clone()) },
@@ -198,11 +214,15 @@ impl<'a> Body<'a> {
         }
     }
 
-    /// The C for declaring a variable.
-    pub fn declaration(&mut self, ty: &Type, name: &str) -> String {
+    fn count_local(&mut self, ty: &Type) {
         if ty.size() > LARGE_BYTES {
             self.local_bytes = self.local_bytes.saturating_add(ty.size());
         }
+    }
+
+    /// The C for declaring a variable.
+    pub fn declaration(&mut self, ty: &Type, name: &str) -> String {
+        self.count_local(ty);
         format!("{} {name}", self.unit.c_type(ty))
     }
 

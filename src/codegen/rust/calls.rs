@@ -27,6 +27,11 @@ pub(super) fn generic_values(definition: &Definition) -> Vec<Constant> {
     values.collect()
 }
 
+/// Whether it is `min` or `max` of something that has no row: a tuple, a reference or a `bool`.
+fn is_extreme_of_whole(name: &str, result: &Type) -> bool {
+    matches!(name, "min" | "max") && result.number().is_none_or(|dtype| dtype == DType::Bool)
+}
+
 impl Body<'_> {
     pub fn call(
         &mut self,
@@ -44,7 +49,7 @@ impl Body<'_> {
         let generics = self.callee_generics(&definition, computed)?;
         let callee = self.unit.function(&definition, generics, &[]).map_err(Stop::Failed)?;
         self.cost = self.cost.saturating_add(callee.cost);
-        self.callee_local_bytes = self.callee_local_bytes.max(callee.local_bytes);
+        self.local_bytes = self.local_bytes.saturating_add(callee.local_bytes);
         let mut list = vec!["report".to_owned()];
         for (argument, ty) in arguments.into_iter().zip(&callee.parameters) {
             list.push(self.coerce(argument, ty)?.code);
@@ -125,7 +130,12 @@ impl Body<'_> {
     pub fn method(&mut self, name: &str, result: FactId, arguments: &[Node]) -> Flow<Value> {
         let result = self.type_of(result);
         if Row::find(Owner::Conversion, name).is_some() {
-            return self.value(&arguments[0]).and_then(|value| self.convert(value, result));
+            return self
+                .value(&arguments[0])
+                .and_then(|value| self.conversion(name, value, result));
+        }
+        if is_extreme_of_whole(name, &result) {
+            return self.values(arguments).and_then(|values| self.extreme(name, values, &result));
         }
         let receiver = self.place(&arguments[0])?.target();
         self.method_on(receiver, name, result, |this| this.values(&arguments[1..]))
@@ -133,6 +143,9 @@ impl Body<'_> {
 
     pub fn associated(&mut self, name: &str, result: FactId, arguments: &[Node]) -> Flow<Value> {
         let (result, mut values) = (self.type_of(result), self.values(arguments)?);
+        if is_extreme_of_whole(name, &result) {
+            return self.extreme(name, values, &result);
+        }
         let owner = match result.number().map(DType::kind) {
             Some(Kind::Complex) => Owner::NewComplex,
             Some(_) => Owner::NewNumber,
@@ -152,12 +165,42 @@ impl Body<'_> {
         match values.is_empty() {
             true => self.refuse(format!("`{result}` has no `{name}` on the device")),
             false if Row::find(Owner::Conversion, name).is_some() => {
-                self.convert(values.remove(0), result)
+                self.conversion(name, values.remove(0), result)
             }
             false => {
                 self.method_on(Place::from(values.remove(0)).target(), name, result, |_| Ok(values))
             }
         }
+    }
+
+    /// Only halves have these conversions of their own. num-traits' give an `Option`, so any other
+    /// is a user's trait.
+    fn conversion(&mut self, name: &str, value: Value, result: Type) -> Flow<Value> {
+        let is_half = |ty: &Type| ty.number().is_some_and(DType::is_half);
+        let is_known = match name.split_once('_') {
+            _ if matches!(result, Type::Option(_)) => true,
+            Some(("to", _)) => is_half(&Place::from(value.clone()).target().ty),
+            Some(_) => is_half(&result),
+            None => true,
+        };
+        if is_known { self.convert(value, result) } else { self.refuse_method(&value.ty, name) }
+    }
+
+    fn refuse_method(&self, ty: &Type, name: &str) -> Flow<Value> {
+        self.refuse(format!(
+            "`{ty}` has no such `{name}` on the device; call a `#[device]` function"
+        ))
+    }
+
+    /// `Ord`'s `min` or `max`.
+    fn extreme(&mut self, name: &str, values: Vec<Value>, ty: &Type) -> Flow<Value> {
+        let Ok([a, b]) = <[Value; 2]>::try_from(values) else {
+            return self.refuse_method(ty, name);
+        };
+        let [a, b] = [self.coerce(a, ty)?, self.coerce(b, ty)?].map(Place::from);
+        let is_second_less = self.comparison("<", &b.clone().target(), &a.clone().target())?;
+        let (then, otherwise) = if name == "min" { (b.code, a.code) } else { (a.code, b.code) };
+        Ok(self.temporary(ty.clone(), format!("{is_second_less} ? {then} : {otherwise}")))
     }
 
     fn method_on(
@@ -183,11 +226,13 @@ impl Body<'_> {
             Type::Rng => &[Owner::Rng],
             _ => &[],
         };
-        let Some(row) = owners.iter().find_map(|&owner| Row::find(owner, name)) else {
-            return self.refuse(format!(
-                "`{}` has no method `{name}` on the device; call a `#[device]` function",
-                receiver.ty
-            ));
+        // A result of another type shows a user's trait, or `Ord` on references.
+        let is_foreign =
+            name == "len" && result != Type::USIZE || name == "clamp" && result != receiver.ty;
+        let Some(row) =
+            owners.iter().find_map(|&owner| Row::find(owner, name)).filter(|_| !is_foreign)
+        else {
+            return self.refuse_method(&receiver.ty, name);
         };
         if let (Type::Array(_, len), "len") = (&receiver.ty, name) {
             return Ok(self.integer(*len as i128, DType::UInt64));
@@ -196,14 +241,12 @@ impl Body<'_> {
         let mut arguments = vec![match row.owner {
             Owner::Slice => self.as_slice(&receiver, mutates)?,
             Owner::Nd | Owner::Rng => self.borrow(&receiver, true)?,
+            Owner::String => self.borrow(&receiver, false)?,
             _ => self.load(receiver),
         }];
         for value in others(self)? {
-            arguments.push(if row.owner == Owner::Slice && value.ty == Type::USIZE {
-                self.pin(value)
-            } else {
-                value
-            });
+            let is_index = row.owner == Owner::Slice && value.ty == Type::USIZE;
+            arguments.push(if is_index { self.pin(value) } else { value });
         }
         if let (Owner::Integer, [a, b], Some(dtype)) = (row.owner, &arguments[..], result.number())
             && let Some(known) =

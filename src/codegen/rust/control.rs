@@ -15,6 +15,8 @@ pub(super) struct Join {
     /// The line for its declaration, whose type the first path to arrive decides.
     line: usize,
     value: Option<Value>,
+    /// The line and the C of each path's value.
+    arrivals: Vec<(usize, String)>,
 }
 
 /// A loop or a labelled block.
@@ -26,7 +28,7 @@ pub(super) struct Target {
 
 impl Body<'_> {
     fn start_join(&mut self) -> Join {
-        Join { name: self.name("t"), line: self.reserve_line(), value: None }
+        Join { name: self.name("t"), line: self.reserve_line(), value: None, arrivals: Vec::new() }
     }
 
     fn arrive(&mut self, join: &mut Join, value: Value) -> Flow<()> {
@@ -37,10 +39,21 @@ impl Body<'_> {
             ..Value::new(name, value.ty.clone())
         });
         joined.known = joined.known.filter(|&first| Some(first) == known);
-        if joined.ty != Type::UNIT {
-            let value = self.coerce(value, &joined.ty)?;
-            self.emit(format!("{} = {};", join.name, value.code));
+        if joined.ty == Type::UNIT {
+            return Ok(());
         }
+        // References to arrays of different lengths meet as slices.
+        if let Type::Reference(target) = &joined.ty
+            && let (Type::Array(item, _), true) = (&**target, joined.ty != value.ty)
+        {
+            joined.ty = Type::Slice(item.clone()).reference();
+            for (line, code) in &join.arrivals {
+                self.fill(*line, format!("{} = as_slice({code});", join.name));
+            }
+        }
+        let (value, line) = (self.coerce(value, &joined.ty)?, self.reserve_line());
+        self.fill(line, format!("{} = {};", join.name, value.code));
+        join.arrivals.push((line, value.code));
         Ok(())
     }
 

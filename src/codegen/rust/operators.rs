@@ -131,6 +131,7 @@ impl Body<'_> {
         let is_string =
             |ty: &Type| matches!(ty, Type::Text | Type::Element(DType::Str(_) | DType::Bytes(_)));
         Ok(match (&left.ty, &right.ty) {
+            (Type::Text, Type::Text) if !is_order => format!("({a} == {b}) {operator} true"),
             (ty, _) if is_string(ty) => format!("order({a}, {b}) {operator} 0"),
             (Type::Element(DType::Bool), _) => format!("({a} != 0) {operator} ({b} != 0)"),
             (ty, _) if ty.number().is_some() => format!("{a} {operator} {b}"),
@@ -146,6 +147,13 @@ impl Body<'_> {
                     test = format!("({decides} || ({ties} && {test}))");
                 }
                 test
+            }
+            (Type::Option(item), _) if !is_order => {
+                let [x, y] = [left, right].map(|side| {
+                    side.part(format!("{}.value", side.code), (**item).clone()).target()
+                });
+                let same = self.comparison("==", &x, &y)?;
+                format!("({a}.is_some == {b}.is_some && (!{a}.is_some || {same})) {operator} true")
             }
             (x, y) if !is_order && is_comparable(x) => {
                 let negation = if operator == "!=" { "!" } else { "" };
@@ -204,11 +212,12 @@ impl Body<'_> {
                 return self.convert(inner, to);
             }
             // num-traits' conversions give an `Option`, which for floats is always `Some`.
-            (from, Type::Option(item))
-                if from == &**item
-                    || item.number().is_some_and(|to| to.kind() == Kind::Floating) =>
-            {
-                format!("{{1, {}}}", self.convert(value, (**item).clone())?.code)
+            (from, Type::Option(item)) if from == &**item || from.number().is_some() => {
+                let converted = self.convert(value.clone(), (**item).clone())?.code;
+                match item.number().is_some_and(DType::is_integer) {
+                    true => format!("{{holds({converted}, {code}), {converted}}}"),
+                    false => format!("{{1, {converted}}}"),
+                }
             }
             (from, _) => match (from.number().map(DType::kind), to.number()) {
                 (Some(Kind::Floating), Some(dtype)) if dtype.kind() == Kind::Complex => {

@@ -42,10 +42,12 @@ impl Body<'_> {
         let counter = self.name("k");
         let (heading, last, item) = match sequence {
             // The usual C loops, which the compiler knows how to unroll.
-            Sequence::Range(range) | Sequence::Stepped(Sequence::Range(range), _)
-                if range.end.is_some() && !range.inclusive =>
-            {
-                let (start, end) = self.bounds(range)?;
+            Sequence::Range(range @ Range { end: Some(end), inclusive: false, .. })
+            | Sequence::Stepped(
+                Sequence::Range(range @ Range { end: Some(end), inclusive: false, .. }),
+                _,
+            ) => {
+                let (start, end) = (self.start_of(range)?, self.value(end)?);
                 let first = format!("{} = {}", self.declaration(&start.ty, &counter), start.code);
                 let heading = match sequence {
                     Sequence::Stepped(_, step) => {
@@ -96,21 +98,19 @@ impl Body<'_> {
         Ok(step.code)
     }
 
-    /// A range with no end stops at its type's largest value.
-    fn bounds(&mut self, range: &Range) -> Flow<(Value, Value)> {
-        let start = self.value(range.start.expect("rustc wants a start to iterate from"))?;
-        let highest = format!("highest<{}>", self.unit.c_type(&start.ty));
-        let end =
-            range.end.map_or(Ok(Value::new(highest, start.ty.clone())), |end| self.value(end))?;
-        Ok((start, end))
+    fn start_of(&mut self, range: &Range) -> Flow<Value> {
+        self.value(range.start.expect("rustc wants a start to iterate from"))
     }
 
     fn items_of(&mut self, sequence: &Sequence) -> Flow<Items> {
         let (any, last, item) = match *sequence {
-            Sequence::Range(ref range) => {
-                let (start, end) = self.bounds(range)?;
-                let (relation, less) =
-                    if range.inclusive || range.end.is_none() { ("<=", 0) } else { ("<", 1) };
+            // It wraps, as it does in release mode.
+            Sequence::Range(ref range @ Range { end: None, .. }) => {
+                ("1".into(), "~0ull".into(), Item::Counted(self.start_of(range)?))
+            }
+            Sequence::Range(ref range @ Range { end: Some(end), .. }) => {
+                let (start, end) = (self.start_of(range)?, self.value(end)?);
+                let (relation, less) = if range.inclusive { ("<=", 0) } else { ("<", 1) };
                 let last = format!("bits(wrapping_sub({}, {})) - {less}", end.code, start.code);
                 (format!("{} {relation} {}", start.code, end.code), last, Item::Counted(start))
             }

@@ -101,11 +101,12 @@ for_kernels! {
     fn thread_fence() -> ();
 
     /// The value of another lane. As for every warp function, each lane that has not returned must
-    /// reach the call. Lane numbers count modulo 32.
+    /// reach the call. Lane numbers count modulo 32. The value of a lane that has returned, or is
+    /// past the end of the block, is unspecified, so make blocks of whole warps.
     fn shuffle<T>(value: T, lane: usize) -> T;
-    /// The value of the lane this many below, or its own where there is none.
+    /// The value of the lane this many below, or its own at the edge of the warp.
     fn shuffle_up<T>(value: T, lanes: usize) -> T;
-    /// The value of the lane this many above, or its own where there is none.
+    /// The value of the lane this many above, or its own at the edge of the warp.
     fn shuffle_down<T>(value: T, lanes: usize) -> T;
     /// The value of the lane whose number differs in these bits.
     fn shuffle_xor<T>(value: T, bits: usize) -> T;

@@ -47,6 +47,16 @@ impl<T, const N: usize> Nd<T, N> {
         match self.0 {}
     }
 
+    /// An element, or `None` if the index is outside the shape.
+    pub fn get(&self, _index: [usize; N]) -> Option<&T> {
+        match self.0 {}
+    }
+
+    /// An element to write, or `None` if the index is outside the shape.
+    pub fn get_mut(&mut self, _index: [usize; N]) -> Option<&mut T> {
+        match self.0 {}
+    }
+
     /// An element, with no check.
     ///
     /// # Safety

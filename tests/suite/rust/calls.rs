@@ -227,3 +227,53 @@ fn another_crates_functions_and_records_work() -> cp::Result<()> {
     assert_eq!(values.item()?, 0.0);
     Ok(())
 }
+
+#[test]
+fn a_reference_cannot_outlive_its_function() {
+    type Row = &'static [i32];
+    #[cp::device]
+    fn choose(row: &mut Row) {
+        *row = &[1, 2];
+    }
+    #[cp::device]
+    fn row() -> Row {
+        &[1, 2]
+    }
+    #[cp::vectorize]
+    fn through<const PARAMETER: bool>(k: u8) -> i32 {
+        let mut chosen: Row = &[0];
+        if PARAMETER {
+            choose(&mut chosen)
+        } else {
+            chosen = row()
+        }
+        chosen[usize::from(k)]
+    }
+    assert_fails(
+        through::map::<true>(0).eval(),
+        ErrorKind::Compile,
+        &["`row` could keep a reference"],
+    );
+    assert_fails(
+        through::map::<false>(0).eval(),
+        ErrorKind::Compile,
+        &["cannot return a reference"],
+    );
+}
+
+#[test]
+fn a_users_trait_is_not_taken_for_a_conversion() {
+    trait Pixel {
+        fn to_f32(self) -> f32;
+    }
+    impl Pixel for u8 {
+        fn to_f32(self) -> f32 {
+            f32::from(self) / 255.0
+        }
+    }
+    #[cp::vectorize]
+    fn level(x: u8) -> f32 {
+        x.to_f32()
+    }
+    assert_fails(level::map(1).eval(), ErrorKind::Compile, &["`u8` has no such `to_f32`"]);
+}

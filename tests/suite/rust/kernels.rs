@@ -49,6 +49,17 @@ fn an_nd_has_any_strides() -> cp::Result<()> {
 }
 
 #[test]
+fn get_gives_none_beyond_a_border() {
+    #[cp::kernel]
+    fn above(m: &Nd<i32, 2>, code: cp::Bytes<4>, out: &mut [i32]) {
+        let row = thread_idx().x;
+        out[row] = m.get([row.wrapping_sub(1), 1]).copied().unwrap_or(code.as_bytes()[1].into());
+    }
+    let m = cp::arange(0, 4, 1).reshape([2, 2]);
+    assert_eq!(output!(above, Grid::new(1, 4), 4, m, b"ab".into()), [98, 1, 3, 98]);
+}
+
+#[test]
 fn a_slice_sees_any_array_in_row_major_order() -> cp::Result<()> {
     let a = cp::arange(0, 6, 1).reshape([2, 3]).eval()?;
     assert_eq!(output!(copy::<i32>, Grid::new(1, 4), 6, a.t()), [0, 3, 1, 4, 2, 5]);
@@ -149,6 +160,16 @@ fn memory_past_the_limits_is_refused() {
         ErrorKind::Compile,
         &["800000 bytes", "524288"],
     );
+    #[cp::device]
+    fn copied(mut table: [u32; 100_000]) -> u32 {
+        table[0] += 1;
+        table[table[1] as usize]
+    }
+    #[cp::kernel]
+    fn by_value(out: &mut [u32]) {
+        out[0] = copied([out[1]; 100_000]);
+    }
+    assert_fails(by_value::source(), ErrorKind::Compile, &["800000 bytes"]);
     assert_fails(greedy::source(), ErrorKind::Compile, &["50000 bytes", "dynamic_shared"]);
 }
 

@@ -73,7 +73,11 @@ agree!(branches_and_patterns, |a: i32, b: i32| -> i32, 0, [
     { let found: Option<i32> = if a > b { Some(a) } else { None }; found.or(Some(3)).unwrap() ^ (found == Some(9)) as i32 ^ found.is_none() as i32 },
     matches!(a, 1..=9 | 30 if b != 0) as i32 + 2 * (-4..b).contains(&a) as i32 + 4 * (..=b).contains(&a) as i32,
     ((a, b) < (b, 3)) as i32 + 2 * ((a & 1, b) >= (1, 7)) as i32 + 4 * ([a, 1] == [b, 1]) as i32 + 8 * ((a, 1) != (b, 1)) as i32,
-    'early: { if a > 0 { break 'early 1; } if b > 0 { return 2; } 3 },
+            (a, 1).max((b, 2)).1 + std::cmp::min((b, a), (3, 4)).0 % 9 + (a > 0).max(b > 0) as i32,
+        *(&a).max(&b) ^ *std::cmp::min(&a, &3) ^ (PRIMES.get(b as usize) == Some(&7)) as i32,
+        hash_of(match a { 0 => &[1, 2], 1 => &PRIMES, 2 => &[3], _ => &PRIMES[4..] }),
+        ((if a > 0 { "ab" } else { "ab\0" }) == "ab") as i32 + PRIMES.contains(&b) as i32 * 2,
+        'early: { if a > 0 { break 'early 1; } if b > 0 { return 2; } 3 },
 ]);
 
 agree!(loops, |a: i8, b: u8| -> i32, 0, [

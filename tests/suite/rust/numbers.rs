@@ -17,7 +17,8 @@ macro_rules! integers {
             $a.overflowing_mul($b).1 as $type, $a.div_euclid($b), $a.rem_euclid($b),
             ($a.count_ones() ^ $b.count_zeros()) as $type, ($a.leading_zeros() ^ $b.trailing_zeros()) as $type,
             ($a.leading_ones() ^ $b.trailing_ones()) as $type, $a.rotate_left($b as u32), $a.rotate_right($b as u32),
-            $a.reverse_bits(), $a.swap_bytes(), $a.ilog2() as $type, $a.isqrt(), $type::from_le_bytes($a.to_le_bytes()),
+            $a.reverse_bits(), $a.swap_bytes(), $a.ilog2() as $type, $a.ilog10() as $type,
+            $a.wrapping_div($b), $a.wrapping_rem($b), narrowed($a).unwrap_or(1) as $type, $a.isqrt(), $type::from_le_bytes($a.to_le_bytes()),
             ($a < $b) as $type + ($a >= $type::MAX) as $type + ($a != $type::MIN) as $type,
             $a as i8 as $type ^ $b as u16 as $type, $a as f32 as $type, $a as f64 as $type, $($more),*
         ]);
@@ -29,6 +30,7 @@ macro_rules! signed {
         integers!($($name $([$option])? $type [a, b:
             -a, a.abs(), a.wrapping_abs(), a.unsigned_abs() as $type, a.signum(), a.is_negative() as $type,
             a.is_positive() as $type, a.cast_unsigned().wrapping_add_signed(b) as $type,
+            a.cast_unsigned().saturating_add_signed(b) as $type,
             a.cast_unsigned().checked_add_signed(b).unwrap_or(1) as $type];)*);
     };
 }
@@ -68,6 +70,7 @@ macro_rules! floats {
             a as i8 as $type, a as u8 as $type, a as i32 as $type, a as u64 as $type, a as i64 as $type, a as f32 as $type,
             (a.is_nan() as u8 + 2 * a.is_finite() as u8 + 4 * a.is_infinite() as u8 + 8 * a.is_normal() as u8) as $type,
             $type::from(!a.is_nan() && a.is_sign_negative()), $type::from(a <= b) + $type::from(a != b), $type::from(7u8) * a,
+            narrowed(a).unwrap_or(1).into(), as_index(a) as $type, turned(Complex::new(a, b)),
         ]);
         agree!($close, |a: $type, b: $type| -> $type, 6, [
             a.sin(), a.cos(), a.tan(), a.asin(), a.acos(), a.atan(), a.atan2(b), a.sinh(), a.cosh(), a.tanh(),
@@ -95,6 +98,21 @@ fn generic<T: cp::Float>(a: T, b: T) -> T {
     let mut sum = T::zero();
     sum += a.abs().sqrt() * T::from(0.3).unwrap();
     sum - b.floor() / (T::one() + T::epsilon())
+}
+
+#[cp::device]
+fn narrowed<T: num_traits::ToPrimitive>(x: T) -> Option<i8> {
+    x.to_i8()
+}
+
+#[cp::device]
+fn as_index<T: cp::Float>(x: T) -> usize {
+    x.to_usize().unwrap_or(7)
+}
+
+#[cp::device]
+fn turned<T: cp::Float>(z: Complex<T>) -> T {
+    (z * Complex::new(T::one(), T::one()) + Complex::i()).im
 }
 
 type C64 = Complex<f64>;
