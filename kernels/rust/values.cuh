@@ -140,6 +140,14 @@ template <class T> CUPRIC_INLINE void reverse(Slice<T> slice) {
   for (Size k = 0; k < slice.len / 2; ++k) swap(slice.data + k, slice.data + (slice.len - 1 - k));
 }
 
+// Compares the first items that differ, or else the lengths.
+template <class T, class F> CUPRIC_INLINE bool first_difference(Slice<T> a, Slice<T> b, F compare) {
+  for (Size k = 0; k < a.len && k < b.len; ++k) {
+    if (!(a.data[k] == b.data[k])) return compare(a.data[k], b.data[k]);
+  }
+  return compare(a.len, b.len);
+}
+
 template <class T> CUPRIC_INLINE bool contains(Slice<T> slice, const T* wanted) {
   for (Size k = 0; k < slice.len; ++k) {
     if (slice.data[k] == *wanted) return true;

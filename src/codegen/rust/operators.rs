@@ -148,12 +148,22 @@ impl Body<'_> {
                 }
                 test
             }
-            (Type::Option(item), _) if !is_order => {
+            (Type::Option(item), _) => {
                 let [x, y] = [left, right].map(|side| {
                     side.part(format!("{}.value", side.code), (**item).clone()).target()
                 });
-                let same = self.comparison("==", &x, &y)?;
-                format!("({a}.is_some == {b}.is_some && (!{a}.is_some || {same})) {operator} true")
+                let of_values = self.comparison(operator, &x, &y)?;
+                format!(
+                    "({a}.is_some && {b}.is_some ? {of_values} : {a}.is_some {operator} {b}.is_some)"
+                )
+            }
+            (Type::Array(item, _) | Type::Slice(item), _)
+                if is_order && item.number().is_some() =>
+            {
+                let (a, b) = (self.as_slice(left, false)?.code, self.as_slice(right, false)?.code);
+                format!(
+                    "first_difference({a}, {b}, [](auto x, auto y) {{ return x {operator} y; }})"
+                )
             }
             (x, y) if !is_order && is_comparable(x) => {
                 let negation = if operator == "!=" { "!" } else { "" };

@@ -73,6 +73,25 @@ fn line_info_names_rusts_lines_and_changes_nothing() -> cp::Result<()> {
 }
 
 #[test]
+fn a_device_function_can_ask_for_its_own_lines() -> cp::Result<()> {
+    const LINE: u32 = line!() + 3;
+    #[cp::device(lineinfo)]
+    fn root(x: f32) -> f32 {
+        x.sqrt()
+    }
+    #[cp::kernel]
+    fn caller(x: &mut [f32]) {
+        x[0] = root(x[1]);
+    }
+    let ptx = caller::ptx()?;
+    assert!(
+        ptx.contains(&format!("{} {LINE} ", file_number(&ptx))) && !ptx.contains(".func"),
+        "{ptx}"
+    );
+    Ok(())
+}
+
+#[test]
 fn debug_has_full_information_and_reports_overflow() -> cp::Result<()> {
     assert!(with_debug::ptx()?.contains(".debug_info"));
     assert_eq!(output!(with_debug, Grid::new(1, 1), 1, 1), [f32::INFINITY]);

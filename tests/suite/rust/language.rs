@@ -77,6 +77,7 @@ agree!(branches_and_patterns, |a: i32, b: i32| -> i32, 0, [
         *(&a).max(&b) ^ *std::cmp::min(&a, &3) ^ (PRIMES.get(b as usize) == Some(&7)) as i32,
         hash_of(match a { 0 => &[1, 2], 1 => &PRIMES, 2 => &[3], _ => &PRIMES[4..] }),
         ((if a > 0 { "ab" } else { "ab\0" }) == "ab") as i32 + PRIMES.contains(&b) as i32 * 2,
+        ([a, b] < [b, 3]) as i32 + 2 * (PRIMES[..a as usize % 4] >= [2, b][..]) as i32 + 4 * (a.checked_mul(b) > b.checked_add(a)) as i32,
         'early: { if a > 0 { break 'early 1; } if b > 0 { return 2; } 3 },
 ]);
 
