@@ -115,6 +115,14 @@ impl<'a> Call<'a> {
         Self { name, location: Location::caller() }
     }
 
+    pub(crate) fn name(self) -> &'a str {
+        self.name
+    }
+
+    pub(crate) fn location(self) -> &'static Location<'static> {
+        self.location
+    }
+
     /// Runs the call's work, and blames the call for an error that no earlier one caused.
     pub(crate) fn run<T>(self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         work().map_err(|error| error.during(self))

@@ -65,13 +65,13 @@ pub use dtype::{
 };
 pub use error::{Error, ErrorKind, Result};
 pub use kernel::*;
-pub use layout::{Shape, SliceItem, SliceRange};
+pub use layout::{Axes, Axis, AxisList, AxisOrAll, Keep, Shape, SliceItem, SliceRange};
 pub use plan::{Explanation, PlannedKernel};
 pub use routines::*;
 
 /// The names that nearly every program needs.
 pub mod prelude {
-    pub use crate::{Array, Complex, Expr, Grid, Nd, NewAxis, bf16, f16, s};
+    pub use crate::{Array, Complex, Expr, Grid, Keep, Nd, NewAxis, bf16, f16, s};
 }
 
 /// What the macros' output uses. It is not part of the API.

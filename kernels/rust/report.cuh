@@ -1,25 +1,13 @@
 // Faults and printing. src/device/reports.rs reads the report, and formats its messages.
 #pragma once
+#include <cupric/report.cuh>
 #include <rust/values.cuh>
 
 namespace cupric::rust {
 
-struct Report {
-  Size logged_bytes;
-  // A message is its site's number, then each value in whole words.
-  Size fault[63];
-  Size log[1 << 17];
-};
-
-template <class T> constexpr Size words_in = (sizeof(T) + 7) / 8;
-
-template <class... V> CUPRIC_INLINE void write_values(Size* to, V... values) {
-  ((*(V*)to = values, to += words_in<V>), ...);
-}
-
 // Keeps the first fault, and ends the thread as a panic would.
 template <class... V> [[noreturn]] CUPRIC_INLINE void fail(Report* report, Size site, V... values) {
-  if (atomicCAS(report->fault, 0, site) == 0) write_values(report->fault + 1, values...);
+  note_fault(report, site, values...);
 #ifdef CUPRIC_ON_CPU
   exit_thread();
 #else

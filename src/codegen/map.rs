@@ -1,5 +1,7 @@
 //! An elementwise kernel, for the templates of `kernels/cupric/map.cuh`.
 
+use std::collections::BTreeSet;
+
 use super::tape::Callees;
 use super::{Source, emit, join};
 use crate::dtype::{DType, Kind};
@@ -16,6 +18,7 @@ pub(crate) fn map_name(tape: &Tape) -> String {
             Step::Op(op) => op.name(),
             Step::Call(function, _) => function.name(),
             Step::Select => "where",
+            Step::Helper(helper) if helper.cost > 2 => helper.name,
             _ => continue,
         };
         if !names.contains(&name) {
@@ -27,7 +30,8 @@ pub(crate) fn map_name(tape: &Tape) -> String {
         names.push(if reads { "copy" } else { "fill" });
     }
     names.truncate(NAMED_STEPS);
-    format!("cupric_{}_{}", names.join("_"), tape.dtype(tape.results[0]).name())
+    let result = tape.effect.unwrap_or_else(|| tape.results[0]);
+    format!("cupric_{}_{}", names.join("_"), tape.dtype(result).name())
 }
 
 pub(crate) fn map_source(kernel: &MapKernel) -> Source {
@@ -41,6 +45,8 @@ pub(crate) fn map_source(kernel: &MapKernel) -> Source {
     if uses(|dtype| dtype.kind() == Kind::Complex) {
         emit!(source, "#include <cupric/complex.cuh>");
     }
+    let headers: BTreeSet<_> = tape.helpers().map(|helper| helper.header).collect();
+    headers.iter().for_each(|header| emit!(source, "#include <{header}>"));
     emit!(source, "#include <cupric/map.cuh>\n");
 
     let callees = Callees::of(tape);
@@ -80,7 +86,7 @@ fn declare_arguments(source: &mut Source, kernel: &MapKernel) {
     }
 
     if tape.reports() {
-        emit!(source, "  rust::Report* report;");
+        emit!(source, "  Report* report;");
     }
 
     let mut access = kernel.access.iter();

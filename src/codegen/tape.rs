@@ -73,6 +73,10 @@ impl<'a> Callees<'a> {
                 Step::Op(op) => {
                     format!("{}_{}({list})", op.name(), tape.dtype(instruction.arguments[0]))
                 }
+                Step::Helper(helper) => {
+                    let report = if helper.reports { "report, " } else { "" };
+                    format!("{}<{name}>({report}{list})", helper.name)
+                }
                 Step::Call(function, output) => {
                     let first = tape.instructions.iter().position(|i| same_call(i, instruction));
                     let first = first.unwrap_or(register);

@@ -24,7 +24,7 @@ pub(crate) use cuda::ptx;
 pub use grid::{Extent3, Grid};
 pub use kernel_cache::set_kernel_cache_size;
 pub(crate) use module::Module;
-pub(crate) use reports::{register_sites, report_address};
+pub(crate) use reports::{register_site, register_sites, report_address};
 pub use stats::{Stats, stats};
 
 /// Where arrays live and kernels run: a CUDA GPU, or the CPU.

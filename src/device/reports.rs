@@ -1,6 +1,6 @@
-//! What functions written in Rust tell the host: their first fault, and what they print.
+//! What kernels tell the host: their first fault, and what they print.
 //!
-//! Each host thread has its own report in device memory, laid out in `kernels/rust/report.cuh`, so
+//! Each host thread has its own report in device memory, laid out in `kernels/cupric/report.cuh`, so
 //! it hears only of its own launches. A message there is a site's number and the raw values.
 
 use std::cell::Cell;
@@ -10,7 +10,7 @@ use std::sync::{LazyLock, PoisonError, RwLock};
 use super::Device;
 use crate::codegen::{MESSAGE_BYTES, Site};
 use crate::dtype::raw_bytes;
-use crate::error::{Result, error};
+use crate::error::{Error, ErrorKind, Result, error};
 
 /// The length of the log, then the fault.
 const HEAD_BYTES: usize = 8 + MESSAGE_BYTES;
@@ -41,6 +41,13 @@ impl Drop for Owner {
 pub(crate) fn register_sites(sites: Vec<Site>) {
     let mut known = SITES.write().unwrap_or_else(PoisonError::into_inner);
     known.extend(sites.into_iter().map(|site| (site.number, site)));
+}
+
+/// The same for one site, which is made only if it is new.
+pub(crate) fn register_site(number: u64, site: impl FnOnce() -> Site) {
+    if !SITES.read().unwrap_or_else(PoisonError::into_inner).contains_key(&number) {
+        register_sites(vec![site()]);
+    }
 }
 
 /// Where a launch from this thread reports. The thread's next wait for the device reads it.
@@ -76,7 +83,7 @@ pub(super) fn wait_and_deliver(device: Device) -> Result<()> {
             unsafe { device.0.download_vec(address + HEAD_BYTES as u64, logged.min(LOG_BYTES))? };
         clear(device, address)?;
         let mut rest = &log[..];
-        while let Some((text, after)) = read_message(rest) {
+        while let Some((_, text, after)) = read_message(rest) {
             print!("{text}");
             rest = after;
         }
@@ -88,15 +95,15 @@ pub(super) fn wait_and_deliver(device: Device) -> Result<()> {
     }
     // A thread that has faulted can leave others stuck, so its fault is the one to tell.
     let waited = device.0.synchronize();
-    read_message(fault).map_or(waited, |(text, _)| Err(error!(Fault, "{text}")))
+    read_message(fault).map_or(waited, |(kind, text, _)| Err(Error::new(kind, text)))
 }
 
 fn word(bytes: &[u8]) -> u64 {
     bytes.first_chunk().map_or(0, |word| u64::from_le_bytes(*word))
 }
 
-fn read_message(bytes: &[u8]) -> Option<(String, &[u8])> {
+fn read_message(bytes: &[u8]) -> Option<(ErrorKind, String, &[u8])> {
     let site = SITES.read().unwrap_or_else(PoisonError::into_inner).get(&word(bytes))?.clone();
     let (values, rest) = bytes[8..].split_at_checked(site.bytes)?;
-    Some((site.heading + &(site.render)(values), rest))
+    Some((site.kind, site.heading + &(site.render)(values), rest))
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{Ordering, fence};
 use super::{evaluate_one, result, run};
 use crate::device::{Buffer, Device};
 use crate::error::Result;
-use crate::graph::{self, Node, NodeRef};
+use crate::graph::{self, Node, NodeKind, NodeRef};
 use crate::layout::Layout;
 use crate::plan::{Plan, parts_to_keep, prefers_new_buffer};
 
@@ -16,6 +16,8 @@ pub(crate) fn assign(target: &mut NodeRef, slice: &Layout, value: NodeRef) -> Re
     if slice.len() == 0 {
         return Ok(());
     }
+    // A routine cannot be sent to a place.
+    let value = if matches!(value.kind, NodeKind::Routine(_)) { graph::copy(value) } else { value };
     let mut plan = Plan::write(&value);
     // The graph may be all that still shares the target.
     drop(value);
@@ -23,7 +25,7 @@ pub(crate) fn assign(target: &mut NodeRef, slice: &Layout, value: NodeRef) -> Re
     let writable = sole_buffer(target, |buffer| plan.references_to(buffer));
     let in_place = writable.zip(target.layout.through(slice));
     if let Some((buffer, place)) = &in_place
-        && !plan.races_with(buffer, place)
+        && !plan.races_with(buffer, place, target.dtype.size())
     {
         plan.redirect(buffer, place.clone());
         return run(&mut plan);

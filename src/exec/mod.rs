@@ -10,8 +10,8 @@ use smallvec::SmallVec;
 
 use crate::device::{Buffer, Device, Module, report_address};
 use crate::error::Result;
-use crate::graph::{Node, NodeRef};
-use crate::plan::{Plan, Schedule, Slot};
+use crate::graph::{Inputs, Node, NodeRef, Routine};
+use crate::plan::{Plan, Schedule, Slot, Stage};
 use arguments::Arguments;
 
 pub(crate) use assign::{assign, make_writable};
@@ -68,19 +68,10 @@ fn run(plan: &mut Plan) -> Result<()> {
     plan.results.iter().for_each(|&(slot, _)| last_use[slot] = usize::MAX);
 
     for (number, stage) in plan.stages.iter_mut().enumerate() {
-        let mut bases: SmallVec<[Option<u64>; 8]> = SmallVec::new();
-        for operand in &stage.operands {
-            let buffer = operand.slot.map(|slot| fill(&mut plan.slots[slot])).transpose()?;
-            bases.push(buffer.map(|buffer| buffer.address()));
+        match stage.routine.take() {
+            Some(routine) => run_routine(&routine, stage, &mut plan.slots)?,
+            None => launch(device, stage, &mut plan.slots)?,
         }
-        let schedule = Schedule::new(stage, &plan.slots);
-        let report = schedule.kernel.tape.reports().then(|| report_address(device)).transpose()?;
-        let mut arguments = Arguments::new(&schedule, &bases, &stage.scalars, report);
-        let module = Module::for_map(device, schedule.kernel)?;
-        // SAFETY: the arguments are laid out as the kernel declares them. Each layout lies within
-        // its buffer, which the plan holds, and nobody else can see a buffer that is written.
-        unsafe { module.launch(0, &schedule.grid, &mut [arguments.as_pointer()])? };
-
         for slot in stage.operands.iter().filter_map(|operand| operand.slot) {
             if last_use[slot] == number {
                 plan.slots[slot] = Slot::Empty(0);
@@ -88,6 +79,46 @@ fn run(plan: &mut Plan) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn launch(device: Device, stage: &mut Stage, slots: &mut [Slot]) -> Result<()> {
+    let mut bases: SmallVec<[Option<u64>; 8]> = SmallVec::new();
+    for operand in &stage.operands {
+        let buffer = operand.slot.map(|slot| fill(&mut slots[slot])).transpose()?;
+        bases.push(buffer.map(|buffer| buffer.address()));
+    }
+    let schedule = Schedule::new(stage, slots);
+    let report = schedule.kernel.tape.reports().then(|| report_address(device)).transpose()?;
+    let mut arguments = Arguments::new(&schedule, &bases, &stage.scalars, report);
+    let module = Module::for_map(device, schedule.kernel)?;
+    // SAFETY: the arguments are laid out as the kernel declares them. Each layout lies within
+    // its buffer, which the plan holds, and nobody else can see a buffer that is written.
+    unsafe { module.launch(0, &schedule.grid, &mut [arguments.as_pointer()]) }
+}
+
+fn run_routine(routine: &Routine, stage: &Stage, slots: &mut [Slot]) -> Result<()> {
+    let slot_of = |k: usize| stage.operands[k].slot.expect("a routine's operands are stored");
+    let mut inputs = Inputs::new();
+    for (k, input) in stage.tape.inputs().enumerate() {
+        let buffer = fill(&mut slots[slot_of(k)])?.clone();
+        inputs.push(Node::stored(input.dtype, stage.operands[k].layout.clone(), buffer));
+    }
+    let mut result = evaluate_contiguous(&(routine.work)(&inputs)?)?;
+    if result.layout.offset != 0 {
+        result = evaluate_one(&crate::graph::copy(result))?;
+    }
+    let buffer = result.buffer().expect("an evaluated node is stored");
+    slots[slot_of(inputs.len())] = Slot::Filled(buffer.clone());
+    Ok(())
+}
+
+/// Computes each element of a node whose last step writes through an address.
+///
+/// # Safety
+///
+/// The step must stay within the array at that address, which nobody else may be able to see.
+pub(crate) unsafe fn perform(effect: &Node) -> Result<()> {
+    if effect.layout.len() == 0 { Ok(()) } else { run(&mut Plan::perform(effect)) }
 }
 
 /// The device address of a stored node's first element.

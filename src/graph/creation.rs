@@ -23,7 +23,17 @@ pub(crate) fn zeros(dtype: DType, shape: &[usize]) -> Result<NodeRef> {
 /// 0, 1, 2 and so on, in row-major order.
 pub(crate) fn counter(shape: &[usize]) -> Result<NodeRef> {
     check_shape(shape)?;
-    Ok(Node::create(DType::Int64, Layout::contiguous(shape), NodeKind::Counter, Inputs::new()))
+    Ok(positions(Layout::contiguous(shape)))
+}
+
+/// A layout's positions themselves.
+pub(crate) fn positions(layout: Layout) -> NodeRef {
+    Node::create(DType::Int64, layout, NodeKind::Counter, Inputs::new())
+}
+
+/// An `i64` with no axes.
+pub(crate) fn integer(value: i64) -> NodeRef {
+    fill(Scalar::new(value), &[])
 }
 
 fn arithmetic(op: Op, node: NodeRef, value: Value) -> Result<NodeRef> {

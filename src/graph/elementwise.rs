@@ -8,7 +8,7 @@ use super::creation::fill;
 use super::{Inputs, Node, NodeKind, NodeRef};
 use crate::dtype::{DType, Kind, Value};
 use crate::error::{Result, bail};
-use crate::ir::{Function, Op, Step};
+use crate::ir::{Function, Helper, Op, Step};
 use crate::layout::{Layout, broadcast_shapes};
 
 /// An operand: an array of a fixed type, or a number that takes on the type of the operation.
@@ -35,9 +35,13 @@ impl Term {
 }
 
 /// Broadcasts the inputs, of which there is at least one.
-fn compute(step: Step, dtype: DType, inputs: Inputs) -> Result<NodeRef> {
+pub(super) fn compute(step: Step, dtype: DType, inputs: Inputs) -> Result<NodeRef> {
     let shape = broadcast_shapes(inputs.iter().map(|input| input.shape()))?;
     Ok(Node::create(dtype, Layout::contiguous(&shape), NodeKind::Compute(step), inputs))
+}
+
+pub(crate) fn helper(helper: &'static Helper, dtype: DType, inputs: Inputs) -> Result<NodeRef> {
+    compute(Step::Helper(helper), dtype, inputs)
 }
 
 /// Each output of a user's function.

@@ -1,7 +1,10 @@
 //! Arrays and expressions as untyped, immutable nodes, and the rules for their shapes.
 
+mod checks;
 mod creation;
 mod elementwise;
+mod gather;
+mod routine;
 mod views;
 
 use std::sync::Arc;
@@ -14,8 +17,11 @@ use crate::dtype::{DType, Scalar};
 use crate::ir::Step;
 use crate::layout::Layout;
 
-pub(crate) use creation::{arange, constant, counter, linspace, zeros};
-pub(crate) use elementwise::{Term, binary, call, cast, copy, field, select, unary};
+pub(crate) use checks::{checked_index, index_or_none, require};
+pub(crate) use creation::{arange, constant, counter, integer, linspace, positions, zeros};
+pub(crate) use elementwise::{Term, binary, call, cast, copy, field, helper, select, unary};
+pub(crate) use gather::{Pick, gather, gather_along, picked_positions};
+pub(crate) use routine::{Routine, routine};
 pub(crate) use views::{broadcast_for_assignment, broadcast_to, part, reshape, view, whole};
 
 pub(crate) type NodeRef = Arc<Node>;
@@ -47,6 +53,8 @@ pub(crate) enum NodeKind {
     Whole,
     /// A function of the inputs' elements, which broadcast to the shape.
     Compute(Step),
+    /// What a routine makes of the inputs, which are stored first.
+    Routine(Arc<Routine>),
 }
 
 impl Node {
@@ -54,7 +62,7 @@ impl Node {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let read = inputs.iter().fold(0u32, |sum, input| sum.saturating_add(input.cost));
         let cost = match &kind {
-            NodeKind::Stored(_) => Step::Load.cost(dtype),
+            NodeKind::Stored(_) | NodeKind::Routine(_) => Step::Load.cost(dtype),
             NodeKind::Counter => Step::Count.cost(dtype),
             NodeKind::Constant(_) | NodeKind::Whole => 0,
             NodeKind::View => read,

@@ -32,7 +32,7 @@ fn with_layout(node: &NodeRef, layout: Layout) -> NodeRef {
         NodeKind::Constant(value) => return super::creation::fill(*value, &layout.shape),
         NodeKind::Counter => (NodeKind::Counter, smallvec![]),
         NodeKind::View => (NodeKind::View, node.inputs.clone()),
-        NodeKind::Whole | NodeKind::Compute(_) => (NodeKind::View, smallvec![node.clone()]),
+        _ => (NodeKind::View, smallvec![node.clone()]),
     };
     Node::create(node.dtype, layout, kind, inputs)
 }

@@ -5,6 +5,7 @@
 pub(crate) mod built_in;
 mod function;
 mod hashed;
+mod helper;
 mod map;
 mod op;
 #[doc(hidden)]
@@ -14,6 +15,7 @@ mod tape;
 
 pub(crate) use function::{CFunction, Function, FunctionText, Parameter, RustFunction};
 pub(crate) use hashed::Hashed;
+pub(crate) use helper::Helper;
 pub(crate) use map::{Access, MapKernel, Tile, Walk};
 pub(crate) use op::Op;
 pub(crate) use tape::{Instruction, Register, Step, Tape};

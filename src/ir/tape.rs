@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Function, Op};
+use super::{Function, Helper, Op};
 use crate::dtype::DType;
 
 /// The result of an earlier instruction, by its place on the tape.
@@ -15,6 +15,8 @@ pub(crate) struct Tape {
     pub instructions: Vec<Instruction>,
     /// What is stored to each output.
     pub results: SmallVec<[Register; 4]>,
+    /// A step that is run for what it writes through an address. Such a tape has no results.
+    pub effect: Option<Register>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -42,6 +44,7 @@ pub(crate) enum Step {
     /// The second argument where the first is true, else the third.
     Select,
     Op(Op),
+    Helper(&'static Helper),
     /// One output of a user's function. Calls that differ only in the output run it once.
     Call(Arc<Function>, u16),
 }
@@ -58,6 +61,7 @@ impl Step {
             Self::Count | Self::Cast | Self::Field(_) | Self::Select => 1,
             Self::Load => operand.size().clamp(4, 64) as u32,
             Self::Op(op) => op.cost(operand),
+            Self::Helper(helper) => helper.cost,
             Self::Call(function, _) => function.cost(),
         }
     }
@@ -93,9 +97,16 @@ impl Tape {
         })
     }
 
+    pub fn helpers(&self) -> impl Iterator<Item = &'static Helper> {
+        self.instructions.iter().filter_map(|instruction| match instruction.step {
+            Step::Helper(helper) => Some(helper),
+            _ => None,
+        })
+    }
+
     /// Whether the kernel needs a place to report faults and printing.
     pub fn reports(&self) -> bool {
-        self.functions().any(Function::reports)
+        self.functions().any(Function::reports) || self.helpers().any(|helper| helper.reports)
     }
 
     pub fn cost(&self) -> u32 {

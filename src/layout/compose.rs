@@ -8,7 +8,7 @@ impl Layout {
     /// Looks at this layout through `view`, whose positions count this layout's elements in
     /// row-major order. Gives `None` where strides cannot express the result.
     pub fn through(&self, view: &Layout) -> Option<Layout> {
-        if view.len() == 0 {
+        if view.shape.contains(&0) {
             return Some(Layout::contiguous(&view.shape));
         }
         let axes = self.merged_axes();

@@ -1,5 +1,6 @@
 //! Shapes and signed strides. Everything here is pure arithmetic on indices.
 
+mod axes;
 mod compose;
 mod nest;
 mod overlap;
@@ -10,6 +11,8 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::error::{Result, bail};
 
+pub(crate) use axes::AxisSet;
+pub use axes::{Axes, Axis, AxisList, AxisOrAll, Keep};
 pub(crate) use nest::LoopNest;
 pub use shape::Shape;
 pub(crate) use shape::{Dims, Tuple, broadcast_shapes, check_shape};
@@ -48,6 +51,13 @@ impl Layout {
         }
     }
 
+    /// The layout whose positions are each element's index along one axis.
+    pub fn coordinate(shape: &[usize], axis: usize) -> Self {
+        let mut layout = Self::single(0, shape);
+        layout.strides[axis] = 1;
+        layout
+    }
+
     /// Whether this view of an array of `shape` changes nothing.
     pub fn is_identity_of(&self, shape: &[usize]) -> bool {
         self.offset == 0 && *self.shape == *shape && self.is_contiguous()
@@ -71,7 +81,7 @@ impl Layout {
             expected *= extent as isize;
             stride == step
         });
-        in_order || self.len() == 0
+        in_order || self.shape.contains(&0)
     }
 
     /// The lowest and highest position of any element. The layout must not be empty.

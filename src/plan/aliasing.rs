@@ -19,7 +19,7 @@ impl Plan {
     }
 
     /// Whether the last stage might read an element of `place` that another of its threads writes.
-    pub fn races_with(&self, buffer: &Arc<Buffer>, place: &Layout) -> bool {
+    pub fn races_with(&self, buffer: &Arc<Buffer>, place: &Layout, size: usize) -> bool {
         let inputs = self
             .stages
             .last()
@@ -29,6 +29,7 @@ impl Plan {
             inputs.filter(|(_, read)| read.slot.is_some_and(|slot| self.slots[slot].holds(buffer)));
         aliases.any(|(input, read)| {
             input.step == Step::Address
+                || input.dtype.size() != size
                 || !read.layout.same_positions(place) && read.layout.may_overlap(place)
         })
     }

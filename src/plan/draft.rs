@@ -26,13 +26,17 @@ pub(super) struct Draft {
     pub load: Load,
     items: Vec<Item>,
     outputs: SmallVec<[(ItemId, Operand); 1]>,
+    pub effect: Option<ItemId>,
     reason: Reason,
+    /// A stage that is not a kernel, and takes no items.
+    pub routine: Option<Box<Stage>>,
 }
 
 impl Draft {
     pub fn new(shape: &[usize], reason: Reason) -> Self {
         let (load, items) = (Load::new(shape), Vec::with_capacity(8));
-        Self { shape: Dims::from_slice(shape), load, items, outputs: SmallVec::new(), reason }
+        let (shape, outputs) = (Dims::from_slice(shape), SmallVec::new());
+        Self { shape, load, items, outputs, effect: None, reason, routine: None }
     }
 
     pub fn find(&self, test: impl Fn(&Item) -> bool) -> Option<ItemId> {
@@ -63,15 +67,21 @@ impl Draft {
     /// Orders the tape by a walk from the outputs, so that it does not depend on the order in which
     /// the expression was built.
     pub fn finish(mut self) -> Stage {
+        if let Some(stage) = self.routine {
+            return *stage;
+        }
         let tape = Tape { instructions: Vec::with_capacity(self.items.len()), ..Tape::default() };
         let operands = Vec::with_capacity(self.load.operands);
-        let mut stage = Stage { tape, operands, scalars: SmallVec::new(), reason: self.reason };
+        let mut stage =
+            Stage { tape, operands, scalars: SmallVec::new(), reason: self.reason, routine: None };
         let mut registers: SmallVec<[_; 32]> = SmallVec::from_elem(None, self.items.len());
         self.outputs.reverse();
         for &(id, _) in &self.outputs {
             let register = write(&mut self.items, id, &mut registers, &mut stage);
             stage.tape.results.push(register);
         }
+        stage.tape.effect =
+            self.effect.map(|id| write(&mut self.items, id, &mut registers, &mut stage));
         stage.operands.extend(self.outputs.into_iter().map(|(_, operand)| operand));
         stage
     }

@@ -28,6 +28,8 @@ use crate::layout::{Dims, Tuple};
 #[derive(Clone, Debug)]
 pub struct Explanation {
     kernels: Vec<PlannedKernel>,
+    /// Each with the number of kernels before it.
+    routines: Vec<(usize, &'static str)>,
     temporary_bytes: usize,
 }
 
@@ -41,20 +43,26 @@ pub struct PlannedKernel {
 
 impl Explanation {
     pub(crate) fn new(mut plan: Plan) -> Self {
-        let kernels = plan.stages.iter_mut().map(|stage| {
+        let (mut kernels, mut routines) = (Vec::new(), Vec::new());
+        for stage in &mut plan.stages {
+            if let Some(routine) = &stage.routine {
+                routines.push((kernels.len(), routine.name));
+                continue;
+            }
             let (shape, reason) = (stage.operands[0].layout.shape.clone(), stage.reason);
-            PlannedKernel { kernel: Schedule::new(stage, &plan.slots).kernel, shape, reason }
-        });
-        let kernels = kernels.collect();
+            let kernel = Schedule::new(stage, &plan.slots).kernel;
+            kernels.push(PlannedKernel { kernel, shape, reason });
+        }
         plan.results.iter().for_each(|&(slot, _)| plan.slots[slot] = Slot::Empty(0));
         let temporaries = plan.slots.iter().map(|slot| match slot {
             Slot::Empty(bytes) => *bytes,
             Slot::Filled(_) => 0,
         });
-        Self { kernels, temporary_bytes: temporaries.fold(0, usize::saturating_add) }
+        Self { kernels, routines, temporary_bytes: temporaries.fold(0, usize::saturating_add) }
     }
 
-    /// The kernels, in the order that they run. A bare view has none.
+    /// The kernels, in the order that they run. A bare view has none. Those of a routine such as
+    /// `sort` are left out, since it chooses them as it runs.
     pub fn kernels(&self) -> &[PlannedKernel] {
         &self.kernels
     }
@@ -96,10 +104,15 @@ impl fmt::Display for Explanation {
         let (kernels, bytes) =
             (count(self.kernels.len(), "kernel"), count(self.temporary_bytes, "byte"));
         write!(f, "{kernels}, {bytes} of temporaries")?;
-        self.kernels
-            .iter()
-            .zip(1..)
-            .try_for_each(|(kernel, number)| write!(f, "\n{number}. {kernel}"))
+        for done in 0..=self.kernels.len() {
+            for (_, name) in self.routines.iter().filter(|(before, _)| *before == done) {
+                write!(f, "\n-  {name}, with kernels and temporaries of its own")?;
+            }
+            if let Some(kernel) = self.kernels.get(done) {
+                write!(f, "\n{}. {kernel}", done + 1)?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -126,7 +139,7 @@ impl fmt::Display for PlannedKernel {
             Reason::Reshaped => {
                 write!(f, "{split} strides cannot express the reshape that follows")
             }
-            Reason::ReadWhole => write!(f, "{split} a `raw` parameter reads it whole"),
+            Reason::ReadWhole => write!(f, "{split} a gather or a `raw` parameter reads it whole"),
             Reason::KernelFull => {
                 write!(f, "{split} the kernel that uses it has reached its size limit")
             }

@@ -9,10 +9,10 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::draft::{Draft, Item, ItemId};
-use super::{Operand, Plan, Reason, Slot, heuristics};
+use super::{Operand, Plan, Reason, Slot, Stage, heuristics};
 use crate::device::Buffer;
-use crate::graph::{Node, NodeKind};
-use crate::ir::Step;
+use crate::graph::{Node, NodeKind, Routine};
+use crate::ir::{Step, Tape};
 use crate::layout::Layout;
 
 /// For each point of a kernel, a position in a node's row-major order. `None` means the same point.
@@ -38,6 +38,8 @@ struct Demand<'a> {
     uses: SmallVec<[Use; 1]>,
     /// Set ahead for a requested value.
     slot: Option<usize>,
+    /// The first kernel that may store it, since a routine reads it just after.
+    first_host: usize,
 }
 
 #[derive(Default)]
@@ -72,6 +74,17 @@ impl Plan {
         fuser.plan.results.push((slot, Layout::contiguous(value.shape())));
         fuser.finish()
     }
+
+    /// Computes each element of a node for what that writes, and keeps none. It must not be empty.
+    pub fn perform(effect: &Node) -> Self {
+        let mut fuser = Fuser::default();
+        fuser.drafts.push(Draft::new(effect.shape(), Reason::Requested));
+        let item = fuser.drafts[0].add(Item::Pending);
+        let views = input_views(effect, &None).expect("a node can always be seen as it is");
+        fuser.compute(effect, 0, item, views);
+        fuser.drafts[0].effect = Some(item);
+        fuser.finish()
+    }
 }
 
 fn is_only_reshaped(view: &Node, input: &Node) -> bool {
@@ -97,8 +110,8 @@ impl<'a> Fuser<'a> {
 
     /// For each use, the views of the node's inputs; or the reason to store the node instead.
     fn views_if_fused(&self, demand: &Demand) -> Result<SmallVec<[Views; 1]>, Reason> {
-        let Demand { node, uses, slot } = demand;
-        if slot.is_some() {
+        let Demand { node, uses, slot, .. } = demand;
+        if slot.is_some() || matches!(node.kind, NodeKind::Routine(_)) {
             return Err(Reason::Requested);
         }
         if uses.iter().any(|used| used.whole) {
@@ -138,10 +151,17 @@ impl<'a> Fuser<'a> {
     }
 
     fn store(&mut self, demand: Demand<'a>, reason: Reason) {
-        let Demand { node, uses, slot } = demand;
+        let Demand { node, uses, slot, first_host } = demand;
         let slot = Some(slot.unwrap_or_else(|| self.new_slot(node)));
         let layout = Layout::contiguous(node.shape());
-        let host = (layout.len() != 0).then(|| self.kernel_to_store_in(node, &uses, reason));
+        let host = match &node.kind {
+            NodeKind::Routine(routine) => {
+                self.add_routine(node, routine, Operand { slot, layout: layout.clone() });
+                None
+            }
+            _ if layout.len() == 0 => None,
+            _ => Some(self.kernel_to_store_in(node, &uses, first_host, reason)),
+        };
 
         let mut own_item = None;
         for Use { kernel, item, view, whole } in uses {
@@ -169,13 +189,44 @@ impl<'a> Fuser<'a> {
         self.drafts[kernel].add_output(item, Operand { slot, layout });
     }
 
+    fn add_routine(&mut self, node: &'a Node, routine: &Arc<Routine>, output: Operand) {
+        let (mut tape, mut operands) = (Tape::default(), Vec::new());
+        for input in &node.inputs {
+            tape.push(Step::Load, input.dtype, SmallVec::new());
+            operands.push(match input.buffer() {
+                Some(buffer) => {
+                    Operand { slot: Some(self.slot_of(buffer)), layout: input.layout.clone() }
+                }
+                None => {
+                    let slot = Some(self.request_stored(input));
+                    demand_for(&mut self.demands, input).first_host = self.drafts.len() + 1;
+                    Operand { slot, layout: Layout::contiguous(input.shape()) }
+                }
+            });
+        }
+        operands.push(output);
+        let (reason, routine) = (Reason::Requested, Some(routine.clone()));
+        let mut draft = Draft::new(node.shape(), reason);
+        draft.routine =
+            Some(Box::new(Stage { tape, operands, scalars: SmallVec::new(), reason, routine }));
+        self.drafts.push(draft);
+    }
+
     /// Shares a kernel of the node's shape, if one runs before every use that needs the stored value.
-    fn kernel_to_store_in(&mut self, node: &Node, uses: &[Use], reason: Reason) -> usize {
-        let earliest_user = uses.last().map_or(0, |used| used.kernel);
+    fn kernel_to_store_in(
+        &mut self,
+        node: &Node,
+        uses: &[Use],
+        first_host: usize,
+        reason: Reason,
+    ) -> usize {
+        let earliest_user = uses.last().map_or(0, |used| used.kernel).max(first_host);
         let candidates = (earliest_user..self.drafts.len()).rev().take(heuristics::KERNELS_TO_TRY);
         for kernel in candidates {
             let draft = &self.drafts[kernel];
-            let fits = *draft.shape == *node.shape() && draft.load.has_room_for(node, 1);
+            let fits = draft.routine.is_none()
+                && *draft.shape == *node.shape()
+                && draft.load.has_room_for(node, 1);
             if fits && uses.iter().all(|used| used.kernel != kernel || used.is_plain()) {
                 return kernel;
             }
@@ -207,7 +258,7 @@ impl<'a> Fuser<'a> {
                 Some(layout) => self.read(node, kernel, Step::Count, layout),
                 None => self.defer(node, kernel, view, false),
             },
-            NodeKind::View | NodeKind::Compute(_) => self.defer(node, kernel, view, false),
+            _ => self.defer(node, kernel, view, false),
         }
     }
 
@@ -268,9 +319,9 @@ fn demand_for<'a, 'm>(
     demands: &'m mut BTreeMap<u64, Box<Demand<'a>>>,
     node: &'a Node,
 ) -> &'m mut Demand<'a> {
-    demands
-        .entry(node.id)
-        .or_insert_with(|| Box::new(Demand { node, uses: SmallVec::new(), slot: None }))
+    demands.entry(node.id).or_insert_with(|| {
+        Box::new(Demand { node, uses: SmallVec::new(), slot: None, first_host: 0 })
+    })
 }
 
 fn compose(layout: &Layout, view: &View) -> Option<Layout> {

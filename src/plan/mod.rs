@@ -14,6 +14,7 @@ use smallvec::SmallVec;
 
 use crate::device::Buffer;
 use crate::dtype::Scalar;
+use crate::graph::Routine;
 use crate::ir::Tape;
 use crate::layout::Layout;
 
@@ -45,6 +46,8 @@ pub(crate) struct Stage {
     pub operands: Vec<Operand>,
     pub scalars: SmallVec<[Scalar; 4]>,
     pub reason: Reason,
+    /// Runs instead of a kernel. The tape then only says each operand's type.
+    pub routine: Option<Arc<Routine>>,
 }
 
 #[derive(Clone)]

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::{Slot, Stage, heuristics};
 use crate::device::Grid;
 use crate::ir::{Access, MapKernel, Step, Tape, Walk};
-use crate::layout::LoopNest;
+use crate::layout::{Layout, LoopNest};
 
 /// Leaves 32-bit positions room for the spare threads of the last block.
 const NARROW_INDEX_LIMIT: usize = (1 << 31) - (1 << 16);
@@ -69,8 +69,9 @@ impl Schedule {
     /// Takes the stage's tape.
     pub fn new(stage: &mut Stage, slots: &[Slot]) -> Self {
         let layouts = stage.operands.iter().map(|operand| &operand.layout);
-        let output = &stage.operands[stage.operands.len() - 1];
-        let mut nest = LoopNest::new(&output.layout, layouts);
+        let last = &stage.operands[stage.operands.len() - 1].layout;
+        let in_order = stage.tape.effect.map(|_| Layout::contiguous(&last.shape));
+        let mut nest = LoopNest::new(in_order.as_ref().unwrap_or(last), layouts);
         let tape = std::mem::take(&mut stage.tape);
         let (cost, threads) = (tape.cost(), heuristics::THREADS);
 

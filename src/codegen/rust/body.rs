@@ -9,7 +9,7 @@ use super::places::Place;
 use super::{MESSAGE_BYTES, Site, Translated, Unit, spelled};
 use crate::codegen::join;
 use crate::dtype::{Constant, Type, from_bytes};
-use crate::error::{Error, Result, error};
+use crate::error::{Error, ErrorKind, Result, error};
 use crate::ir::built_in::{Check, Level};
 use crate::ir::syntax::{Definition, Fact, FactId, Label, Render};
 
@@ -281,7 +281,7 @@ impl<'a> Body<'a> {
         let mut hasher = DefaultHasher::new();
         (&place, self.definition.path, self.unit.sites.len(), bytes, text).hash(&mut hasher);
         let (number, heading) = (hasher.finish() | 1, if is_fault { place } else { String::new() });
-        self.unit.sites.push(Site { number, heading, bytes, render });
+        self.unit.sites.push(Site { number, kind: ErrorKind::Fault, heading, bytes, render });
         format!("{number:#x}ull")
     }
 }

@@ -21,7 +21,7 @@ use std::rc::Rc;
 
 use super::{Source, emit, is_identifier_char};
 use crate::dtype::{Constant, Type};
-use crate::error::{Result, bail};
+use crate::error::{ErrorKind, Result, bail};
 use crate::ir::syntax::{Definition, Options, Render};
 use body::Body;
 
@@ -38,6 +38,7 @@ const MAX_INSTANCES: usize = 4096;
 pub(crate) struct Site {
     /// The same in every process, since it is part of the source. Never 0.
     pub number: u64,
+    pub kind: ErrorKind,
     pub heading: String,
     /// Of the values that follow the number.
     pub bytes: usize,

@@ -1,0 +1,87 @@
+//! Nodes that check values on the device. A failure is reported by the next download.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use rustc_hash::FxBuildHasher;
+use smallvec::smallvec;
+
+use super::creation::{fill, integer};
+use super::{NodeRef, helper};
+use crate::codegen::Site;
+use crate::device::register_site;
+use crate::dtype::{DType, Scalar};
+use crate::error::{Call, ErrorKind, Result, bail};
+use crate::ir::Helper;
+
+const CHECKED_INDEX: &Helper = &Helper::new("checked_index", "cupric/report.cuh", 6).reporting();
+const INDEX_OR_NONE: &Helper = &Helper::new("index_or_none", "cupric/report.cuh", 6).reporting();
+const REQUIRE: &Helper = &Helper::new("require", "cupric/report.cuh", 2).reporting();
+
+/// A number that stands for a message. It is an argument, so all call sites share one kernel.
+fn site(
+    call: Call,
+    kind: ErrorKind,
+    topic: impl std::hash::Hash,
+    words: usize,
+    render: impl Fn(&[i64]) -> String + Send + Sync + 'static,
+) -> NodeRef {
+    let number = FxBuildHasher.hash_one((call.name(), call.location(), topic)) | 1;
+    register_site(number, || {
+        let location = call.location();
+        let render = Arc::new(move |bytes: &[u8]| {
+            format!("{} (at {location})", render(&bytemuck::pod_collect_to_vec(bytes)))
+        });
+        Site { number, kind, heading: format!("{}: ", call.name()), bytes: 8 * words, render }
+    });
+    fill(Scalar::new(number), &[])
+}
+
+/// Indices of any integer type along an axis, as `i64` from 0 up to `extent`. One that is out of
+/// range faults, and becomes 0.
+pub(crate) fn checked_index(
+    call: Call,
+    indices: NodeRef,
+    axis: usize,
+    extent: usize,
+) -> Result<NodeRef> {
+    check_index(CHECKED_INDEX, call, indices, axis, extent)
+}
+
+/// As [`checked_index`], but an index that is out of range becomes -1.
+pub(crate) fn index_or_none(
+    call: Call,
+    indices: NodeRef,
+    axis: usize,
+    extent: usize,
+) -> Result<NodeRef> {
+    check_index(INDEX_OR_NONE, call, indices, axis, extent)
+}
+
+fn check_index(
+    check: &'static Helper,
+    call: Call,
+    indices: NodeRef,
+    axis: usize,
+    extent: usize,
+) -> Result<NodeRef> {
+    if extent == 0 && indices.layout.len() != 0 {
+        bail!(Index, "every index is out of range for axis {axis}, of length 0");
+    }
+    let site = site(call, ErrorKind::Index, axis, 3, move |words| {
+        let index = if words[1] != 0 { i128::from(words[0]) } else { (words[0] as u64).into() };
+        format!("index {index} is out of range for axis {axis}, of length {}", words[2])
+    });
+    helper(check, DType::Int64, smallvec![site, indices, integer(extent as i64)])
+}
+
+/// `value`, and a fault with this message wherever `holds` is false.
+pub(crate) fn require(
+    call: Call,
+    holds: NodeRef,
+    value: NodeRef,
+    message: &'static str,
+) -> Result<NodeRef> {
+    let site = site(call, ErrorKind::Value, message, 0, move |_| message.into());
+    helper(REQUIRE, value.dtype, smallvec![site, holds, value])
+}

@@ -1,0 +1,29 @@
+//! Steps that are not NumPy's ufuncs: index arithmetic, gathers, scatters and the like.
+
+/// A function template in a header of `kernels/`, called as `name<Result>(arguments...)`.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Helper {
+    pub name: &'static str,
+    pub header: &'static str,
+    /// Roughly the instructions that a call takes.
+    pub cost: u32,
+    /// Whether it can fault, and takes the report before its arguments.
+    pub reports: bool,
+}
+
+impl Helper {
+    pub const fn new(name: &'static str, header: &'static str, cost: u32) -> Self {
+        Self { name, header, cost, reports: false }
+    }
+
+    pub const fn reporting(self) -> Self {
+        Self { reports: true, ..self }
+    }
+
+    /// `(address, position)`: the element there.
+    pub const GATHER: &Self = &Self::new("gather", "cupric/gather.cuh", 6);
+    /// `(position, index, stride)`: `position + index * stride`.
+    pub const ADVANCE: &Self = &Self::new("advance", "cupric/gather.cuh", 2);
+    /// `(first, second)`: `second`, once `first` has been computed.
+    pub const AFTER: &Self = &Self::new("after", "cupric/gather.cuh", 0);
+}
