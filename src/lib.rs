@@ -60,8 +60,8 @@ pub use device::{
     Device, Extent3, Grid, Resources, Stats, set_kernel_cache_size, stats, synchronize,
 };
 pub use dtype::{
-    Bits, Bytes, DType, DeviceValue, Element, Float, NonBool, Number, Promote, RealNumber, Record,
-    RecordType, Storable, Str,
+    Bits, Bytes, DType, DeviceValue, Element, Float, Integer, NonBool, Number, Promote, RealNumber,
+    Record, RecordType, Storable, Str,
 };
 pub use error::{Error, ErrorKind, Result};
 pub use kernel::*;
@@ -85,7 +85,7 @@ pub mod __private {
     pub use crate::kernel::facts::*;
     pub use crate::kernel::launch::{Launch, View, ptx, resources, source};
     pub use crate::kernel::receivers::{Has, built_in, receiver};
-    pub use crate::kernel::ufunc::{At, Choose, Chosen, Common, map};
+    pub use crate::kernel::ufunc::{At, Choose, Chosen, Common, accumulate, map, reduce};
 }
 
 /// Runs the manual's examples as tests.

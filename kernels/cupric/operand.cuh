@@ -101,12 +101,11 @@ CUPRIC_INLINE void load(const O& operand, const P& place, Pack<T, W>& pack) {
   }
 }
 
-// Packs wider than one element are planned only for aligned outputs.
 template <class O, class P, class T, int W>
 CUPRIC_INLINE void store(const O& operand, const P& place, const Pack<T, W>& pack) {
-  static_assert(W == 1 || O::access == Flat || O::access == Row, "a wide store must be aligned");
-  if constexpr (W == 1) {
-    *operand.at(place) = pack.lane[0];
+  if constexpr (W == 1 || (O::access != Flat && O::access != Row)) {
+#pragma unroll
+    for (int lane = 0; lane < W; ++lane) operand.at(place)[lane * operand.step()] = pack.lane[lane];
   } else {
     typedef typename Words<sizeof pack>::type Whole;
     *(Whole*)operand.at(place) = reinterpret<Whole>(pack);

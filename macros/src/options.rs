@@ -26,7 +26,9 @@ impl Options {
             Role::Kernel => {
                 &["lineinfo", "debug", "fastmath", "unchecked", "launch_bounds", "max_registers"]
             }
-            Role::Vectorize => &["lineinfo", "debug", "fastmath", "unchecked", "types"],
+            Role::Vectorize => {
+                &["lineinfo", "debug", "fastmath", "unchecked", "types", "reorderable"]
+            }
             Role::Device | Role::Intrinsic => &["lineinfo", "debug", "fastmath"],
         };
         let mut options = Self::default();

@@ -1,4 +1,4 @@
-//! The typed `map` and `outer` of a ufunc.
+//! The typed `map`, `outer`, `reduce` and `accumulate` of a ufunc.
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -89,11 +89,68 @@ pub fn methods(function: &Function) -> TokenStream {
     );
     let outer = (parameters.len() == 2)
         .then(|| method(quote!(outer), "Applies the function to every pair of elements.", true));
-    let choices = choices(function);
+    let (folds, choices) = (folds(function), choices(function));
     quote! {
-        impl #name { #map #outer }
+        impl #name { #map #outer #folds }
         #choices
     }
+}
+
+/// `reduce` and `accumulate`, for a function of two values that gives another of their type.
+fn folds(function: &Function) -> TokenStream {
+    let (name, ty) = (&function.item.sig.ident, &function.result);
+    let reorderable = function.options.span_of("reorderable");
+    let has_type = |k: usize| {
+        function.parameters[k].ty.to_token_stream().to_string() == quote!(#ty).to_string()
+    };
+    if function.parameters.len() != 2 || !has_type(0) || !has_type(1) {
+        let message =
+            "`reorderable` is for a function of two values that gives another of their type";
+        return reorderable.map_or_else(
+            TokenStream::new,
+            |span| quote_spanned!(span=> ::core::compile_error!(#message);),
+        );
+    }
+    let mut generics = function.generics.clone();
+    let mut bounds = generics.where_clause.take().expect("a definition has a where clause");
+    bounds.predicates.push(syn::parse_quote_spanned!(ty.span()=> #ty: ::cupric::Element));
+    let mut type_names = function.generics.type_params().map(|generic| &generic.ident);
+    let input = match type_names.find(|generic| count_mentions(ty, generic) != 0) {
+        None => quote!(impl ::cupric::UfuncInput<Like: ::cupric::Operand<#ty, Out = #ty>>),
+        Some(generic)
+            if !function.options.types.is_empty() && *generic == quote!(#ty).to_string() =>
+        {
+            let element =
+                quote!(<<Input0 as ::cupric::UfuncInput>::Like as ::cupric::IntoExpr>::Element);
+            generics.params.push(parse_quote!(Input0: ::cupric::UfuncInput));
+            bounds.predicates.push(parse_quote!(#name: ::cupric::__private::Choose<#element, Choice: ::cupric::__private::Chosen<Number = #ty>>));
+            quote!(Input0)
+        }
+        Some(_) => quote!(impl ::cupric::UfuncInput<Like: ::cupric::IntoExpr<Element = #ty>>),
+    };
+
+    let (instance, unsafety, generics) =
+        (function.instance(), function.item.sig.unsafety, &generics.params);
+    let reorderable = reorderable.is_some();
+    let method = |method: TokenStream, axes: TokenStream, docs: &str| {
+        let title = format!("{name}::{method}");
+        quote! {
+            #[doc = #docs]
+            #[track_caller]
+            pub #unsafety fn #method<#generics>(x: #input, along: impl ::cupric::#axes) -> ::cupric::Expr<#ty> #bounds {
+                let x = ::cupric::UfuncInput::erase_input(x);
+                unsafe { ::cupric::__private::#method::<#instance, #ty>(#title, x, along, #reorderable) }
+            }
+        }
+    };
+    let reduce = method(
+        quote!(reduce),
+        quote!(Axes),
+        "Combines the elements along an axis with the function.",
+    );
+    let accumulate =
+        method(quote!(accumulate), quote!(Axis), "Gives each step of `reduce` along an axis.");
+    quote!(#reduce #accumulate)
 }
 
 /// For a ufunc with a list of types, which of them each element type becomes.

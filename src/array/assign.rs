@@ -82,7 +82,7 @@ impl<T: Element> Array<T> {
     }
 
     #[track_caller]
-    pub(super) fn write(&mut self, name: &str, value: Erased) -> Result<()> {
+    pub(crate) fn write(&mut self, name: &str, value: Erased) -> Result<()> {
         self.view_all().write(name, value)
     }
 }

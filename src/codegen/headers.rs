@@ -16,6 +16,7 @@ macro_rules! headers {
 /// For both devices.
 pub(crate) const HEADERS: &[Header] = headers![
     "compat/small_float.h",
+    "cupric/accumulators.cuh",
     "cupric/arithmetic.cuh",
     "cupric/base.cuh",
     "cupric/complex.cuh",
@@ -28,8 +29,11 @@ pub(crate) const HEADERS: &[Header] = headers![
     "cupric/map.cuh",
     "cupric/operand.cuh",
     "cupric/report.cuh",
+    "cupric/rows.cuh",
+    "cupric/scatter.cuh",
     "cupric/signature.cuh",
     "cupric/space.cuh",
+    "cupric/team.cuh",
     "cupy/carray.cuh",
     "cupy/complex.cuh",
     "cupy/math_constants.h" = "compat/math_constants.h",

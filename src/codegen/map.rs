@@ -1,9 +1,9 @@
-//! An elementwise kernel, for the templates of `kernels/cupric/map.cuh`.
+//! A generated kernel, for the templates of `kernels/cupric/map.cuh` and `rows.cuh`.
 
 use std::collections::BTreeSet;
 
 use super::tape::Callees;
-use super::{Source, emit, join};
+use super::{Source, emit, join, rows};
 use crate::dtype::{DType, Kind};
 use crate::ir::{MapKernel, Step, Tape, Walk};
 
@@ -19,6 +19,8 @@ pub(crate) fn map_name(tape: &Tape) -> String {
             Step::Call(function, _) => function.name(),
             Step::Select => "where",
             Step::Helper(helper) if helper.cost > 2 => helper.name,
+            Step::Reduce(reducer) | Step::Fold(reducer) => reducer.name(),
+            Step::Scan(_) => "scan",
             _ => continue,
         };
         if !names.contains(&name) {
@@ -47,7 +49,11 @@ pub(crate) fn map_source(kernel: &MapKernel) -> Source {
     }
     let headers: BTreeSet<_> = tape.helpers().map(|helper| helper.header).collect();
     headers.iter().for_each(|header| emit!(source, "#include <{header}>"));
-    emit!(source, "#include <cupric/map.cuh>\n");
+    if tape.instructions.iter().any(|instruction| matches!(instruction.step, Step::Fold(_))) {
+        emit!(source, "#include <cupric/accumulators.cuh>");
+    }
+    let has_rows = matches!(kernel.walk, Walk::Rows(_));
+    emit!(source, "#include <cupric/{}.cuh>\n", if has_rows { "rows" } else { "map" });
 
     let callees = Callees::of(tape);
     callees.define_functions(&mut source);
@@ -55,8 +61,22 @@ pub(crate) fn map_source(kernel: &MapKernel) -> Source {
     callees.define_ops(&mut source);
     emit!(source, "\nstruct Kernel {{");
     declare_arguments(&mut source, kernel);
-    emit!(source, "  template <class V> CUPRIC_INLINE void compute(V& v, int lane) const {{");
-    callees.compute(&mut source, tape);
+    if has_rows {
+        rows::define_passes(&mut source, &callees, tape);
+    }
+    let state = if has_rows { ", State& s" } else { "" };
+    emit!(
+        source,
+        "  template <class V> CUPRIC_INLINE void compute(V& v, int lane{state}) const {{"
+    );
+    callees.compute(
+        &mut source,
+        tape,
+        &tape.needed_for(tape.results.iter().copied().chain(tape.effect)),
+    );
+    for (output, register) in tape.results.iter().enumerate() {
+        emit!(source, "    v.out{output}.lane[lane] = r{register};");
+    }
     emit!(source, "  }}\n}};\n}}\n");
 
     let threads = kernel.threads;
@@ -71,6 +91,7 @@ pub(crate) fn map_source(kernel: &MapKernel) -> Source {
             emit!(source, "  extern __shared__ __align__(16) char cupric_tiles[];");
             emit!(source, "  cupric::map_tiles<{threads}, {shape}>(kernel, cupric_tiles);");
         }
+        Walk::Rows(_) => emit!(source, "  cupric::RowWalk<cupric::Kernel>(kernel).run();"),
     }
     emit!(source, "}}");
     source
@@ -80,11 +101,12 @@ pub(crate) fn map_source(kernel: &MapKernel) -> Source {
 fn declare_arguments(source: &mut Source, kernel: &MapKernel) {
     let tape = &kernel.tape;
     let (index, rank) = (if kernel.wide_index { "long long" } else { "int" }, kernel.rank);
-    emit!(source, "  static constexpr int rank = {rank};\n  Space<{index}, rank> space;");
-    if matches!(kernel.walk, Walk::Tiles(_)) {
-        emit!(source, "  {index} rows, columns;");
+    emit!(source, "  typedef {index} Index;\n  static constexpr int rank = {rank};");
+    match kernel.walk {
+        Walk::Packs { .. } => emit!(source, "  Space<Index, rank> space;"),
+        Walk::Tiles(_) => emit!(source, "  Space<Index, rank> space;\n  Index rows, columns;"),
+        Walk::Rows(walk) => rows::declare_walk(source, kernel, walk),
     }
-
     if tape.reports() {
         emit!(source, "  Report* report;");
     }
@@ -92,7 +114,7 @@ fn declare_arguments(source: &mut Source, kernel: &MapKernel) {
     let mut access = kernel.access.iter();
     let mut declare = |name: &str, data: &str| {
         let access = access.next().expect("each operand has a way of access");
-        emit!(source, "  Operand<{data}, {access:?}, {index}, rank> {name};");
+        emit!(source, "  Operand<{data}, {access:?}, Index, rank> {name};");
     };
     let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
     for (k, input) in tape.inputs().enumerate() {
@@ -116,9 +138,19 @@ fn declare_arguments(source: &mut Source, kernel: &MapKernel) {
 
     let packs = inputs.iter().chain(&outputs).map(|(name, c)| format!("Pack<{c}, W> {name};"));
     emit!(source, "\n  template <int W> struct Values {{ {} }};", join(packs, " "));
-    for (member, operands) in [("inputs", inputs), ("outputs", outputs)] {
-        let calls = join(operands.iter().map(|(name, _)| format!("f({name}, v.{name});")), " ");
-        let template = "template <class V, class F> CUPRIC_INLINE";
-        emit!(source, "  {template} void {member}(V& v, F f) const {{ {calls} }}");
+    if !matches!(kernel.walk, Walk::Rows(_)) {
+        define_visitor(source, "inputs", inputs.into_iter().map(|(name, _)| name));
     }
+    define_visitor(source, "outputs", outputs.into_iter().map(|(name, _)| name));
+}
+
+/// A member that calls a function with each of these operands and its pack.
+pub(super) fn define_visitor(
+    source: &mut Source,
+    member: &str,
+    operands: impl Iterator<Item = String>,
+) {
+    let calls = join(operands.map(|name| format!("f({name}, v.{name});")), " ");
+    let template = "template <class V, class F> CUPRIC_INLINE";
+    emit!(source, "  {template} void {member}(V& v, F f) const {{ {calls} }}");
 }

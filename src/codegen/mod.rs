@@ -4,6 +4,7 @@ mod function;
 mod headers;
 mod map;
 mod raw;
+mod rows;
 mod rust;
 mod tape;
 

@@ -1,8 +1,9 @@
 //! A tape as C statements, and the small functions that they call.
 
+use super::rows::accumulator;
 use super::{Source, emit, function, join};
 use crate::dtype::DType;
-use crate::ir::{Function, Instruction, Op, Step, Tape};
+use crate::ir::{Function, Instruction, Op, Reducer, Register, Step, Tape};
 
 /// The functions that a tape calls, in order of first use.
 pub(super) struct Callees<'a> {
@@ -14,15 +15,12 @@ impl<'a> Callees<'a> {
     pub fn of(tape: &'a Tape) -> Self {
         let mut callees = Self { ops: Vec::new(), functions: Vec::new() };
         for instruction in &tape.instructions {
-            match &instruction.step {
-                Step::Op(op) => {
-                    let operands = instruction.arguments.iter().map(|&r| tape.dtype(r)).collect();
-                    push_new(&mut callees.ops, (*op, operands, instruction.dtype));
-                }
-                Step::Call(function, _) => push_new(&mut callees.functions, function),
-                _ => {}
+            if let Step::Op(op) = &instruction.step {
+                let operands = instruction.arguments.iter().map(|&r| tape.dtype(r)).collect();
+                push_new(&mut callees.ops, (*op, operands, instruction.dtype));
             }
         }
+        tape.functions().for_each(|function| push_new(&mut callees.functions, function));
         callees
     }
 
@@ -50,21 +48,47 @@ impl<'a> Callees<'a> {
         }
     }
 
-    /// Writes statements that fill `lane` of each output in `v` from the inputs.
-    pub fn compute(&self, source: &mut Source, tape: &Tape) {
-        let (mut inputs, mut scalars) = (0.., 0..);
+    fn call(&self, function: &Function, arguments: &str) -> String {
+        let number = self.functions.iter().position(|f| *f == function);
+        let report = if function.reports() { "report, " } else { "" };
+        format!("{}::cupric_call({report}{arguments})", function::namespace(number.unwrap_or(0)))
+    }
+
+    /// The last argument of an accumulator that combines with a user's function, or nothing.
+    pub fn combiner(&self, tape: &Tape, register: Register) -> String {
+        let reducer = tape.instructions[usize::from(register)].step.reducer();
+        reducer.and_then(Reducer::function).map_or(String::new(), |function| {
+            format!(", [&](auto a, auto b) {{ return {}.out0; }}", self.call(function, "a, b"))
+        })
+    }
+
+    /// Writes a statement for each needed instruction, which reads `lane` of the inputs in `v` and
+    /// the accumulators in `s`.
+    pub fn compute(&self, source: &mut Source, tape: &Tape, needed: &[bool]) {
+        let passes = tape.passes();
+        let (mut inputs, mut scalars) = (0, 0);
         for (register, instruction) in tape.instructions.iter().enumerate() {
+            let (input, scalar) = (inputs, scalars);
+            inputs += usize::from(instruction.step.takes_input());
+            scalars += usize::from(instruction.step == Step::Scalar);
+            if !needed[register] {
+                continue;
+            }
+            let own = register as Register;
+            let state = || {
+                let pass = passes.iter().position(|pass| pass.contains(&own));
+                format!("s.pass{}.a{own}", pass.unwrap_or(0))
+            };
             let name = instruction.dtype.c_name();
             let arguments: Vec<_> = instruction.arguments.iter().map(|r| format!("r{r}")).collect();
             let list = arguments.join(", ");
-            let next = |numbers: &mut std::ops::RangeFrom<usize>| numbers.next().unwrap_or(0);
             let value = match &instruction.step {
-                Step::Load | Step::Count => format!("v.in{}.lane[lane]", next(&mut inputs)),
+                Step::Load | Step::Count => format!("v.in{input}.lane[lane]"),
                 Step::Address => {
-                    emit!(source, "    const {name}* r{register} = in{}.data;", next(&mut inputs));
+                    emit!(source, "    const {name}* r{register} = in{input}.data;");
                     continue;
                 }
-                Step::Scalar => format!("scalar{}", next(&mut scalars)),
+                Step::Scalar => format!("scalar{scalar}"),
                 Step::Cast if tape.dtype(instruction.arguments[0]) == instruction.dtype => list,
                 Step::Cast if !instruction.dtype.is_number() => "{}".into(),
                 Step::Cast => format!("convert<{name}>({list})"),
@@ -78,24 +102,37 @@ impl<'a> Callees<'a> {
                     format!("{}<{name}>({report}{list})", helper.name)
                 }
                 Step::Call(function, output) => {
-                    let first = tape.instructions.iter().position(|i| same_call(i, instruction));
-                    let first = first.unwrap_or(register);
+                    let is_first =
+                        |&k: &usize| needed[k] && same_call(&tape.instructions[k], instruction);
+                    let first = (0..register).find(is_first).unwrap_or(register);
                     if first == register {
-                        let number = self.functions.iter().position(|f| *f == &**function);
-                        let report = if function.reports() { "report, " } else { "" };
-                        let space = function::namespace(number.unwrap_or(0));
                         emit!(
                             source,
-                            "    const auto call{register} = {space}::cupric_call({report}{list});"
+                            "    const auto call{register} = {};",
+                            self.call(function, &list)
                         );
                     }
                     format!("call{first}.out{output}")
                 }
+                Step::Reduce(_) => format!("result({})", state()),
+                Step::Scan(_) => {
+                    emit!(source, "    {}.add({list}{});", state(), self.combiner(tape, own));
+                    format!("{}.value()", state())
+                }
+                Step::Fold(reducer) => {
+                    emit!(source, "    {} a{own};", accumulator(tape, own, false));
+                    for (index, term) in arguments.iter().enumerate() {
+                        let last = if reducer.takes_index() {
+                            format!(", {index}")
+                        } else {
+                            self.combiner(tape, own)
+                        };
+                        emit!(source, "    a{own}.add({term}{last});");
+                    }
+                    format!("result(a{own})")
+                }
             };
             emit!(source, "    const {name} r{register} = {value};");
-        }
-        for (output, register) in tape.results.iter().enumerate() {
-            emit!(source, "    v.out{output}.lane[lane] = r{register};");
         }
     }
 }

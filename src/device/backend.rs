@@ -14,6 +14,11 @@ pub(super) trait Backend: Send + Sync {
     /// A GPU's compute capability, such as 90.
     fn architecture(&self) -> Option<u32>;
 
+    /// Whether threads should share a row, which makes them wait for each other.
+    fn has_teams(&self) -> bool {
+        true
+    }
+
     fn total_memory(&self) -> usize;
 
     /// Memory aligned to at least 16 bytes, or `None` if there is no room. `bytes` is not 0.

@@ -54,6 +54,11 @@ impl Device {
         self.0.architecture().is_some()
     }
 
+    /// Whether threads should share a row.
+    pub(crate) fn has_teams(&self) -> bool {
+        self.0.has_teams()
+    }
+
     fn choose() -> Result<Self> {
         let setting = std::env::var_os("CUPRIC_DEVICE").unwrap_or_default();
         let setting = setting.to_string_lossy();

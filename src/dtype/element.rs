@@ -33,6 +33,8 @@ pub trait Number: Element + Debug + PartialEq + Default + Display + bytemuck::No
     type Real: Number;
     /// The result of `%`, `pow` and shifts: `i8` for `bool`, or `Self`.
     type Counted: Number;
+    /// The result of `sum` and `prod`: `u64` for unsigned types, `i64` for other integers and `bool`.
+    type Total: Number;
     /// The result of mixing with a weak integer: `i64` for `bool`, or `Self`.
     type WithInteger: Number;
     /// The result of mixing with a weak complex number.
@@ -61,6 +63,13 @@ pub trait RealNumber: Number {}
 )]
 pub trait Bits: RealNumber {}
 
+/// An integer type: one that can index.
+#[diagnostic::on_unimplemented(
+    message = "indices must be integers, and `{Self}` is not an integer element type",
+    note = "select by a mask with `extract`, and convert with `.cast::<i64>()` or `as i64`"
+)]
+pub trait Integer: Bits + NonBool {}
+
 /// `f16`, `bf16`, `f32` or `f64`: the bound for code that is generic over precision.
 ///
 /// Constants enter such code through [`scalar`](crate::scalar).
@@ -76,8 +85,14 @@ pub trait Bits: RealNumber {}
 /// ```
 #[diagnostic::on_unimplemented(message = "`{Self}` is not f16, bf16, f32 or f64")]
 pub trait Float:
-    Number<Inexact = Self, Quotient = Self, Real = Self, Counted = Self, WithInteger = Self>
-    + NonBool
+    Number<
+        Inexact = Self,
+        Quotient = Self,
+        Real = Self,
+        Counted = Self,
+        Total = Self,
+        WithInteger = Self,
+    > + NonBool
     + RealNumber
     + num_traits::Float
     + num_traits::NumAssignOps
@@ -111,13 +126,14 @@ macro_rules! elements {
 with_numbers!(elements);
 
 macro_rules! numbers {
-    ($($type:ty: $inexact:ty, $quotient:ty, $real:ty, $counted:ty, $with_integer:ty,
-        $with_complex:ty [$($family:ident)*];)*) => {$(
+    ($($type:ty: $inexact:ty, $quotient:ty, $real:ty, $counted:ty, $total:ty,
+        $with_integer:ty, $with_complex:ty [$($family:ident)*];)*) => {$(
         impl Number for $type {
             type Inexact = $inexact;
             type Quotient = $quotient;
             type Real = $real;
             type Counted = $counted;
+            type Total = $total;
             type WithInteger = $with_integer;
             type WithComplex = $with_complex;
         }
@@ -129,19 +145,19 @@ type C32 = Complex<f32>;
 type C64 = Complex<f64>;
 
 numbers! {
-    bool: f16,  f64,  bool, i8,   i64,  C64 [RealNumber Bits];
-    i8:   f16,  f64,  i8,   i8,   i8,   C64 [RealNumber NonBool Bits];
-    u8:   f16,  f64,  u8,   u8,   u8,   C64 [RealNumber NonBool Bits];
-    i16:  f32,  f64,  i16,  i16,  i16,  C64 [RealNumber NonBool Bits];
-    u16:  f32,  f64,  u16,  u16,  u16,  C64 [RealNumber NonBool Bits];
-    i32:  f64,  f64,  i32,  i32,  i32,  C64 [RealNumber NonBool Bits];
-    u32:  f64,  f64,  u32,  u32,  u32,  C64 [RealNumber NonBool Bits];
-    i64:  f64,  f64,  i64,  i64,  i64,  C64 [RealNumber NonBool Bits];
-    u64:  f64,  f64,  u64,  u64,  u64,  C64 [RealNumber NonBool Bits];
-    f16:  f16,  f16,  f16,  f16,  f16,  C32 [RealNumber NonBool Float];
-    bf16: bf16, bf16, bf16, bf16, bf16, C32 [RealNumber NonBool Float];
-    f32:  f32,  f32,  f32,  f32,  f32,  C32 [RealNumber NonBool Float];
-    f64:  f64,  f64,  f64,  f64,  f64,  C64 [RealNumber NonBool Float];
-    C32:  C32,  C32,  f32,  C32,  C32,  C32 [NonBool];
-    C64:  C64,  C64,  f64,  C64,  C64,  C64 [NonBool];
+    bool: f16,  f64,  bool, i8,   i64,  i64,  C64 [RealNumber Bits];
+    i8:   f16,  f64,  i8,   i8,   i64,  i8,   C64 [RealNumber NonBool Bits Integer];
+    u8:   f16,  f64,  u8,   u8,   u64,  u8,   C64 [RealNumber NonBool Bits Integer];
+    i16:  f32,  f64,  i16,  i16,  i64,  i16,  C64 [RealNumber NonBool Bits Integer];
+    u16:  f32,  f64,  u16,  u16,  u64,  u16,  C64 [RealNumber NonBool Bits Integer];
+    i32:  f64,  f64,  i32,  i32,  i64,  i32,  C64 [RealNumber NonBool Bits Integer];
+    u32:  f64,  f64,  u32,  u32,  u64,  u32,  C64 [RealNumber NonBool Bits Integer];
+    i64:  f64,  f64,  i64,  i64,  i64,  i64,  C64 [RealNumber NonBool Bits Integer];
+    u64:  f64,  f64,  u64,  u64,  u64,  u64,  C64 [RealNumber NonBool Bits Integer];
+    f16:  f16,  f16,  f16,  f16,  f16,  f16,  C32 [RealNumber NonBool Float];
+    bf16: bf16, bf16, bf16, bf16, bf16, bf16, C32 [RealNumber NonBool Float];
+    f32:  f32,  f32,  f32,  f32,  f32,  f32,  C32 [RealNumber NonBool Float];
+    f64:  f64,  f64,  f64,  f64,  f64,  f64,  C64 [RealNumber NonBool Float];
+    C32:  C32,  C32,  f32,  C32,  C32,  C32,  C32 [NonBool];
+    C64:  C64,  C64,  f64,  C64,  C64,  C64,  C64 [NonBool];
 }

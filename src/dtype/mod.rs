@@ -14,7 +14,7 @@ use std::str::FromStr;
 use crate::error::{Error, error};
 
 pub use device_value::{Constant, DeviceValue, Type, stored_constant};
-pub use element::{Bits, Element, Float, NonBool, Number, RealNumber};
+pub use element::{Bits, Element, Float, Integer, NonBool, Number, RealNumber};
 pub(crate) use element::{Sealed, with_numbers};
 pub use promotion::{Lookup, Promote};
 pub use record::{Field, Record, RecordType, record_type};
@@ -144,6 +144,11 @@ impl DType {
 
     pub(crate) const fn is_integer(self) -> bool {
         matches!(self.kind(), Kind::Signed | Kind::Unsigned)
+    }
+
+    /// The cheaper of `i32` and `i64` that holds every count up to `most`.
+    pub(crate) fn index_up_to(most: usize) -> Self {
+        if most < i32::MAX as usize { Self::Int32 } else { Self::Int64 }
     }
 
     pub(crate) const fn is_half(self) -> bool {

@@ -6,7 +6,6 @@ use smallvec::SmallVec;
 
 use crate::dtype::Scalar;
 use crate::ir::Walk;
-use crate::layout::Dims;
 use crate::plan::Schedule;
 
 pub(super) struct Arguments {
@@ -17,14 +16,16 @@ pub(super) struct Arguments {
 }
 
 impl Arguments {
-    /// `bases` has each operand's buffer address, or `None` for a counter.
+    /// `bases` has each operand's buffer address, or `None` for a counter. Only split rows have
+    /// stages and partials.
     pub fn new(
         schedule: &Schedule,
         bases: &[Option<u64>],
         scalars: &[Scalar],
         report: Option<u64>,
+        (stage, partials): (usize, u64),
     ) -> Self {
-        let Schedule { kernel, nest, .. } = schedule;
+        let Schedule { kernel, nest, split, .. } = schedule;
         let index_bytes = if kernel.wide_index { 8 } else { 4 };
         let mut arguments = Self { storage: SmallVec::new(), len: 0, index_bytes };
         match kernel.walk {
@@ -35,6 +36,22 @@ impl Arguments {
                     .iter()
                     .for_each(|&extent| arguments.push_index(extent));
             }
+            Walk::Rows(rows) => {
+                let row_rank = usize::from(rows.row_rank);
+                let (outer, inner) = nest.extents.split_at(if rows.across {
+                    nest.rank() - row_rank
+                } else {
+                    row_rank
+                });
+                let spaces = if rows.across { [inner, outer] } else { [outer, inner] };
+                spaces.into_iter().for_each(|extents| arguments.push_space(extents));
+            }
+        }
+        if let Some(split) = split {
+            [split.columns, split.count, stage]
+                .into_iter()
+                .for_each(|field| arguments.push_index(field));
+            arguments.push(&partials.to_le_bytes());
         }
 
         report.inspect(|address| arguments.push(&address.to_le_bytes()));
@@ -56,7 +73,7 @@ impl Arguments {
         arguments
     }
 
-    fn push_space(&mut self, extents: &Dims) {
+    fn push_space(&mut self, extents: &[usize]) {
         self.push_index(extents.iter().product());
         for (axis, &extent) in extents.iter().enumerate() {
             // The outermost coordinate is what remains, with no division.

@@ -71,9 +71,13 @@ fn sole_buffer(
     (is_sole && !node.layout.may_repeat()).then_some(buffer)
 }
 
+pub(crate) fn is_writable(node: &NodeRef) -> bool {
+    sole_buffer(node, |_| 0).is_some()
+}
+
 /// Copies a stored node into row-major order, unless it owns its elements and has a layout that suits.
 pub(crate) fn make_writable(node: &mut NodeRef, suits: impl Fn(&Layout) -> bool) -> Result<()> {
-    if sole_buffer(node, |_| 0).is_none() || !suits(&node.layout) {
+    if !is_writable(node) || !suits(&node.layout) {
         *node = evaluate_one(&graph::copy(node.clone()))?;
     }
     Ok(())

@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::device::{Buffer, Device, Module, report_address};
+use crate::device::{Buffer, Device, Grid, Module, report_address};
 use crate::error::Result;
 use crate::graph::{Inputs, Node, NodeRef, Routine};
 use crate::plan::{Plan, Schedule, Slot, Stage};
 use arguments::Arguments;
 
-pub(crate) use assign::{assign, make_writable};
+pub(crate) use assign::{assign, is_writable, make_writable};
 pub(crate) use transfer::{download, upload};
 
 /// Gives a stored node for each root.
@@ -87,13 +87,30 @@ fn launch(device: Device, stage: &mut Stage, slots: &mut [Slot]) -> Result<()> {
         let buffer = operand.slot.map(|slot| fill(&mut slots[slot])).transpose()?;
         bases.push(buffer.map(|buffer| buffer.address()));
     }
-    let schedule = Schedule::new(stage, slots);
+    let schedule = Schedule::new(stage, slots, device.has_teams());
     let report = schedule.kernel.tape.reports().then(|| report_address(device)).transpose()?;
-    let mut arguments = Arguments::new(&schedule, &bases, &stage.scalars, report);
+    let partials = schedule
+        .split
+        .as_ref()
+        .map(|split| Buffer::new(device, split.partial_bytes))
+        .transpose()?;
+    let passes = schedule.split.as_ref().map_or(0, |split| split.passes);
+    let arguments = (0..=passes).map(|pass| {
+        let partials = partials.as_ref().map_or(0, Buffer::address);
+        Arguments::new(&schedule, &bases, &stage.scalars, report, (pass, partials))
+    });
+    let arguments: SmallVec<[_; 1]> = arguments.collect();
     let module = Module::for_map(device, schedule.kernel)?;
-    // SAFETY: the arguments are laid out as the kernel declares them. Each layout lies within
-    // its buffer, which the plan holds, and nobody else can see a buffer that is written.
-    unsafe { module.launch(0, &schedule.grid, &mut [arguments.as_pointer()]) }
+    for (pass, mut arguments) in arguments.into_iter().enumerate() {
+        let grid = match schedule.grid {
+            grid if pass == passes && stage.per_row => Grid::new(grid.blocks()[0], grid.threads()),
+            grid => grid,
+        };
+        // SAFETY: the arguments are laid out as the kernel declares them. Each layout lies within
+        // its buffer, which the plan holds, and nobody else can see a buffer that is written.
+        unsafe { module.launch(0, &grid, &mut [arguments.as_pointer()])? };
+    }
+    Ok(())
 }
 
 fn run_routine(routine: &Routine, stage: &Stage, slots: &mut [Slot]) -> Result<()> {

@@ -4,6 +4,7 @@ mod checks;
 mod creation;
 mod elementwise;
 mod gather;
+mod reduction;
 mod routine;
 mod views;
 
@@ -14,13 +15,14 @@ use smallvec::SmallVec;
 
 use crate::device::Buffer;
 use crate::dtype::{DType, Scalar};
-use crate::ir::Step;
-use crate::layout::Layout;
+use crate::ir::{Reducer, Step};
+use crate::layout::{AxisSet, Layout};
 
 pub(crate) use checks::{checked_index, index_or_none, require};
 pub(crate) use creation::{arange, constant, counter, integer, linspace, positions, zeros};
 pub(crate) use elementwise::{Term, binary, call, cast, copy, field, helper, select, unary};
 pub(crate) use gather::{Pick, gather, gather_along, picked_positions};
+pub(crate) use reduction::{index_in_row, reduce, scan};
 pub(crate) use routine::{Routine, routine};
 pub(crate) use views::{broadcast_for_assignment, broadcast_to, part, reshape, view, whole};
 
@@ -36,6 +38,10 @@ pub(crate) struct Node {
     pub inputs: Inputs,
     /// Roughly the instructions that one element takes, with everything that it reads.
     pub cost: u32,
+    /// At least the arrays that it reads.
+    pub reads: u32,
+    /// The number of terms behind each element, if it is a function of a reduction. Otherwise 0.
+    pub terms: usize,
 }
 
 pub(crate) type Inputs = SmallVec<[NodeRef; 3]>;
@@ -53,6 +59,11 @@ pub(crate) enum NodeKind {
     Whole,
     /// A function of the inputs' elements, which broadcast to the shape.
     Compute(Step),
+    /// The first input combined along some axes, which stay with length 1. Any second input gives
+    /// the elements' indices.
+    Reduce(Reducer, AxisSet),
+    /// The input combined along one axis, up to each element.
+    Scan(Reducer, AxisSet),
     /// What a routine makes of the inputs, which are stored first.
     Routine(Arc<Routine>),
 }
@@ -63,13 +74,34 @@ impl Node {
         let read = inputs.iter().fold(0u32, |sum, input| sum.saturating_add(input.cost));
         let cost = match &kind {
             NodeKind::Stored(_) | NodeKind::Routine(_) => Step::Load.cost(dtype),
+            // Their own work is never repeated for long: they are stored instead.
+            NodeKind::Reduce(..) | NodeKind::Scan(..) => Step::Load.cost(dtype),
             NodeKind::Counter => Step::Count.cost(dtype),
             NodeKind::Constant(_) | NodeKind::Whole => 0,
             NodeKind::View => read,
             NodeKind::Compute(step) => read.saturating_add(step.cost(inputs[0].dtype)),
         };
+        let reads = match &kind {
+            NodeKind::Constant(_) => 0,
+            NodeKind::View | NodeKind::Compute(_) => {
+                inputs.iter().fold(0u32, |sum, input| sum.saturating_add(input.reads))
+            }
+            _ => 1,
+        };
+        let terms = match &kind {
+            NodeKind::Reduce(_, axes) => axes.len_in(inputs[0].shape()),
+            NodeKind::View | NodeKind::Compute(_) => {
+                let reduced = inputs.iter().filter(|input| input.terms != 0);
+                reduced
+                    .filter(|input| input.layout.len() == layout.len())
+                    .map(|input| input.terms)
+                    .max()
+                    .unwrap_or(0)
+            }
+            _ => 0,
+        };
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Arc::new(Self { id, dtype, layout, kind, inputs, cost })
+        Arc::new(Self { id, dtype, layout, kind, inputs, cost, reads, terms })
     }
 
     pub fn stored(dtype: DType, layout: Layout, buffer: Arc<Buffer>) -> NodeRef {

@@ -1,4 +1,4 @@
-//! An elementwise kernel: a tape, and the way that threads walk its operands.
+//! A generated kernel: a tape, and the way that threads walk its operands.
 
 use smallvec::SmallVec;
 
@@ -29,6 +29,30 @@ pub(crate) enum Walk {
     },
     /// Each block takes a tile of the last two loops.
     Tiles(Tile),
+    /// A team of threads takes each row, to reduce or scan it.
+    Rows(Rows),
+}
+
+/// The most 32-bit words of one row that a block keeps in its registers.
+pub(crate) const MAX_RESIDENT_ROW: usize = 1 << 15;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Rows {
+    /// Loops over rows. The others run along one.
+    pub row_rank: u8,
+    pub team: u16,
+    /// At a time, each thread takes `unroll` packs of `width` neighbouring elements.
+    pub width: u8,
+    pub unroll: u8,
+    /// Whether neighbours in memory belong to different rows. The loops over rows then come last.
+    pub across: bool,
+    /// Whether a team takes its whole row at once, and so reads it once.
+    pub resident: bool,
+    /// Whether several blocks share a row.
+    pub split: bool,
+    /// Whether the outputs have one element for each row.
+    pub per_row: bool,
+    pub wide_sums: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

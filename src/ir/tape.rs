@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Function, Helper, Op};
+use super::{Function, Helper, Op, Reducer};
 use crate::dtype::DType;
 
 /// The result of an earlier instruction, by its place on the tape.
@@ -47,11 +47,24 @@ pub(crate) enum Step {
     Helper(&'static Helper),
     /// One output of a user's function. Calls that differ only in the output run it once.
     Call(Arc<Function>, u16),
+    /// Combines its argument over the kernel's whole row.
+    Reduce(Reducer),
+    /// Combines its argument over the row, up to the current element.
+    Scan(Reducer),
+    /// Combines its arguments.
+    Fold(Reducer),
 }
 
 impl Step {
     pub fn takes_input(&self) -> bool {
         matches!(self, Self::Load | Self::Count | Self::Address)
+    }
+
+    pub fn reducer(&self) -> Option<&Reducer> {
+        match self {
+            Self::Reduce(reducer) | Self::Scan(reducer) | Self::Fold(reducer) => Some(reducer),
+            _ => None,
+        }
     }
 
     /// Roughly the instructions that one element takes, given the type of the first argument.
@@ -62,6 +75,7 @@ impl Step {
             Self::Load => operand.size().clamp(4, 64) as u32,
             Self::Op(op) => op.cost(operand),
             Self::Helper(helper) => helper.cost,
+            Self::Reduce(reducer) | Self::Scan(reducer) | Self::Fold(reducer) => reducer.cost(),
             Self::Call(function, _) => function.cost(),
         }
     }
@@ -93,7 +107,7 @@ impl Tape {
     pub fn functions(&self) -> impl Iterator<Item = &Function> {
         self.instructions.iter().filter_map(|instruction| match &instruction.step {
             Step::Call(function, _) => Some(&**function),
-            _ => None,
+            step => step.reducer()?.function(),
         })
     }
 
@@ -102,6 +116,61 @@ impl Tape {
             Step::Helper(helper) => Some(helper),
             _ => None,
         })
+    }
+
+    /// Those that run along the kernel's rows.
+    pub fn reducers(&self) -> impl Iterator<Item = &Reducer> {
+        self.along_rows().filter_map(|instruction| instruction.step.reducer())
+    }
+
+    fn along_rows(&self) -> impl Iterator<Item = &Instruction> {
+        self.instructions.iter().filter(|i| matches!(i.step, Step::Reduce(_) | Step::Scan(_)))
+    }
+
+    pub fn scans(&self) -> bool {
+        self.instructions.iter().any(|instruction| matches!(instruction.step, Step::Scan(_)))
+    }
+
+    /// At least the size of all the accumulators of one row.
+    pub fn state_bytes(&self) -> usize {
+        let has_wide_alignment = self.along_rows().any(|i| self.dtype(i.arguments[0]).size() > 8);
+        let bytes = |i: &Instruction| Some(i.step.reducer()?.bytes(self.dtype(i.arguments[0])));
+        let unit = if has_wide_alignment { 16 } else { 8 };
+        self.along_rows().filter_map(bytes).map(|bytes| bytes.next_multiple_of(unit)).sum()
+    }
+
+    /// The reductions, in groups that each need only earlier groups, and then any scans as one more.
+    pub fn passes(&self) -> Vec<Vec<Register>> {
+        let (mut passes, mut scans) = (Vec::<Vec<_>>::new(), Vec::new());
+        let mut ready_after = Vec::with_capacity(self.instructions.len());
+        for (instruction, register) in self.instructions.iter().zip(0..) {
+            let arguments = instruction.arguments.iter().map(|&r| ready_after[usize::from(r)]);
+            let mut ready = arguments.max().unwrap_or(0);
+            match instruction.step {
+                Step::Reduce(_) => {
+                    passes.resize(passes.len().max(ready + 1), Vec::new());
+                    passes[ready].push(register);
+                    ready += 1;
+                }
+                Step::Scan(_) => scans.push(register),
+                _ => {}
+            }
+            ready_after.push(ready);
+        }
+        passes.extend((!scans.is_empty()).then_some(scans));
+        passes
+    }
+
+    /// For each instruction, whether these need it, given the results of reductions.
+    pub fn needed_for(&self, registers: impl IntoIterator<Item = Register>) -> Vec<bool> {
+        let mut needed = vec![false; self.instructions.len()];
+        registers.into_iter().for_each(|r| needed[usize::from(r)] = true);
+        for (register, instruction) in self.instructions.iter().enumerate().rev() {
+            if needed[register] && !matches!(instruction.step, Step::Reduce(_)) {
+                instruction.arguments.iter().for_each(|&r| needed[usize::from(r)] = true);
+            }
+        }
+        needed
     }
 
     /// Whether the kernel needs a place to report faults and printing.

@@ -33,9 +33,9 @@ use crate::layout::{Shape, broadcast_shapes};
 /// ```
 #[derive(Clone, Debug)]
 pub struct ElementwiseKernel {
-    inputs: Vec<Declared>,
-    outputs: Vec<Declared>,
-    text: Arc<Hashed<FunctionText>>,
+    pub(super) inputs: Vec<Declared>,
+    pub(super) outputs: Vec<Declared>,
+    pub(super) text: Arc<Hashed<FunctionText>>,
     uses_index: bool,
 }
 
@@ -48,29 +48,26 @@ impl ElementwiseKernel {
     /// any order, so it cannot use barriers or warp functions.
     #[track_caller]
     pub unsafe fn new(inputs: &str, outputs: &str, body: &str, name: &str) -> Result<Self> {
-        Call::here("ElementwiseKernel::new").run(|| {
-            if !is_identifier(name) {
-                bail!(Value, "the kernel name {name:?} is not a C identifier");
-            }
-            let (inputs, outputs) =
-                (parameter_list::parse(inputs)?, parameter_list::parse(outputs)?);
-            if outputs.is_empty() {
-                bail!(Value, "`{name}` has no outputs");
-            }
-            if let Some(Declared { name, .. }) = outputs.iter().find(|output| output.raw) {
-                bail!(
-                    Value,
-                    "the output `{name}` cannot be `raw`; to write anywhere, use a RawKernel"
-                );
-            }
-            let names: Vec<_> =
-                inputs.iter().chain(&outputs).map(|declared| &declared.name).collect();
-            if let Some(twice) = (1..names.len()).find(|&k| names[..k].contains(&names[k])) {
-                bail!(Value, "two parameters are named `{}`", names[twice]);
-            }
-            let text = Arc::new(FunctionText::new(name, "", body));
-            Ok(Self { inputs, outputs, text, uses_index: names_the_index(body) })
-        })
+        Call::here("ElementwiseKernel::new").run(|| Self::declare(inputs, outputs, body, name))
+    }
+
+    pub(super) fn declare(inputs: &str, outputs: &str, body: &str, name: &str) -> Result<Self> {
+        if !is_identifier(name) {
+            bail!(Value, "the kernel name {name:?} is not a C identifier");
+        }
+        let (inputs, outputs) = (parameter_list::parse(inputs)?, parameter_list::parse(outputs)?);
+        if outputs.is_empty() {
+            bail!(Value, "`{name}` has no outputs");
+        }
+        if let Some(Declared { name, .. }) = outputs.iter().find(|output| output.raw) {
+            bail!(Value, "the output `{name}` cannot be `raw`; to write anywhere, use a RawKernel");
+        }
+        let names: Vec<_> = inputs.iter().chain(&outputs).map(|declared| &declared.name).collect();
+        if let Some(twice) = (1..names.len()).find(|&k| names[..k].contains(&names[k])) {
+            bail!(Value, "two parameters are named `{}`", names[twice]);
+        }
+        let text = Arc::new(FunctionText::new(name, "", body));
+        Ok(Self { inputs, outputs, text, uses_index: names_the_index(body) })
     }
 
     /// Sets code to stand before the body: `#include`s, macros and `__device__` functions. It sees
@@ -107,12 +104,13 @@ impl ElementwiseKernel {
         O::wrap(Produced(Call::here(&self.text.name).run(outputs)))
     }
 
-    fn apply(
+    /// Checks the number and the kinds of arguments and results.
+    pub(super) fn check_call(
         &self,
-        over: Option<&[usize]>,
         arguments: Vec<(Erased, DType)>,
         results: &[DType],
-    ) -> Result<Vec<NodeRef>> {
+        may_update: bool,
+    ) -> Result<Vec<(Term, DType)>> {
         let terms = arguments.into_iter().map(|(argument, dtype)| Ok((argument.0?, dtype)));
         let terms = terms.collect::<Result<Vec<_>>>()?;
         if let Some(dtype) =
@@ -120,7 +118,7 @@ impl ElementwiseKernel {
         {
             bail!(Type, "{dtype} is not a number; use a `#[vectorize]` function");
         }
-        let updates = terms.len() == self.inputs.len() + self.outputs.len();
+        let updates = may_update && terms.len() == self.inputs.len() + self.outputs.len();
         let inputs = if updates { self.inputs.len() } else { terms.len() };
         for (what, declared, given) in
             [("input", &self.inputs, inputs), ("output", &self.outputs, results.len())]
@@ -135,6 +133,17 @@ impl ElementwiseKernel {
                 );
             }
         }
+        Ok(terms)
+    }
+
+    fn apply(
+        &self,
+        over: Option<&[usize]>,
+        arguments: Vec<(Erased, DType)>,
+        results: &[DType],
+    ) -> Result<Vec<NodeRef>> {
+        let terms = self.check_call(arguments, results, true)?;
+        let updates = terms.len() > self.inputs.len();
         if over.is_none() && !updates && self.inputs.iter().all(|input| input.raw) {
             bail!(Shape, "no input gives the outputs a shape; pass one with `call_over`");
         }
@@ -143,12 +152,7 @@ impl ElementwiseKernel {
 
         let mut inputs = graph::Inputs::new();
         for (parameter, (term, _)) in function.inputs.iter().chain(&function.outputs).zip(terms) {
-            let node = convert(parameter, term)?;
-            if parameter.raw {
-                inputs.extend([graph::whole(node.clone()), count(node.layout.len())?]);
-            } else {
-                inputs.push(node);
-            }
+            inputs.extend(convert(parameter, term)?);
         }
         if function.indexed {
             let shape = broadcast_shapes(inputs.iter().map(|input| input.shape()).chain(over))?;
@@ -158,7 +162,11 @@ impl ElementwiseKernel {
     }
 
     /// Gives every parameter its type for one call.
-    fn specialise(&self, terms: &[(Term, DType)], results: &[DType]) -> Result<CFunction> {
+    pub(super) fn specialise(
+        &self,
+        terms: &[(Term, DType)],
+        results: &[DType],
+    ) -> Result<CFunction> {
         let mut placeholders: Vec<(String, DType)> = Vec::new();
         let mut typed = |declared: &Declared| {
             let dtype = match declared.type_name {
@@ -205,7 +213,7 @@ fn names_the_index(text: &str) -> bool {
     text.split(|c| !is_identifier_char(c)).any(|word| INDEX_NAMES.contains(&word))
 }
 
-fn count(value: usize) -> Result<NodeRef> {
+pub(super) fn count(value: usize) -> Result<NodeRef> {
     graph::constant(Scalar::new(value as i64), &[])
 }
 
@@ -221,7 +229,8 @@ fn common_type<'a>(terms: impl Iterator<Item = &'a (Term, DType)> + Clone) -> DT
     })
 }
 
-fn convert(parameter: &Parameter, term: Term) -> Result<NodeRef> {
+/// What a function takes for a parameter.
+pub(super) fn convert(parameter: &Parameter, term: Term) -> Result<Vec<NodeRef>> {
     let Parameter { name, dtype, .. } = parameter;
     if let Term::Node(node) = &term
         && !node.dtype.casts_safely_to(*dtype)
@@ -232,7 +241,13 @@ fn convert(parameter: &Parameter, term: Term) -> Result<NodeRef> {
             "the input `{name}` is {dtype}, which cannot hold {given}; use `.cast::<{rust}>()`"
         );
     }
-    term.into_node(*dtype).map_err(|cause| error!(Type, "the input `{name}`: {cause}"))
+    let node =
+        term.into_node(*dtype).map_err(|cause| error!(Type, "the input `{name}`: {cause}"))?;
+    Ok(if parameter.raw {
+        vec![graph::whole(node.clone()), count(node.layout.len())?]
+    } else {
+        vec![node]
+    })
 }
 
 /// The arguments of an [`ElementwiseKernel`]: one array, expression or scalar, or a tuple of up

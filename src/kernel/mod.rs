@@ -10,6 +10,7 @@ mod parameter_list;
 mod raw;
 #[doc(hidden)]
 pub(crate) mod receivers;
+mod reduction;
 mod signature;
 pub(crate) mod translations;
 pub(crate) mod ufunc;
@@ -19,4 +20,5 @@ pub use elementwise::{ElementwiseKernel, Inputs, Outputs};
 pub use gpu::Nd;
 pub use launch::{Readable, Writable};
 pub use raw::{RawKernel, RawModule, RawModuleBuilder};
+pub use reduction::ReductionKernel;
 pub use ufunc::UfuncInput;

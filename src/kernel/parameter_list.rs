@@ -39,7 +39,12 @@ fn parse_one(text: &str) -> Result<Declared> {
     if INDEX_NAMES.contains(&name) {
         bail!(Value, "a parameter cannot be named `{name}`, which the body uses for its index");
     }
-    let type_name = match *type_name.as_bytes() {
+    Ok(Declared { name: name.into(), type_name: parse_type(type_name, name)?, raw })
+}
+
+/// The type of the variable `name`.
+pub(super) fn parse_type(type_name: &str, name: &str) -> Result<TypeName> {
+    Ok(match *type_name.as_bytes() {
         [letter] if letter.is_ascii_alphabetic() => TypeName::Placeholder(letter.into()),
         // These are 64 bits to NumPy and 32 to C, so either reading would surprise someone.
         _ if matches!(type_name, "float" | "int" | "uint") => {
@@ -49,6 +54,5 @@ fn parse_one(text: &str) -> Result<Declared> {
             dtype if dtype.is_number() => TypeName::Fixed(dtype),
             _ => bail!(Type, "`{type_name} {name}` is not a number; use a `#[vectorize]` function"),
         },
-    };
-    Ok(Declared { name: name.into(), type_name, raw })
+    })
 }

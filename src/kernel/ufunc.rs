@@ -10,9 +10,10 @@ use super::translations::Translations;
 use crate::array::{Array, Erased, Expr, IntoExpr, Operand, Weak, WeakNumber, asarray};
 use crate::codegen::translate_ufunc;
 use crate::dtype::{DType, Element, Lookup, Number};
-use crate::error::{Call, Result};
+use crate::error::{Call, Result, bail};
 use crate::graph::{self, NodeRef, Term};
-use crate::ir::{Function, Hashed};
+use crate::ir::{Function, Hashed, Reducer};
+use crate::layout::{Axes, Axis, Tuple};
 
 /// An argument of a `#[vectorize]` function's `map`: an [`Array`], an [`Expr`], a scalar, or host
 /// data (an ndarray, a slice, an array or a `Vec`), which is uploaded.
@@ -137,15 +138,61 @@ pub unsafe fn map<I: Define, O: Outputs>(
     arguments: Vec<Erased>,
     outer: bool,
 ) -> O::Exprs {
-    static UFUNCS: Translations<(Arc<Function>, Arc<[DType]>)> = Translations::new();
     let outputs = || {
-        let (function, inputs) = UFUNCS.get::<I>(Vec::new(), |definition, _| {
-            let (function, inputs, sites) = translate_ufunc(definition)?;
-            Ok(((Arc::new(Function::Rust(Hashed::new(function))), inputs.into()), sites))
-        })?;
+        let (function, inputs) = translated::<I>()?;
         apply(&function, &inputs, arguments, outer, O::DTYPES)
     };
     O::wrap(Produced(Call::here(name).run(outputs)))
+}
+
+/// # Safety
+/// `I` takes two `T` and gives one. If it is an `unsafe fn`, its terms are met for each call.
+#[track_caller]
+pub unsafe fn reduce<I: Define, T: Element>(
+    name: &str,
+    x: Erased,
+    axes: impl Axes,
+    reorderable: bool,
+) -> Expr<T> {
+    Expr::build(name, || {
+        let x = x.0?.into_node(T::DTYPE)?;
+        let (axes, keeps) = axes.set_of(x.shape())?;
+        if !reorderable && axes.iter().count() > 1 {
+            let (axes, shape) = (Vec::from_iter(axes.iter()), Tuple(x.shape()));
+            bail!(
+                Value,
+                "axes {axes:?} of shape {shape} have no one order; name one axis, or write `#[vectorize(reorderable)]`"
+            );
+        }
+        let total =
+            graph::reduce(Reducer::User { function: translated::<I>()?.0, reorderable }, x, axes)?;
+        if keeps { Ok(total) } else { graph::reshape(&total, &axes.remove(total.shape())) }
+    })
+}
+
+/// # Safety
+/// As for [`reduce`].
+#[track_caller]
+pub unsafe fn accumulate<I: Define, T: Element>(
+    name: &str,
+    x: Erased,
+    axis: impl Axis,
+    reorderable: bool,
+) -> Expr<T> {
+    Expr::build(name, || {
+        let x = x.0?.into_node(T::DTYPE)?;
+        let axis = axis.of(x.shape())?;
+        Ok(graph::scan(Reducer::User { function: translated::<I>()?.0, reorderable }, x, axis))
+    })
+}
+
+/// The function, and the types of its parameters.
+fn translated<I: Define>() -> Result<(Arc<Function>, Arc<[DType]>)> {
+    static UFUNCS: Translations<(Arc<Function>, Arc<[DType]>)> = Translations::new();
+    UFUNCS.get::<I>(Vec::new(), |definition, _| {
+        let (function, inputs, sites) = translate_ufunc(definition)?;
+        Ok(((Arc::new(Function::Rust(Hashed::new(function))), inputs.into()), sites))
+    })
 }
 
 fn apply(

@@ -139,6 +139,20 @@ impl Layout {
         Self { shape: own_shape, strides, offset: self.offset }.broadcast(shape)
     }
 
+    /// Repeats each element along the axes that `shape` has after this layout's own.
+    pub fn extend_to(&mut self, shape: &[usize]) {
+        self.shape.extend_from_slice(&shape[self.shape.len()..]);
+        self.strides.resize(shape.len(), 0);
+    }
+
+    /// Drops the axes from `rank` on, if nothing moves along them.
+    pub fn trim_to(&mut self, rank: usize) {
+        if self.strides[rank..].iter().all(|&stride| stride == 0) {
+            self.shape.truncate(rank);
+            self.strides.truncate(rank);
+        }
+    }
+
     /// The elements `start..start + len` along one axis.
     pub fn narrowed(&self, axis: usize, start: usize, len: usize) -> Self {
         let mut layout = self.clone();

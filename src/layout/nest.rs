@@ -73,6 +73,25 @@ impl LoopNest {
         &self.strides[layout * self.rank()..][..self.rank()]
     }
 
+    /// The step along the innermost loop, which is 0 if there is just one element.
+    pub fn inner_stride(&self, layout: usize) -> isize {
+        if self.len() == 1 { 0 } else { self.strides(layout)[self.rank() - 1] }
+    }
+
+    /// These loops around those of other axes of the same layouts, which start at `origins`.
+    pub fn around(&self, inner: &Self, origins: impl Iterator<Item = isize>) -> Self {
+        let extents = self.extents.iter().chain(&inner.extents).copied().collect();
+        let mut both = Self { extents, strides: SmallVec::new(), offsets: SmallVec::new() };
+        for (layout, origin) in origins.enumerate() {
+            for nest in [self, inner] {
+                both.strides.extend_from_slice(&nest.strides(layout)[..nest.rank() - 1]);
+                both.strides.push(nest.inner_stride(layout));
+            }
+            both.offsets.push(self.offsets[layout] + inner.offsets[layout] - origin);
+        }
+        both
+    }
+
     /// Whether a layout's position advances by one with each element visited.
     pub fn is_flat(&self, layout: usize) -> bool {
         let mut expected = 1;

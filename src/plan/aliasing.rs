@@ -25,21 +25,26 @@ impl Plan {
             .last()
             .into_iter()
             .flat_map(|stage| stage.tape.inputs().zip(&stage.operands));
+        let mut place = place.clone();
+        if let Some(stage) = self.stages.last() {
+            place.extend_to(&stage.operands[0].layout.shape);
+        }
         let mut aliases =
             inputs.filter(|(_, read)| read.slot.is_some_and(|slot| self.slots[slot].holds(buffer)));
         aliases.any(|(input, read)| {
             input.step == Step::Address
                 || input.dtype.size() != size
-                || !read.layout.same_positions(place) && read.layout.may_overlap(place)
+                || !read.layout.same_positions(&place) && read.layout.may_overlap(&place)
         })
     }
 
     /// Sends the result of a [`Plan::write`] to a place in a buffer.
-    pub fn redirect(&mut self, buffer: &Arc<Buffer>, place: Layout) {
+    pub fn redirect(&mut self, buffer: &Arc<Buffer>, mut place: Layout) {
         let slot = self.results[0].0;
         self.slots[slot] = Slot::Filled(buffer.clone());
         let operands = self.stages.last_mut().into_iter().flat_map(|stage| &mut stage.operands);
         if let Some(output) = operands.into_iter().rfind(|operand| operand.slot == Some(slot)) {
+            place.extend_to(&output.layout.shape);
             output.layout = place;
         }
     }

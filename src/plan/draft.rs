@@ -1,12 +1,13 @@
 //! A kernel while it is being filled, from its outputs back towards its inputs.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::heuristics::Load;
 use super::{Operand, Reason, Stage};
 use crate::dtype::{DType, Scalar};
 use crate::ir::{Register, Step, Tape};
-use crate::layout::Dims;
+use crate::layout::{AxisSet, Dims};
 
 /// A value's place in its draft.
 pub(super) type ItemId = usize;
@@ -21,10 +22,24 @@ pub(super) enum Item {
     Same(ItemId),
 }
 
-pub(super) struct Draft {
+/// What all the reductions and scans of a kernel have in common.
+#[derive(PartialEq)]
+pub(super) struct DraftRows {
+    /// The shape of their inputs, and the axes of it that they run along.
     pub shape: Dims,
+    pub axes: AxisSet,
+    /// Whether those axes are added after the kernel's own. Otherwise the kernel has this shape.
+    pub are_added: bool,
+}
+
+pub(super) struct Draft {
+    /// That of the outputs.
+    pub shape: Dims,
+    pub rows: Option<DraftRows>,
     pub load: Load,
     items: Vec<Item>,
+    /// The items that a reduction or scan along the rows reads, directly or not.
+    feeding_rows: FxHashSet<ItemId>,
     outputs: SmallVec<[(ItemId, Operand); 1]>,
     pub effect: Option<ItemId>,
     reason: Reason,
@@ -36,7 +51,17 @@ impl Draft {
     pub fn new(shape: &[usize], reason: Reason) -> Self {
         let (load, items) = (Load::new(shape), Vec::with_capacity(8));
         let (shape, outputs) = (Dims::from_slice(shape), SmallVec::new());
-        Self { shape, load, items, outputs, effect: None, reason, routine: None }
+        Self {
+            shape,
+            rows: None,
+            load,
+            items,
+            feeding_rows: FxHashSet::default(),
+            outputs,
+            effect: None,
+            reason,
+            routine: None,
+        }
     }
 
     pub fn find(&self, test: impl Fn(&Item) -> bool) -> Option<ItemId> {
@@ -56,7 +81,28 @@ impl Draft {
     /// Decides a pending item, which so far counted as an operand.
     pub fn resolve(&mut self, id: ItemId, item: Item) {
         self.load.operands -= usize::from(!matches!(item, Item::Read(..)));
+        match &item {
+            Item::Compute(Step::Reduce(_) | Step::Scan(_), _, inputs) => {
+                self.feeding_rows.extend(inputs)
+            }
+            Item::Compute(_, _, inputs) if self.feeds_rows(id) => self.feeding_rows.extend(inputs),
+            Item::Same(input) if self.feeds_rows(id) => self.feeding_rows.extend([input]),
+            _ => {}
+        }
         self.items[id] = item;
+    }
+
+    pub fn feeds_rows(&self, id: ItemId) -> bool {
+        self.feeding_rows.contains(&id)
+    }
+
+    /// Counts one more accumulator along the rows.
+    pub fn add_to_rows(&mut self, rows: DraftRows, bytes: usize) {
+        if self.rows.is_none() {
+            self.load.loops += 1 + rows.axes.iter().count();
+        }
+        self.load.state_bytes += bytes;
+        self.rows = Some(rows);
     }
 
     pub fn add_output(&mut self, id: ItemId, operand: Operand) {
@@ -72,8 +118,7 @@ impl Draft {
         }
         let tape = Tape { instructions: Vec::with_capacity(self.items.len()), ..Tape::default() };
         let operands = Vec::with_capacity(self.load.operands);
-        let mut stage =
-            Stage { tape, operands, scalars: SmallVec::new(), reason: self.reason, routine: None };
+        let mut stage = Stage { tape, operands, reason: self.reason, ..Stage::default() };
         let mut registers: SmallVec<[_; 32]> = SmallVec::from_elem(None, self.items.len());
         self.outputs.reverse();
         for &(id, _) in &self.outputs {
@@ -83,6 +128,17 @@ impl Draft {
         stage.tape.effect =
             self.effect.map(|id| write(&mut self.items, id, &mut registers, &mut stage));
         stage.operands.extend(self.outputs.into_iter().map(|(_, operand)| operand));
+        match self.rows {
+            Some(DraftRows { shape, axes, are_added: true }) => {
+                stage.rows =
+                    (self.shape.len()..).zip(axes.iter()).map(|(added, _)| added).collect();
+                stage.per_row = true;
+                self.shape.extend(axes.iter().map(|axis| shape[axis]));
+                stage.operands.iter_mut().for_each(|operand| operand.layout.extend_to(&self.shape));
+            }
+            Some(rows) => stage.rows = rows.axes,
+            None => {}
+        }
         stage
     }
 }

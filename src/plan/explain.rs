@@ -50,7 +50,7 @@ impl Explanation {
                 continue;
             }
             let (shape, reason) = (stage.operands[0].layout.shape.clone(), stage.reason);
-            let kernel = Schedule::new(stage, &plan.slots).kernel;
+            let kernel = Schedule::new(stage, &plan.slots, true).kernel;
             kernels.push(PlannedKernel { kernel, shape, reason });
         }
         plan.results.iter().for_each(|&(slot, _)| plan.slots[slot] = Slot::Empty(0));
@@ -129,6 +129,16 @@ impl fmt::Display for PlannedKernel {
             Walk::Packs { width: 1, .. } => write!(f, "element by element")?,
             Walk::Packs { width, .. } => write!(f, "in packs of {width}")?,
             Walk::Tiles(tile) => write!(f, "in tiles of {} x {}", tile.rows, tile.columns)?,
+            Walk::Rows(rows) => {
+                let passes = tape.passes().len()
+                    + usize::from(!rows.per_row && (rows.split || !tape.scans()));
+                let (team, times) =
+                    (count(rows.team.into(), "thread"), if rows.resident { 1 } else { passes });
+                write!(f, "{team} to a row, which is read {}", count(times, "time"))?;
+                if rows.split {
+                    write!(f, ", in parts, over {} launches", tape.passes().len() + 1)?;
+                }
+            }
         }
         let split = "\n   split off because";
         match self.reason {
@@ -140,6 +150,9 @@ impl fmt::Display for PlannedKernel {
                 write!(f, "{split} strides cannot express the reshape that follows")
             }
             Reason::ReadWhole => write!(f, "{split} a gather or a `raw` parameter reads it whole"),
+            Reason::OtherRows => {
+                write!(f, "{split} what uses it does not run along the same rows")
+            }
             Reason::KernelFull => {
                 write!(f, "{split} the kernel that uses it has reached its size limit")
             }

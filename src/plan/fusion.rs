@@ -6,18 +6,23 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::draft::{Draft, Item, ItemId};
+use super::placement::{Placement, along_rows, within_threads};
+use super::views::{View, Views, compose, input_views};
 use super::{Operand, Plan, Reason, Slot, Stage, heuristics};
 use crate::device::Buffer;
 use crate::graph::{Node, NodeKind, Routine};
 use crate::ir::{Step, Tape};
 use crate::layout::Layout;
 
-/// For each point of a kernel, a position in a node's row-major order. `None` means the same point.
-type View = Option<Layout>;
-type Views = SmallVec<[View; 3]>;
+/// How a use of a node is computed.
+enum Fused {
+    /// From these views of its inputs.
+    Elementwise(Views),
+    Combined(Placement),
+}
 
 struct Use {
     kernel: usize,
@@ -80,8 +85,8 @@ impl Plan {
         let mut fuser = Fuser::default();
         fuser.drafts.push(Draft::new(effect.shape(), Reason::Requested));
         let item = fuser.drafts[0].add(Item::Pending);
-        let views = input_views(effect, &None).expect("a node can always be seen as it is");
-        fuser.compute(effect, 0, item, views);
+        let fused = fuser.as_output(effect, 0, false).expect("an effect is elementwise");
+        fuser.compute(effect, 0, item, fused);
         fuser.drafts[0].effect = Some(item);
         fuser.finish()
     }
@@ -95,10 +100,10 @@ impl<'a> Fuser<'a> {
     fn finish(mut self) -> Plan {
         while let Some((_, mut demand)) = self.demands.pop_last() {
             demand.uses.sort_by_key(|used| used.kernel);
-            match self.views_if_fused(&demand) {
-                Ok(views) => {
-                    for (used, views) in demand.uses.iter().zip(views) {
-                        self.compute(demand.node, used.kernel, used.item, views);
+            match self.try_to_fuse(&demand) {
+                Ok(all) => {
+                    for (used, fused) in demand.uses.iter().zip(all) {
+                        self.compute(demand.node, used.kernel, used.item, fused);
                     }
                 }
                 Err(reason) => self.store(*demand, reason),
@@ -108,8 +113,8 @@ impl<'a> Fuser<'a> {
         self.plan
     }
 
-    /// For each use, the views of the node's inputs; or the reason to store the node instead.
-    fn views_if_fused(&self, demand: &Demand) -> Result<SmallVec<[Views; 1]>, Reason> {
+    /// For each use, how to compute the node there; or the reason to store it instead.
+    fn try_to_fuse(&self, demand: &Demand) -> Result<SmallVec<[Fused; 1]>, Reason> {
         let Demand { node, uses, slot, .. } = demand;
         if slot.is_some() || matches!(node.kind, NodeKind::Routine(_)) {
             return Err(Reason::Requested);
@@ -121,7 +126,21 @@ impl<'a> Fuser<'a> {
         if node.inputs.is_empty() {
             return Err(Reason::Reshaped);
         }
-        let points = |used: &Use| self.drafts[used.kernel].shape.iter().product();
+        let is_combined = matches!(node.kind, NodeKind::Reduce(..) | NodeKind::Scan(..));
+        if let ([used], true) = (&uses[..], is_combined) {
+            let draft = &self.drafts[used.kernel];
+            if let Some(rows) = along_rows(node, draft, &used.view, draft.feeds_rows(used.item)) {
+                return Ok(smallvec![Fused::Combined(rows)]);
+            }
+        }
+        let points = |used: &Use| {
+            let shape =
+                used.view.as_ref().map_or(&self.drafts[used.kernel].shape, |view| &view.shape);
+            let points: usize = shape.iter().product();
+            // What follows a reduction and is broadcast over its row is computed once for the row.
+            let is_per_row = !is_combined && points == node.layout.len().saturating_mul(node.terms);
+            if is_per_row { node.layout.len() } else { points }
+        };
         let evaluations = uses.iter().map(points).fold(0, usize::saturating_add);
         if heuristics::is_worth_storing(node, uses.len(), evaluations) {
             return Err(Reason::Repeated(evaluations.div_ceil(node.layout.len())));
@@ -131,23 +150,62 @@ impl<'a> Fuser<'a> {
                 return Err(Reason::KernelFull);
             }
         }
-        uses.iter().map(|used| input_views(node, &used.view).ok_or(Reason::Reshaped)).collect()
+        let fuse = |used: &Use| match is_combined {
+            true => within_threads(node, &self.drafts[used.kernel], &used.view, uses.len())
+                .map(Fused::Combined)
+                .ok_or(Reason::OtherRows),
+            false => input_views(node, &used.view).map(Fused::Elementwise).ok_or(Reason::Reshaped),
+        };
+        uses.iter().map(fuse).collect()
+    }
+
+    /// How a kernel of the node's shape would compute it, if it can.
+    fn as_output(&self, node: &Node, kernel: usize, feeds_rows: bool) -> Option<Fused> {
+        let draft = &self.drafts[kernel];
+        match node.kind {
+            NodeKind::Reduce(..) if node.terms == 1 => {
+                within_threads(node, draft, &None, 1).map(Fused::Combined)
+            }
+            NodeKind::Reduce(..) | NodeKind::Scan(..) => {
+                along_rows(node, draft, &None, feeds_rows).map(Fused::Combined)
+            }
+            _ => input_views(node, &None).map(Fused::Elementwise),
+        }
     }
 
     /// Makes `item` the node's value, and asks for its inputs.
-    fn compute(&mut self, node: &'a Node, kernel: usize, item: ItemId, views: Views) {
-        let inputs = node.inputs.iter().zip(views);
-        let inputs: SmallVec<_> =
-            inputs.map(|(input, view)| self.request(input, kernel, view)).collect();
-        let draft = &mut self.drafts[kernel];
-        let resolved = match &node.kind {
-            NodeKind::Compute(step) => {
-                draft.load.cost += step.cost(node.inputs[0].dtype);
-                Item::Compute(step.clone(), node.dtype, inputs)
+    fn compute(&mut self, node: &'a Node, kernel: usize, item: ItemId, fused: Fused) {
+        let (mut inputs, all) = (SmallVec::new(), node.inputs.iter());
+        let step = match (fused, &node.kind) {
+            (Fused::Elementwise(views), kind) => {
+                inputs
+                    .extend(all.zip(views).map(|(input, view)| self.request(input, kernel, view)));
+                let NodeKind::Compute(step) = kind else {
+                    return self.drafts[kernel].resolve(item, Item::Same(inputs[0]));
+                };
+                step.clone()
             }
-            _ => Item::Same(inputs[0]),
+            (Fused::Combined(Placement::Fold(views)), NodeKind::Reduce(reducer, _)) => {
+                inputs.extend(
+                    views.into_iter().map(|view| self.request(&node.inputs[0], kernel, Some(view))),
+                );
+                Step::Fold(reducer.clone())
+            }
+            (
+                Fused::Combined(Placement::Rows(rows, view)),
+                NodeKind::Reduce(reducer, _) | NodeKind::Scan(reducer, _),
+            ) => {
+                self.drafts[kernel].add_to_rows(rows, reducer.bytes(node.inputs[0].dtype));
+                inputs.extend(all.map(|input| self.request(input, kernel, view.clone())));
+                let step =
+                    if matches!(node.kind, NodeKind::Scan(..)) { Step::Scan } else { Step::Reduce };
+                step(reducer.clone())
+            }
+            _ => unreachable!("only reductions and scans are placed"),
         };
-        draft.resolve(item, resolved);
+        let draft = &mut self.drafts[kernel];
+        draft.load.cost += step.cost(node.inputs[0].dtype);
+        draft.resolve(item, Item::Compute(step, node.dtype, inputs));
     }
 
     fn store(&mut self, demand: Demand<'a>, reason: Reason) {
@@ -182,8 +240,8 @@ impl<'a> Fuser<'a> {
             self.request(node, kernel, None)
         } else {
             let item = own_item.unwrap_or_else(|| self.drafts[kernel].add(Item::Pending));
-            let views = input_views(node, &None).expect("a node can always be seen as it is");
-            self.compute(node, kernel, item, views);
+            let fused = self.as_output(node, kernel, false).expect("the kernel was chosen to suit");
+            self.compute(node, kernel, item, fused);
             item
         };
         self.drafts[kernel].add_output(item, Operand { slot, layout });
@@ -207,8 +265,7 @@ impl<'a> Fuser<'a> {
         operands.push(output);
         let (reason, routine) = (Reason::Requested, Some(routine.clone()));
         let mut draft = Draft::new(node.shape(), reason);
-        draft.routine =
-            Some(Box::new(Stage { tape, operands, scalars: SmallVec::new(), reason, routine }));
+        draft.routine = Some(Box::new(Stage { tape, operands, routine, ..Stage::default() }));
         self.drafts.push(draft);
     }
 
@@ -227,7 +284,10 @@ impl<'a> Fuser<'a> {
             let fits = draft.routine.is_none()
                 && *draft.shape == *node.shape()
                 && draft.load.has_room_for(node, 1);
-            if fits && uses.iter().all(|used| used.kernel != kernel || used.is_plain()) {
+            let mut own = uses.iter().filter(|used| used.kernel == kernel);
+            let feeds_rows = own.clone().any(|used| draft.feeds_rows(used.item));
+            if fits && own.all(Use::is_plain) && self.as_output(node, kernel, feeds_rows).is_some()
+            {
                 return kernel;
             }
         }
@@ -262,7 +322,8 @@ impl<'a> Fuser<'a> {
         }
     }
 
-    fn read(&mut self, node: &Node, kernel: usize, step: Step, layout: Layout) -> ItemId {
+    fn read(&mut self, node: &Node, kernel: usize, step: Step, mut layout: Layout) -> ItemId {
+        layout.trim_to(self.drafts[kernel].shape.len());
         let slot = node.buffer().map(|buffer| self.slot_of(buffer));
         let draft = &mut self.drafts[kernel];
         let known = draft.find(|item| {
@@ -273,8 +334,11 @@ impl<'a> Fuser<'a> {
         known.unwrap_or_else(|| draft.add(Item::Read(step, node.dtype, Operand { slot, layout })))
     }
 
-    fn defer(&mut self, node: &'a Node, kernel: usize, view: View, whole: bool) -> ItemId {
-        let view = view.filter(|view| !view.is_identity_of(node.shape()));
+    fn defer(&mut self, node: &'a Node, kernel: usize, mut view: View, whole: bool) -> ItemId {
+        let rank = self.drafts[kernel].shape.len();
+        view.iter_mut().for_each(|view| view.trim_to(rank));
+        let view =
+            view.filter(|view| view.shape.len() > rank || !view.is_identity_of(node.shape()));
         let uses = &mut demand_for(&mut self.demands, node).uses;
         let same = |used: &&Use| {
             (used.kernel, used.whole) == (kernel, whole)
@@ -322,32 +386,4 @@ fn demand_for<'a, 'm>(
     demands.entry(node.id).or_insert_with(|| {
         Box::new(Demand { node, uses: SmallVec::new(), slot: None, first_host: 0 })
     })
-}
-
-fn compose(layout: &Layout, view: &View) -> Option<Layout> {
-    view.as_ref().map_or_else(|| Some(layout.clone()), |view| layout.through(view))
-}
-
-/// What a view of a node sees of each input, if strides can express it.
-fn input_views(node: &Node, view: &View) -> Option<Views> {
-    let seen = node.inputs.iter().map(|input| match (&node.kind, &input.kind) {
-        (_, NodeKind::Constant(_) | NodeKind::Whole) => Some(None),
-        (NodeKind::View, _) => compose(&node.layout, view).map(Some),
-        _ => {
-            let seen = if input.shape() == node.shape() {
-                view.clone()
-            } else {
-                Some(compose(
-                    &Layout::contiguous(input.shape()).broadcast(node.shape()).ok()?,
-                    view,
-                )?)
-            };
-            // Storing this node once beats copying each of its arrays.
-            let is_readable = seen.is_none()
-                || !input.inputs.is_empty()
-                || compose(&input.layout, &seen).is_some();
-            is_readable.then_some(seen)
-        }
-    });
-    seen.collect()
 }

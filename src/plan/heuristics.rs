@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::schedule::Stream;
 use crate::graph::{Node, NodeKind};
 use crate::ir::{Access, Tile};
-use crate::layout::LoopNest;
+use crate::layout::{AxisSet, LoopNest};
 
 /// Kernels past these sizes compile slowly and run out of registers.
 pub(super) const MAX_ITEMS: usize = 512;
@@ -14,6 +14,9 @@ const MAX_COST: u32 = 4096;
 pub(super) const MAX_OPERANDS: usize = 64;
 /// What every toolchain allows.
 const MAX_PARAMETER_BYTES: usize = 4096;
+/// The most bytes of accumulators for one row, and the most terms that one thread folds.
+const MAX_STATE_BYTES: usize = 128;
+const MAX_FOLDED_TERMS: usize = 24;
 /// How far back a stored value looks for a kernel to share.
 pub(super) const KERNELS_TO_TRY: usize = 8;
 
@@ -28,7 +31,7 @@ const BYTES_PER_LAUNCH: usize = 8 << 20;
 
 pub(super) const THREADS: usize = 256;
 /// The widest access.
-const PACK_BYTES: usize = 16;
+pub(super) const PACK_BYTES: usize = 16;
 /// A thread that moves less than this leaves the memory bus idle.
 const MIN_THREAD_BYTES: usize = 32;
 /// Each narrow element takes a register of its own, so more than these slow a kernel down.
@@ -49,18 +52,28 @@ pub(super) struct Load {
     pub operands: usize,
     pub scalars: usize,
     pub cost: u32,
-    loops: usize,
+    pub state_bytes: usize,
+    pub loops: usize,
 }
 
 impl Load {
     pub fn new(shape: &[usize]) -> Self {
         let loops = shape.iter().filter(|&&extent| extent > 1).count().max(1);
-        Self { items: 0, operands: 0, scalars: 0, cost: 0, loops }
+        Self { items: 0, operands: 0, scalars: 0, cost: 0, state_bytes: 0, loops }
     }
 
     /// Whether the node fits `times` over, each of its inputs as a new operand.
     pub fn has_room_for(&self, node: &Node, times: usize) -> bool {
-        let added = times * node.inputs.len() + 1;
+        self.has_room(times * node.inputs.len() + 1)
+    }
+
+    pub fn has_room_for_state(&self, bytes: usize, axes: AxisSet) -> bool {
+        let grown = Self { loops: self.loops + 1 + axes.iter().count(), ..*self };
+        self.state_bytes == 0 && self.operands <= 1
+            || self.state_bytes + bytes <= MAX_STATE_BYTES && grown.has_room(3)
+    }
+
+    fn has_room(&self, added: usize) -> bool {
         let operands = self.operands + added;
         let bytes = 8 * (operands + 3) * (self.loops + 1) + 16 * self.scalars;
         self.items + added <= MAX_ITEMS
@@ -70,14 +83,31 @@ impl Load {
     }
 }
 
+/// Whether a kernel can hold this many folds of `terms` elements of a node, and all that they read.
+pub(super) fn can_fold(load: &Load, term: &Node, terms: usize, times: usize) -> bool {
+    let copies = terms.saturating_mul(times);
+    // While a term is being fused, its unfinished parts count as operands too.
+    terms == 1
+        || terms <= MAX_FOLDED_TERMS
+            && copies * term.cost as usize <= 2 * MAX_ITEMS
+            && load.has_room(copies * (term.reads as usize + 1))
+}
+
 /// Whether to store a node that would otherwise have this many elements computed.
 pub(super) fn is_worth_storing(node: &Node, uses: usize, evaluations: usize) -> bool {
     // A view's input gets the same choice, and is no larger than it needs to be.
-    if matches!(node.kind, NodeKind::View) || node.cost <= HIDDEN_COST {
+    let cost = match node.kind {
+        NodeKind::View => return false,
+        NodeKind::Reduce(..) => {
+            node.inputs[0].cost.saturating_add(1).saturating_mul(node.terms.min(1 << 20) as u32)
+        }
+        _ => node.cost,
+    };
+    if cost <= HIDDEN_COST {
         return false;
     }
     let len = node.layout.len();
-    let wasted = evaluations.saturating_sub(len) as u128 * u128::from(node.cost);
+    let wasted = evaluations.saturating_sub(len) as u128 * u128::from(cost);
     // Several uses also multiply the code to compile, which costs more than a launch.
     let launch = if uses == 1 { COST_PER_LAUNCH } else { 0 };
     wasted > len as u128 * node.dtype.size().max(4) as u128 * COST_PER_STORED_BYTE + launch
@@ -90,7 +120,7 @@ pub(crate) fn prefers_new_buffer(written: usize, kept: usize, parts: usize) -> b
 }
 
 /// The most elements that one thread should take.
-fn elements_per_thread(streams: &[Stream], cost: u32) -> usize {
+pub(super) fn elements_per_thread(streams: &[Stream], cost: u32) -> usize {
     let moving = streams.iter().filter(|stream| stream.moves_memory());
     let words = moving.map(|stream| stream.size).sum::<usize>().div_ceil(4);
     let most = (MAX_UNROLLED_COST / cost.max(1) as usize).min(MAX_UNROLLED_WORDS / words.max(1));

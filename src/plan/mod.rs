@@ -6,7 +6,10 @@ mod draft;
 mod explain;
 mod fusion;
 mod heuristics;
+mod placement;
+mod rows;
 mod schedule;
+mod views;
 
 use std::sync::Arc;
 
@@ -16,7 +19,7 @@ use crate::device::Buffer;
 use crate::dtype::Scalar;
 use crate::graph::Routine;
 use crate::ir::Tape;
-use crate::layout::Layout;
+use crate::layout::{AxisSet, Layout};
 
 pub(crate) use aliasing::parts_to_keep;
 pub use explain::{Explanation, PlannedKernel};
@@ -40,11 +43,16 @@ pub(crate) enum Slot {
 }
 
 /// One kernel's work.
+#[derive(Default)]
 pub(crate) struct Stage {
     pub tape: Tape,
     /// The tape's inputs and then its outputs, all of one shape.
     pub operands: Vec<Operand>,
     pub scalars: SmallVec<[Scalar; 4]>,
+    /// The axes that the tape reduces or scans along.
+    pub rows: AxisSet,
+    /// Whether the outputs stand still along them.
+    pub per_row: bool,
     pub reason: Reason,
     /// Runs instead of a kernel. The tape then only says each operand's type.
     pub routine: Option<Arc<Routine>>,
@@ -58,12 +66,14 @@ pub(crate) struct Operand {
 }
 
 /// Why a value is stored, rather than computed where it is used.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Reason {
+    #[default]
     Requested,
     /// Each element would be computed about this many times.
     Repeated(usize),
     Reshaped,
     ReadWhole,
     KernelFull,
+    OtherRows,
 }

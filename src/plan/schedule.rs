@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Slot, Stage, heuristics};
+use super::{Slot, Stage, heuristics, rows};
 use crate::device::Grid;
 use crate::ir::{Access, MapKernel, Step, Tape, Walk};
 use crate::layout::{Layout, LoopNest};
@@ -15,6 +15,17 @@ pub(crate) struct Schedule {
     pub kernel: MapKernel,
     pub nest: LoopNest,
     pub grid: Grid,
+    pub split: Option<Split>,
+}
+
+/// How several blocks share each row.
+pub(crate) struct Split {
+    /// Of each block.
+    pub columns: usize,
+    pub count: usize,
+    /// Launches before the one that writes.
+    pub passes: usize,
+    pub partial_bytes: usize,
 }
 
 /// An operand, as the loops meet it.
@@ -67,7 +78,10 @@ impl Stream<'_> {
 
 impl Schedule {
     /// Takes the stage's tape.
-    pub fn new(stage: &mut Stage, slots: &[Slot]) -> Self {
+    pub fn new(stage: &mut Stage, slots: &[Slot], has_teams: bool) -> Self {
+        if !stage.rows.is_empty() {
+            return rows::schedule(std::mem::take(&mut stage.tape), stage, slots, has_teams);
+        }
         let layouts = stage.operands.iter().map(|operand| &operand.layout);
         let last = &stage.operands[stage.operands.len() - 1].layout;
         let in_order = stage.tape.effect.map(|_| Layout::contiguous(&last.shape));
@@ -93,14 +107,17 @@ impl Schedule {
                 (walk, access, nest.len().div_ceil(threads * width * unroll), 0)
             }
         };
-        let (rank, wide_index) =
-            (nest.rank() as u8, nest.len().max(nest.reach()) > NARROW_INDEX_LIMIT);
+        let (rank, wide_index) = (nest.rank() as u8, needs_wide_index(&nest));
         let kernel = MapKernel { tape, rank, wide_index, threads: threads as u16, walk, access };
-        Self { kernel, nest, grid: Grid::new(blocks, threads).shared_bytes(shared) }
+        Self { kernel, nest, grid: Grid::new(blocks, threads).shared_bytes(shared), split: None }
     }
 }
 
-fn streams<'a>(
+pub(super) fn needs_wide_index(nest: &LoopNest) -> bool {
+    nest.len().max(nest.reach()) > NARROW_INDEX_LIMIT
+}
+
+pub(super) fn streams<'a>(
     tape: &Tape,
     stage: &Stage,
     slots: &[Slot],
@@ -123,7 +140,7 @@ fn streams<'a>(
             is_output,
             is_number: dtype.is_number(),
             address,
-            is_flat: nest.is_flat(k),
+            is_flat: stage.rows.is_empty() && nest.is_flat(k),
         }
     });
     streams.collect()

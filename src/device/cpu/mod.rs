@@ -59,6 +59,11 @@ fn record_fault(fault: Error) {
 }
 
 impl Backend for Cpu {
+    // Waiting is slow here, and worth it only to test a GPU's kernels.
+    fn has_teams(&self) -> bool {
+        self.shuffle
+    }
+
     fn name(&self) -> &str {
         &self.name
     }

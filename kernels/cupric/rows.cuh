@@ -1,0 +1,199 @@
+// The template for reductions and scans, with whatever feeds and follows them. It makes one pass
+// over a row for each round of reductions, and a last one to write. A generated struct K supplies:
+//   the constants of `Rows` in src/ir/map.rs, `passes`, `scans` and `is_pure`
+//   rows, columns            the loops over rows, and along one
+//   Values<W>, outputs       as in map.cuh
+//   early, late              visit the inputs that some pass reads, and those read only to write
+//   State, part(state, pass) the accumulators of all passes, and of one; scans count as a last pass
+//   add(pass, ...), merge    feed a pass one lane, or another accumulator
+//   compute(values, lane, state)
+// A split kernel is launched once for each pass, and leaves each block's state in `partials`.
+#pragma once
+#include <cupric/accumulators.cuh>
+#include <cupric/team.cuh>
+
+namespace cupric {
+
+template <int Number> struct Pass {};
+
+template <class K> struct RowWalk {
+  typedef Team<K::team, K::threads / K::team, K::across> Mates;
+  typedef typename K::Index Index;
+  typedef typename Unsigned<Index>::type Count;
+  typedef typename K::State State;
+  static constexpr int W = K::width, U = K::unroll;
+  // A pack holds several rows, or several columns.
+  static constexpr int R = K::across ? W : 1, C = W / R, tile = K::team * U * C;
+
+  const K& k;
+  Count row, begin, end;
+  bool has_row;
+  State state[R];
+  typename K::template Values<W> values[U];
+
+  // Spare threads repeat the last row or pack, so that no barrier is under a branch.
+  CUPRIC_INLINE RowWalk(const K& k) : k(k), begin(0), end(k.columns.size) {
+    row = (Count(blockIdx.x) * (K::threads / K::team) + Mates::number()) * R;
+    has_row = row < k.rows.size;
+    if (!has_row) row = k.rows.size - R;
+    if constexpr (K::split) {
+      begin = blockIdx.y * k.chunk;
+      if (end - begin > k.chunk) end = begin + k.chunk;
+    }
+  }
+
+  // A squad takes U stripes in a row, which keeps a scan within the warp for longer.
+  CUPRIC_INLINE Count column(Count start, int u) const {
+    const unsigned member = Mates::member();
+    return start + ((member / Mates::squad * U + u) * Mates::squad + member % Mates::squad) * C;
+  }
+
+  // The loop that packs run along comes last.
+  CUPRIC_INLINE Place<Index, K::rank> place(Count column) const {
+    constexpr int column_rank = K::rank - K::row_rank;
+    const auto of_row = k.rows.place(row);
+    const auto of_column = k.columns.place(column < end ? column : end - C);
+    Place<Index, K::rank> both = {};
+#pragma unroll
+    for (int n = 0; n < K::row_rank; ++n) both.at[n + (K::across ? column_rank : 0)] = of_row.at[n];
+#pragma unroll
+    for (int n = 0; n < column_rank; ++n) both.at[n + (K::across ? 0 : K::row_rank)] = of_column.at[n];
+    return both;
+  }
+
+  CUPRIC_INLINE auto loader(Count column) const {
+    return [at = place(column)](const auto& operand, auto& pack) { load(operand, at, pack); };
+  }
+
+  CUPRIC_INLINE void load_early(Count start) {
+#pragma unroll
+    for (int u = 0; u < U; ++u) k.early(values[u], loader(column(start, u)));
+  }
+
+  template <class F> CUPRIC_INLINE void for_tiles(F f) {
+    if constexpr (K::resident) {
+      f(0);
+    } else {
+#pragma unroll 1
+      for (Count start = begin; start < end; start += tile) {
+        load_early(start);
+        f(start);
+      }
+    }
+  }
+
+  template <int P> CUPRIC_INLINE void add_pack(Pass<P> pass, Count start, int u, State (&into)[R]) {
+    const bool is_real = column(start, u) < end;
+#pragma unroll
+    for (int lane = 0; lane < W; ++lane) k.add(pass, values[u], lane, into[lane % R], is_real);
+  }
+
+  template <int P> CUPRIC_INLINE void pool(Pass<P> pass) {
+#pragma unroll
+    for (int r = 0; r < R; ++r) Mates::pool(k, K::part(state[r], pass));
+  }
+
+  template <int P> CUPRIC_INLINE void reduce(Pass<P> pass) {
+    for_tiles([&](Count start) {
+#pragma unroll
+      for (int u = 0; u < U; ++u) add_pack(pass, start, u, state);
+    });
+    pool(pass);
+  }
+
+  template <int P> CUPRIC_INLINE auto& partial(Pass<P> pass, Count split, int r) const {
+    return K::part(k.partials[split * k.rows.size + row + r], pass);
+  }
+
+  // Gives whether this launch goes on to write.
+  template <int P> CUPRIC_INLINE bool run_passes(Pass<P> pass) {
+    if constexpr (P == K::passes + (K::scans && K::split)) {
+      return true;
+    } else if constexpr (!K::split) {
+      reduce(pass);
+      return run_passes(Pass<P + 1>());
+    } else {
+      if (k.stage == P) {
+        reduce(pass);
+#pragma unroll
+        for (int r = 0; r < R; ++r) {
+          if (has_row && Mates::member() == 0) partial(pass, blockIdx.y, r) = K::part(state[r], pass);
+        }
+        return false;
+      }
+      const Count splits = P == K::passes ? blockIdx.y : k.splits;
+#pragma unroll 4
+      for (Count split = Mates::member(); split < splits; split += K::team) {
+#pragma unroll
+        for (int r = 0; r < R; ++r) k.merge(K::part(state[r], pass), partial(pass, split, r));
+      }
+      pool(pass);
+      return run_passes(Pass<P + 1>());
+    }
+  }
+
+  // Finds the state of the scans before each of this thread's packs, and moves `state` past the tile.
+  CUPRIC_INLINE void scan(Count start, State (&before)[U][R]) {
+    constexpr Pass<K::passes> pass;
+    State of_squad[R];
+#pragma unroll
+    for (int u = 0; u < U; ++u) {
+#pragma unroll
+      for (int r = 0; r < R; ++r) before[u][r] = state[r], K::part(before[u][r], pass) = {};
+      add_pack(pass, start, u, before[u]);
+#pragma unroll
+      for (int r = 0; r < R; ++r) {
+        auto& own = K::part(before[u][r], pass);
+        own = Mates::scan_squad(k, own, K::part(of_squad[r], pass));
+      }
+    }
+#pragma unroll
+    for (int r = 0; r < R; ++r) {
+      const auto before_squad = Mates::scan_squads(k, K::part(of_squad[r], pass), K::part(state[r], pass));
+#pragma unroll
+      for (int u = 0; u < U; ++u) {
+        auto total = before_squad;
+        k.merge(total, K::part(before[u][r], pass));
+        K::part(before[u][r], pass) = total;
+      }
+    }
+  }
+
+  // Spare threads compute too where nothing shows it, so that the compiler reuses a pass's work.
+  template <int Lanes, class V> CUPRIC_INLINE void write_pack(Count column, V& pack, State (&from)[R]) {
+    const bool is_real = has_row && column < end;
+    if (!K::is_pure && !is_real) return;
+#pragma unroll
+    for (int lane = 0; lane < Lanes; ++lane) k.compute(pack, lane, from[lane % R]);
+    const auto at = place(column);
+    if (is_real) k.outputs(pack, [&](const auto& operand, auto& pack) { store(operand, at, pack); });
+  }
+
+  CUPRIC_INLINE void write_tile(Count start) {
+    constexpr bool shares_scan = K::scans && K::team > 1;
+    State before[U][R];
+    if constexpr (shares_scan) scan(start, before);
+#pragma unroll
+    for (int u = 0; u < U; ++u) k.late(values[u], loader(column(start, u)));
+#pragma unroll
+    for (int u = 0; u < U; ++u) {
+      if constexpr (shares_scan) write_pack<W>(column(start, u), values[u], before[u]);
+      else write_pack<W>(column(start, u), values[u], state);
+    }
+  }
+
+  CUPRIC_INLINE void run() {
+    if constexpr (K::resident) load_early(0);
+    if (!run_passes(Pass<0>())) return;
+    if constexpr (!K::per_row) {
+      for_tiles([&](Count start) { write_tile(start); });
+    } else if (Mates::member() == 0) {
+      typename K::template Values<R> of_row;
+      k.early(of_row, loader(0));
+      k.late(of_row, loader(0));
+      write_pack<R>(0, of_row, state);
+    }
+  }
+};
+
+}  // namespace cupric

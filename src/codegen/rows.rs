@@ -1,0 +1,99 @@
+//! The members that `kernels/cupric/rows.cuh` asks of a kernel.
+
+use super::tape::Callees;
+use super::{Source, emit, join};
+use crate::ir::{MapKernel, Register, Rows, Step, Tape};
+
+/// The constants, the accumulators and the loops, which come before the other arguments.
+pub(super) fn declare_walk(source: &mut Source, kernel: &MapKernel, rows: Rows) {
+    let Rows { row_rank, team, width, unroll, across, resident, split, per_row, wide_sums } = rows;
+    let (tape, threads) = (&kernel.tape, kernel.threads);
+    let (passes, scans) = (tape.passes(), tape.scans());
+    let (count, is_pure) =
+        (passes.len() - usize::from(scans), !tape.reports() && tape.effect.is_none());
+    emit!(
+        source,
+        "  static constexpr int row_rank = {row_rank}, threads = {threads}, team = {team}, \
+         width = {width}, unroll = {unroll}, passes = {count};\n  \
+         static constexpr bool across = {across}, resident = {resident}, split = {split}, \
+         per_row = {per_row}, scans = {scans}, is_pure = {is_pure};\n"
+    );
+    for (pass, registers) in passes.iter().enumerate() {
+        let member =
+            |&r: &Register| format!("{} a{r};", accumulator(tape, r, wide_sums || pass == count));
+        emit!(source, "  struct Pass{pass} {{ {} }};", join(registers.iter().map(member), " "));
+    }
+    let members = (0..passes.len()).map(|pass| format!("Pass{pass} pass{pass};"));
+    emit!(source, "  struct State {{ {} }};", join(members, " "));
+    emit!(
+        source,
+        "  static_assert(sizeof(State) <= {}, \"partials must fit\");\n",
+        tape.state_bytes()
+    );
+    emit!(source, "  Space<Index, row_rank> rows;\n  Space<Index, rank - row_rank> columns;");
+    if split {
+        emit!(source, "  Unsigned<Index>::type chunk, splits, stage;\n  State* partials;");
+    }
+}
+
+/// The C++ type that a reduction, scan or fold keeps its state in.
+pub(super) fn accumulator(tape: &Tape, register: Register, wide: bool) -> String {
+    use crate::ir::Reducer::*;
+    let instruction = &tape.instructions[usize::from(register)];
+    let (element, result) =
+        (tape.dtype(instruction.arguments[0]).c_name(), instruction.dtype.c_name());
+    match instruction.step.reducer().expect("only reducers accumulate") {
+        Sum => format!("Sum<{element}, {wide}>"),
+        Product => format!("Product<{element}>"),
+        Min => format!("Extreme<{element}, false, false>"),
+        Max => format!("Extreme<{element}, true, false>"),
+        NanMin => format!("Extreme<{element}, false, true>"),
+        NanMax => format!("Extreme<{element}, true, true>"),
+        ArgMin => format!("FirstExtreme<{element}, {result}, false>"),
+        ArgMax => format!("FirstExtreme<{element}, {result}, true>"),
+        Deviation => format!("Deviation<{element}>"),
+        ExpSum => format!("ExpSum<{element}>"),
+        User { .. } => format!("Combined<{element}>"),
+    }
+}
+
+pub(super) fn define_passes(source: &mut Source, callees: &Callees, tape: &Tape) {
+    let mut is_early = vec![false; tape.instructions.len()];
+    for (pass, registers) in tape.passes().iter().enumerate() {
+        let state = format!("Pass{pass}");
+        emit!(
+            source,
+            "\n  static CUPRIC_INLINE {state}& part(State& s, Pass<{pass}>) {{ return s.pass{pass}; }}"
+        );
+        emit!(source, "  CUPRIC_INLINE void merge({state}& s, const {state}& other) const {{");
+        for &r in registers {
+            emit!(source, "    s.a{r}.merge(other.a{r}{});", callees.combiner(tape, r));
+        }
+        emit!(source, "  }}\n  template <class V>");
+        emit!(
+            source,
+            "  CUPRIC_INLINE void add(Pass<{pass}>, V& v, int lane, State& s, bool is_real) const {{"
+        );
+        let arguments = |r: Register| tape.instructions[usize::from(r)].arguments.iter().copied();
+        let needed = tape.needed_for(registers.iter().flat_map(|&r| arguments(r)));
+        callees.compute(source, tape, &needed);
+        for &r in registers {
+            let list = join(arguments(r).map(|r| format!("r{r}")), ", ");
+            emit!(
+                source,
+                "    if (is_real) s.pass{pass}.a{r}.add({list}{});",
+                callees.combiner(tape, r)
+            );
+        }
+        emit!(source, "  }}");
+        is_early.iter_mut().zip(needed).for_each(|(early, needed)| *early |= needed);
+    }
+
+    let inputs = tape.instructions.iter().zip(is_early).filter(|(i, _)| i.step.takes_input());
+    for (member, early) in [("early", true), ("late", false)] {
+        let packs = inputs.clone().enumerate();
+        let packs = packs
+            .filter(|(_, (input, is_early))| input.step != Step::Address && *is_early == early);
+        super::map::define_visitor(source, member, packs.map(|(k, _)| format!("in{k}")));
+    }
+}

@@ -1,0 +1,211 @@
+//! Reductions whose steps are CUDA C.
+
+use std::sync::Arc;
+
+use smallvec::smallvec;
+
+use super::elementwise::{ElementwiseKernel, Inputs, Outputs, Produced, convert, count};
+use super::parameter_list::{self, TypeName};
+use crate::array::Erased;
+use crate::dtype::DType;
+use crate::error::{Call, Result, bail};
+use crate::graph::{self, NodeRef};
+use crate::ir::{CFunction, Function, FunctionText, Hashed, Parameter, Reducer};
+use crate::layout::{Axes, Tuple, broadcast_shapes};
+
+/// A reduction from CuPy-style strings. Its calls broadcast, and fuse as the built-in ones do.
+///
+/// The parameter lists are those of an [`ElementwiseKernel`]. `map` is an expression in the inputs,
+/// and `_J`, an element's index among those reduced with it. `reduce` is an expression that
+/// combines `a` and `b`, in any order. `post` is a statement that sets the outputs from the total,
+/// `a`. `map` and `post` also see `_in_ind.size()` and `_out_ind.size()`, the numbers of elements.
+///
+/// ```
+/// use cupric::{self as cp, ReductionKernel};
+///
+/// // SAFETY: the strings touch only their parameters.
+/// let length = unsafe {
+///     ReductionKernel::new("T x", "T y", "x * x", "a + b", "y = sqrt(a)", "0", "length")?
+/// };
+/// let x = cp::asarray(&ndarray::array![[3.0f32, 4.0], [5.0, 12.0]])?;
+/// assert_eq!(length.call::<f32>(&x, 1).to_vec()?, [5.0, 13.0]);
+/// # Ok::<(), cp::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct ReductionKernel {
+    /// Has the name and the parameters, and no body.
+    signature: ElementwiseKernel,
+    map: Text,
+    reduce: Text,
+    post: Text,
+    identity: Option<Text>,
+    reduce_type: Option<TypeName>,
+}
+
+type Text = Arc<Hashed<FunctionText>>;
+
+const SIZES: &str = "const cupric::Indexer _in_ind = {cupric_in}, _out_ind = {cupric_out};";
+
+impl ReductionKernel {
+    /// Checks the parameter lists. The rest is compiled when a call is first evaluated.
+    ///
+    /// `identity` is an expression that the total starts from. If it is empty, reducing no elements
+    /// is an error.
+    ///
+    /// # Safety
+    /// Each string must meet the terms for the body of [`ElementwiseKernel::new`].
+    #[track_caller]
+    pub unsafe fn new(
+        inputs: &str,
+        outputs: &str,
+        map: &str,
+        reduce: &str,
+        post: &str,
+        identity: &str,
+        name: &str,
+    ) -> Result<Self> {
+        Call::here("ReductionKernel::new").run(|| {
+            let signature = ElementwiseKernel::declare(inputs, outputs, "", name)?;
+            if signature.inputs.iter().all(|input| input.raw) {
+                bail!(Value, "`{name}` has no input that is not `raw`, so nothing to reduce");
+            }
+            if signature.outputs.iter().any(|output| output.name == "a") {
+                bail!(Value, "an output cannot be named `a`, which is the total");
+            }
+            let text = |part: &str, body: String| {
+                Arc::new(FunctionText::new(&format!("{name}_{part}"), "", &body))
+            };
+            let value = |part, expression| text(part, format!("cupric_value = {expression}"));
+            Ok(Self {
+                signature,
+                map: text("map", format!("{SIZES} cupric_value = {map}")),
+                reduce: value("reduce", reduce),
+                post: text("post", format!("{SIZES} {post}")),
+                identity: (!identity.trim().is_empty()).then(|| value("identity", identity)),
+                reduce_type: None,
+            })
+        })
+    }
+
+    /// Sets code that all the strings see, as [`ElementwiseKernel::with_preamble`] does.
+    ///
+    /// # Safety
+    /// With this preamble, the strings must meet the terms of [`new`](Self::new).
+    #[must_use]
+    pub unsafe fn with_preamble(mut self, preamble: &str) -> Self {
+        for text in
+            [&mut self.map, &mut self.reduce, &mut self.post].into_iter().chain(&mut self.identity)
+        {
+            *text = Arc::new(FunctionText::new(&text.name, preamble, &text.body));
+        }
+        self
+    }
+
+    /// Sets the type of `a` and `b` to a NumPy type name or a placeholder. It is otherwise that of
+    /// the first output.
+    #[track_caller]
+    pub fn with_reduce_type(mut self, type_name: &str) -> Result<Self> {
+        Call::here("with_reduce_type").run(|| {
+            let type_name = parameter_list::parse_type(type_name.trim(), "a")?;
+            let mut declared = self.signature.inputs.iter().chain(&self.signature.outputs);
+            if let TypeName::Placeholder(letter) = type_name
+                && !declared.any(|parameter| parameter.type_name == type_name)
+            {
+                bail!(Type, "no parameter has the type `{letter}`");
+            }
+            self.reduce_type = Some(type_name);
+            Ok(self)
+        })
+    }
+
+    /// Reduces one argument, or a tuple of them, over `axes` of their broadcast shape. `O` and the
+    /// placeholders are as in [`ElementwiseKernel::call`].
+    #[track_caller]
+    pub fn call<O: Outputs>(&self, arguments: impl Inputs, axes: impl Axes) -> O::Exprs {
+        let outputs = || self.apply(arguments.erase_all(), axes, O::DTYPES);
+        O::wrap(Produced(Call::here(&self.signature.text.name).run(outputs)))
+    }
+
+    fn apply(
+        &self,
+        arguments: Vec<(Erased, DType)>,
+        axes: impl Axes,
+        results: &[DType],
+    ) -> Result<Vec<NodeRef>> {
+        let terms = self.signature.check_call(arguments, results, false)?;
+        let CFunction { placeholders, mut inputs, outputs, .. } =
+            self.signature.specialise(&terms, results)?;
+        let dtype = match self.reduce_type {
+            Some(TypeName::Fixed(dtype)) => Some(dtype),
+            Some(TypeName::Placeholder(letter)) => placeholders
+                .iter()
+                .find(|(name, _)| name.starts_with(letter))
+                .map(|&(_, dtype)| dtype),
+            None => None,
+        };
+        let dtype = dtype.unwrap_or(results[0]);
+        let named = |name: &str, dtype| Parameter { name: name.into(), dtype, raw: false };
+        let function = |text: &Text, inputs, outputs: Option<Vec<Parameter>>| {
+            let (text, placeholders) = (text.clone(), placeholders.clone());
+            let outputs = outputs.unwrap_or_else(|| vec![named("cupric_value", dtype)]);
+            Arc::new(Function::C(CFunction {
+                text,
+                placeholders,
+                inputs,
+                outputs,
+                updates: false,
+                indexed: false,
+            }))
+        };
+        let value =
+            |function, arguments| Ok(graph::call(&function, arguments, &[dtype])?.remove(0));
+
+        let mut nodes = graph::Inputs::new();
+        for (parameter, (term, _)) in inputs.iter().zip(terms) {
+            nodes.extend(convert(parameter, term)?);
+        }
+        let shape = broadcast_shapes(nodes.iter().map(|node| node.shape()))?;
+        let (axes, keeps) = axes.set_of(&shape)?;
+        let kept = axes.collapse(&shape);
+        let sizes = [count(shape.iter().product())?, count(kept.iter().product())?];
+        let size_names = || ["cupric_in", "cupric_out"].map(|name| named(name, DType::Int64));
+        inputs.extend(size_names());
+        nodes.extend(sizes.clone());
+        if self.map.body.contains("_J") || self.map.preamble.contains("_J") {
+            inputs.push(named("_J", DType::Int64));
+            nodes.push(graph::cast(graph::index_in_row(&shape, axes), DType::Int64));
+        }
+        let mapped = value(function(&self.map, inputs, None), nodes)?;
+
+        let combine = function(&self.reduce, vec![named("a", dtype), named("b", dtype)], None);
+        let start = self.identity.as_ref().map(|text| {
+            // A function takes its shape from an argument.
+            value(
+                function(text, vec![named("cupric_shape", dtype)], None),
+                smallvec![graph::zeros(dtype, &kept)?],
+            )
+        });
+        let total = match (start.transpose()?, axes.len_in(&shape)) {
+            (Some(start), 0) => start,
+            (None, 0) => bail!(
+                Shape,
+                "it has no identity, and shape {} has nothing to reduce",
+                Tuple(&shape)
+            ),
+            (start, _) => {
+                let total = graph::reduce(
+                    Reducer::User { function: combine.clone(), reorderable: true },
+                    mapped,
+                    axes,
+                )?;
+                start.map_or(Ok(total.clone()), |start| value(combine, smallvec![start, total]))?
+            }
+        };
+
+        let inputs = [named("a", dtype)].into_iter().chain(size_names()).collect();
+        let post = function(&self.post, inputs, Some(outputs));
+        let outputs = graph::call(&post, [total].into_iter().chain(sizes).collect(), results)?;
+        let shape = if keeps { kept } else { axes.remove(&shape) };
+        outputs.iter().map(|output| graph::reshape(output, &shape)).collect()
+    }
+}

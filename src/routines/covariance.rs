@@ -1,0 +1,55 @@
+//! How variables vary together.
+
+use super::nodes::{apply, apply_to};
+use super::reductions::{mean_of, working};
+use crate::array::{Array, Expr, IntoExpr, operations};
+use crate::dtype::{Element, Kind, Number, Value};
+use crate::error::{Result, bail};
+use crate::graph::{self, NodeRef, Term};
+use crate::ir::{Op, Reducer};
+use crate::layout::{AxisSet, Tuple};
+
+fn covariance<T: Number>(x: NodeRef, ddof: usize) -> Result<NodeRef> {
+    let (variables, len) = match *x.shape() {
+        [len] => (1, len),
+        [variables, len] => (variables, len),
+        _ => bail!(
+            Shape,
+            "shape {} must have a row for each variable, or one axis",
+            Tuple(x.shape())
+        ),
+    };
+    let (rows, along) =
+        (graph::reshape(&working::<T>(x), &[variables, 1, len])?, AxisSet::from_iter([2]));
+    let (dtype, mean) = (rows.dtype, mean_of(rows.clone(), along)?);
+    let centred = apply(Op::Subtract, rows, mean)?;
+    let mut others = graph::reshape(&centred, &[variables, len])?;
+    if dtype.kind() == Kind::Complex {
+        others = apply_to(Op::Conj, others);
+    }
+    let sums =
+        Term::Node(graph::reduce(Reducer::Sum, apply(Op::Multiply, centred, others)?, along)?);
+    let freedom = Term::Weak(Value::Float(len.saturating_sub(ddof) as f64));
+    let matrix =
+        graph::cast(graph::binary(Op::Divide, sums, freedom, dtype, dtype)?, T::Quotient::DTYPE);
+    graph::reshape(&matrix, &[variables; 2][..if variables == 1 { 0 } else { 2 }])
+}
+
+operations! {
+    /// The sample covariance matrix of the rows, each of which holds one variable's observations.
+    /// One variable gives no axes. Unlike NumPy's, it keeps a float type.
+    ///
+    /// ```
+    /// let x = cupric::asarray(&ndarray::array![[0.0, 1.0, 2.0], [2.0, 1.0, 0.0]])?;
+    /// assert_eq!(x.cov().to_vec()?, [1.0, -1.0, -1.0, 1.0]);
+    /// # Ok::<(), cupric::Error>(())
+    /// ```
+    fn cov(x) -> Expr<T::Quotient> where [T: Number] {
+        Expr::build("cov", || covariance::<T>(x.node?, 1))
+    }
+
+    /// [`cov`](fn@cov) with `ddof`, rather than 1, fewer than the observations as its divisor.
+    fn cov_ddof(x, ddof: usize) -> Expr<T::Quotient> where [T: Number] {
+        Expr::build("cov_ddof", || covariance::<T>(x.node?, ddof))
+    }
+}

@@ -1,0 +1,166 @@
+//! Selecting by a mask. The result's shape depends on the data, so these wait for the device.
+
+use super::nodes::{apply, flattened, with_axis};
+use super::put::{PUT, scatter, uninitialised};
+use super::reductions::count;
+use super::selection::unravel;
+use crate::array::{Array, Expr, IntoExpr, Operand, operations};
+use crate::dtype::{DType, Element, Number};
+use crate::error::{Call, Result, bail};
+use crate::exec;
+use crate::graph::{self, NodeRef, Pick, Term};
+use crate::ir::{Op, Reducer};
+use crate::layout::{AxisOrAll, AxisSet, Dims, Tuple};
+
+/// A costlier mask is stored, rather than computed for each of the passes over it.
+const MAX_REPEATED_COST: u32 = 32;
+
+/// A flattened mask, and how many of its elements are true.
+struct Mask {
+    flags: NodeRef,
+    count: usize,
+}
+
+impl Mask {
+    fn new(x: NodeRef) -> Result<Self> {
+        let mut flags = flattened(&graph::cast(x, DType::Bool))?;
+        if flags.cost > MAX_REPEATED_COST || flags.reads > 1 {
+            flags = exec::evaluate_one(&flags)?;
+        }
+        let count = graph::cast(count(flags.clone(), AxisSet::from_iter([0]))?, DType::Int64);
+        Ok(Self { flags, count: Expr::<i64>::new(Ok(count)).item()? as usize })
+    }
+
+    /// Over the first axes of an array, with the shape of what it selects.
+    fn over(mask: NodeRef, shape: &[usize]) -> Result<(Self, Dims)> {
+        let Some(rest) = shape.strip_prefix(mask.shape()) else {
+            bail!(
+                Shape,
+                "a mask of shape {} does not match the first axes of {}",
+                Tuple(mask.shape()),
+                Tuple(shape)
+            );
+        };
+        let mask = Self::new(mask)?;
+        let selected = std::iter::once(mask.count).chain(rest.iter().copied()).collect();
+        Ok((mask, selected))
+    }
+
+    /// For each true element, how many come before it.
+    fn ranks(&self) -> Result<NodeRef> {
+        let ones = graph::cast(self.flags.clone(), DType::index_up_to(self.count));
+        apply(Op::Subtract, graph::scan(Reducer::Sum, ones.clone(), 0), ones)
+    }
+
+    /// The values, which have the flags' shape, where those are true.
+    fn pack(&self, values: NodeRef) -> Result<NodeRef> {
+        let packed = uninitialised(values.dtype, &[self.count])?;
+        if self.count != 0 {
+            let ranks = self.ranks()?;
+            // A mask that calls a user's function might not give the same answer twice.
+            let fits = apply(Op::Lt, ranks.clone(), graph::integer(self.count as i64))?;
+            let wanted = apply(Op::LogicalAnd, self.flags.clone(), fits)?;
+            // SAFETY: the buffer is new, and only ranks within it are wanted.
+            unsafe { scatter(PUT, &packed, [ranks, values, wanted])? };
+        }
+        Ok(packed)
+    }
+
+    fn positions(&self) -> Result<NodeRef> {
+        self.pack(graph::counter(self.flags.shape())?)
+    }
+}
+
+fn extract_from(x: NodeRef, mask: NodeRef) -> Result<NodeRef> {
+    let masked = mask.shape().len();
+    let (mask, shape) = Mask::over(mask, x.shape())?;
+    if shape.len() == 1 {
+        return mask.pack(flattened(&x)?);
+    }
+    let mut column = Dims::from_elem(1, shape.len());
+    column[0] = mask.count;
+    let rows = unravel(graph::reshape(&mask.positions()?, &column)?, &x.shape()[..masked])?;
+    let picks: Vec<_> =
+        rows.into_iter().map(Pick::At).chain((1..shape.len()).map(Pick::Axis)).collect();
+    exec::evaluate_one(&graph::gather(&x, &picks, &shape)?)
+}
+
+operations! {
+    /// The elements where a mask is true, in row-major order: NumPy's `x[mask]`. A mask over only
+    /// the first axes selects whole rows.
+    ///
+    /// ```
+    /// let mut x = cupric::asarray(&[3, -1, 4, -5])?;
+    /// let negative = x.extract(x.lt(0))?;
+    /// assert_eq!(negative.to_vec()?, [-1, -5]);
+    /// x.place(x.lt(0), negative.cumsum(0).cast::<i32>())?;
+    /// assert_eq!(x.to_vec()?, [3, -1, 4, -6]);
+    /// # Ok::<(), cupric::Error>(())
+    /// ```
+    fn extract(x, mask: impl IntoExpr<Element = bool>) -> Result<Array<T>> {
+        Call::here("extract").run(|| extract_from(x.node?, mask.into_expr().node?)).map(Array::new)
+    }
+
+    /// The slices along an axis where a mask of that axis's length is true.
+    fn compress(x, mask: impl IntoExpr<Element = bool>, axis: impl AxisOrAll) -> Result<Array<T>> {
+        Call::here("compress").run(|| {
+            let ((x, axis), mask) = (with_axis(x.node?, axis)?, mask.into_expr().node?);
+            if *mask.shape() != [x.shape()[axis]] {
+                bail!(Shape, "a mask of shape {} does not match axis {axis} of {}", Tuple(mask.shape()), Tuple(x.shape()));
+            }
+            let (mask, mut shape) = (Mask::new(mask)?, Dims::from_slice(x.shape()));
+            let mut column = Dims::from_elem(1, shape.len());
+            (shape[axis], column[axis]) = (mask.count, mask.count);
+            let kept = graph::gather_along(&x, axis, graph::reshape(&mask.positions()?, &column)?, &shape)?;
+            exec::evaluate_one(&kept).map(Array::new)
+        })
+    }
+
+    /// The row-major positions of the elements that are true, or not zero.
+    fn flatnonzero(x) -> Result<Array<i64>> where [T: Number] {
+        Call::here("flatnonzero").run(|| Mask::new(x.node?)?.positions()).map(Array::new)
+    }
+
+    /// For each axis, the indices of the elements that are true, or not zero.
+    fn nonzero(x) -> Result<Vec<Array<i64>>> where [T: Number] {
+        Call::here("nonzero").run(|| {
+            let x = x.node?;
+            if x.shape().is_empty() {
+                bail!(Shape, "shape () has no axis to give indices along");
+            }
+            let indices = unravel(Mask::new(x.clone())?.positions()?, x.shape())?;
+            Ok(exec::evaluate(&indices)?.into_iter().map(Array::new).collect())
+        })
+    }
+}
+
+impl<T: Element> Array<T> {
+    /// Writes values, which broadcast, to the elements that [`extract`](Self::extract) would read:
+    /// NumPy's `x[mask] = values`. For values of the array's own shape, or one value,
+    /// [`assign_where`](Self::assign_where) is faster.
+    #[track_caller]
+    pub fn place(
+        &mut self,
+        mask: impl IntoExpr<Element = bool>,
+        values: impl Operand<T, Out = T>,
+    ) -> Result<()> {
+        let merged = Call::here("place").run(|| {
+            let (mask, shape) = Mask::over(mask.into_expr().node?, self.shape())?;
+            let values =
+                graph::broadcast_for_assignment(values.erase().0?.into_node(T::DTYPE)?, &shape)?;
+            if values.layout.len() == 0 {
+                return Ok(None);
+            }
+            let (mut rows, mut column) = (shape.clone(), Dims::from_elem(1, shape.len()));
+            (rows[0], column[0]) = (mask.flags.layout.len(), mask.flags.layout.len());
+            let rank = apply(Op::Minimum, mask.ranks()?, graph::integer(mask.count as i64 - 1))?;
+            let rank = graph::reshape(&graph::cast(rank, DType::Int64), &column)?;
+            let spread = Term::Node(graph::gather_along(&values, 0, rank, &rows)?);
+            let old = Term::Node(graph::reshape(&self.node, &rows)?);
+            let merged =
+                graph::select(graph::reshape(&mask.flags, &column)?, spread, old, T::DTYPE)?;
+            graph::reshape(&merged, self.shape()).map(Some)
+        })?;
+        merged.map_or(Ok(()), |merged| self.write("place", Expr::<T>::new(Ok(merged)).erase()))
+    }
+}

@@ -1,0 +1,40 @@
+//! Short forms for the nodes that routines are built from.
+
+use crate::dtype::{DType, Kind, Value};
+use crate::error::Result;
+use crate::graph::{self, NodeRef, Term};
+use crate::ir::Op;
+use crate::layout::AxisOrAll;
+
+/// An operation whose result has the type of its operand.
+pub(super) fn apply_to(op: Op, x: NodeRef) -> NodeRef {
+    let dtype = x.dtype;
+    graph::unary(op, x, dtype, dtype)
+}
+
+/// An operation in the type of `a`.
+pub(super) fn apply(op: Op, a: NodeRef, b: NodeRef) -> Result<NodeRef> {
+    let (working, result) = (a.dtype, if op.is_comparison() { DType::Bool } else { a.dtype });
+    graph::binary(op, Term::Node(a), Term::Node(b), working, result)
+}
+
+pub(super) fn skipping_nan(x: NodeRef, instead: f64) -> Result<NodeRef> {
+    let dtype = x.dtype;
+    if !matches!(dtype.kind(), Kind::Floating | Kind::Complex) {
+        return Ok(x);
+    }
+    let is_nan = graph::unary(Op::Isnan, x.clone(), dtype, DType::Bool);
+    graph::select(is_nan, Term::Weak(Value::Float(instead)), Term::Node(x), dtype)
+}
+
+pub(super) fn flattened(x: &NodeRef) -> Result<NodeRef> {
+    graph::reshape(x, &[x.layout.len()])
+}
+
+/// The node with the axis that is named, or flattened with its only axis.
+pub(super) fn with_axis(x: NodeRef, axis: impl AxisOrAll) -> Result<(NodeRef, usize)> {
+    Ok(match axis.one_of(x.shape())? {
+        Some(axis) => (x, axis),
+        None => (flattened(&x)?, 0),
+    })
+}

@@ -1,0 +1,199 @@
+//! Writing at index arrays.
+
+use std::sync::Arc;
+
+use smallvec::smallvec;
+
+use super::nodes::apply;
+use super::selection::{Indices, Selection};
+use crate::array::{Array, Erased, IntoExpr, Operand};
+use crate::device::{Buffer, Device, synchronize};
+use crate::dtype::{DType, Element, Integer, Number, Scalar};
+use crate::error::{Call, Result};
+use crate::exec;
+use crate::graph::{self, Node, NodeRef, Pick};
+use crate::ir::{Helper, Op};
+use crate::layout::{Axis, Layout, broadcast_shapes};
+
+/// `(address, position, value, wanted)`.
+pub(super) const PUT: &Helper = &Helper::new("put", "cupric/scatter.cuh", 6);
+/// `(address, position, value)`.
+const ADD_AT: &Helper = &Helper::new("add_at", "cupric/scatter.cuh", 12);
+const MAXIMUM_AT: &Helper = &Helper::new("maximum_at", "cupric/scatter.cuh", 12);
+
+impl<T: Element> Array<T> {
+    /// Writes values, which broadcast, to the elements that [`at`](Self::at) would read:
+    /// `x[i, j] = values`. Where an element is named twice, the last value wins.
+    ///
+    /// It waits for the device to check the indices, so after an error the array is as it was.
+    ///
+    /// ```
+    /// use cupric as cp;
+    ///
+    /// let mut x = cp::zeros::<i32>([3]).eval()?;
+    /// let (i, values) = (cp::asarray(&[2, 0, 2, 2])?, cp::asarray(&[1, 2, 3, 4])?);
+    /// x.add_at(&i, &values)?;
+    /// assert_eq!(x.to_vec()?, [2, 0, 8]);
+    /// x.put_at(&i, &values)?;
+    /// assert_eq!(x.to_vec()?, [2, 0, 4]);
+    /// # Ok::<(), cp::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn put_at(
+        &mut self,
+        indices: impl Indices,
+        values: impl Operand<T, Out = T>,
+    ) -> Result<()> {
+        let call = Call::here("put_at");
+        call.run(|| {
+            let selection = Selection::at(call, self.shape(), indices)?;
+            put(&mut self.node, selection, values.erase())
+        })
+    }
+
+    /// [`put_at`](Self::put_at) for positions in the flattened array.
+    #[track_caller]
+    pub fn put(
+        &mut self,
+        indices: impl IntoExpr<Element: Integer>,
+        values: impl Operand<T, Out = T>,
+    ) -> Result<()> {
+        let call = Call::here("put");
+        call.run(|| {
+            // A position needs an axis to be checked along.
+            let mut own =
+                if self.ndim() == 0 { Some(graph::reshape(&self.node, &[1])?) } else { None };
+            let target = own.as_mut().unwrap_or(&mut self.node);
+            let selection = Selection::flat(call, target.shape(), indices.into_expr().node?)?;
+            put(target, selection, values.erase())?;
+            own.map_or(Ok(()), |own| graph::reshape(&own, &[]).map(|node| self.node = node))
+        })
+    }
+
+    /// [`put_at`](Self::put_at) for the elements that
+    /// [`take_along_axis`](Self::take_along_axis) would read.
+    #[track_caller]
+    pub fn put_along_axis(
+        &mut self,
+        indices: impl IntoExpr<Element: Integer>,
+        values: impl Operand<T, Out = T>,
+        axis: impl Axis,
+    ) -> Result<()> {
+        let call = Call::here("put_along_axis");
+        call.run(|| {
+            let (source, indices) = (self.shape(), indices.into_expr().node?);
+            let mut selection = Selection::along_axis(call, source, axis.of(source)?, indices)?;
+            // Rows that broadcast name their elements again, so they take part in choosing the last.
+            for (axis, pick) in selection.picks.iter_mut().enumerate() {
+                if matches!(pick, Pick::Axis(_)) {
+                    let mut shape = vec![1; source.len()];
+                    shape[axis] = source[axis];
+                    *pick = Pick::At(graph::counter(&shape)?);
+                }
+            }
+            put(&mut self.node, selection, values.erase())
+        })
+    }
+
+    /// Adds values to the elements that [`at`](Self::at) would read, once for each time that an
+    /// element is named: NumPy's `add.at`. Floats are added in no fixed order. The indices are
+    /// checked as [`put_at`](Self::put_at)'s are.
+    #[doc(alias = "scatter_add")]
+    #[track_caller]
+    pub fn add_at(&mut self, indices: impl Indices, values: impl Operand<T, Out = T>) -> Result<()>
+    where
+        T: Number,
+    {
+        let call = Call::here("add_at");
+        call.run(|| {
+            let mut selection = Selection::at(call, self.shape(), indices)?;
+            let values = prepare(&mut self.node, &mut selection, values.erase())?;
+            let positions =
+                graph::picked_positions(&self.node.layout, &selection.picks, &selection.shape)?;
+            // SAFETY: `prepare` made the array ours, and checked indices stay within it.
+            unsafe { scatter(ADD_AT, &self.node, [positions, values]) }
+        })
+    }
+}
+
+/// Checks the indices, makes the target writable, and gives the values in the selection's shape.
+fn prepare(target: &mut NodeRef, selection: &mut Selection, values: Erased) -> Result<NodeRef> {
+    let mut values = values.0?.into_node(target.dtype)?;
+    graph::broadcast_for_assignment(values.clone(), &selection.shape)?;
+    for pick in &mut selection.picks {
+        if let Pick::At(indices) = pick
+            && !indices.inputs.is_empty()
+        {
+            *indices = exec::evaluate_one(indices)?;
+        }
+    }
+    synchronize()?;
+    // The values may be all that shares the target, and cost less to copy.
+    if !exec::is_writable(target) && values.layout.len() < target.layout.len() {
+        values = exec::evaluate_one(&graph::copy(values))?;
+    }
+    exec::make_writable(target, |_| true)?;
+    graph::broadcast_for_assignment(values, &selection.shape)
+}
+
+fn put(target: &mut NodeRef, mut selection: Selection, values: Erased) -> Result<()> {
+    let values = prepare(target, &mut selection, values)?;
+    if values.layout.len() == 0 {
+        return Ok(());
+    }
+    let is_last = is_last_mention(target.shape(), &selection)?;
+    let positions = graph::picked_positions(&target.layout, &selection.picks, &selection.shape)?;
+    // SAFETY: `prepare` made the array ours, and checked indices stay within it.
+    unsafe { scatter(PUT, target, [positions, values, is_last]) }
+}
+
+/// For each set of indices, whether no later one is the same.
+fn is_last_mention(source: &[usize], selection: &Selection) -> Result<NodeRef> {
+    let yes = graph::constant(Scalar::new(true), &[])?;
+    let shape = broadcast_shapes(selection.indices().map(|indices| indices.shape()))?;
+    let mentions: usize = shape.iter().product();
+    if mentions == 1 {
+        return Ok(yes);
+    }
+    let indexed = source.iter().zip(&selection.picks);
+    let indexed: Vec<_> = indexed
+        .map(|(&extent, pick)| if matches!(pick, Pick::At(_)) { extent } else { 1 })
+        .collect();
+    let (layout, dtype) = (Layout::contiguous(&indexed), DType::index_up_to(mentions));
+    let cell =
+        graph::broadcast_to(&graph::picked_positions(&layout, &selection.picks, &shape)?, &shape)?;
+    let (turn, latest) =
+        (graph::cast(graph::counter(&shape)?, dtype), uninitialised(dtype, &indexed)?);
+    // SAFETY: the table is ours, and has a cell for each set of indices. Each cell that is read
+    // has been written first.
+    unsafe {
+        scatter(PUT, &latest, [cell.clone(), turn.clone(), yes])?;
+        scatter(MAXIMUM_AT, &latest, [cell, turn.clone()])?;
+    }
+    apply(Op::Equal, graph::gather(&latest, &selection.picks, &shape)?, turn)
+}
+
+/// A stored node whose elements must be written before they are read.
+pub(super) fn uninitialised(dtype: DType, shape: &[usize]) -> Result<NodeRef> {
+    let layout = Layout::contiguous(shape);
+    let buffer = Buffer::new(Device::current()?, layout.len().saturating_mul(dtype.size()))?;
+    Ok(Node::stored(dtype, layout, Arc::new(buffer)))
+}
+
+/// Runs a helper of `scatter.cuh` on a stored node's buffer, for each element of the arguments.
+///
+/// # Safety
+/// Each position that is written must be in the buffer, which nobody else may be able to see.
+pub(super) unsafe fn scatter<const N: usize>(
+    helper: &'static Helper,
+    target: &Node,
+    arguments: [NodeRef; N],
+) -> Result<()> {
+    let buffer = target.buffer().expect("a scatter's target is stored").clone();
+    let mut inputs: graph::Inputs =
+        smallvec![graph::whole(Node::stored(target.dtype, Layout::single(0, &[]), buffer))];
+    inputs.extend(arguments);
+    let effect = graph::helper(helper, DType::Bool, inputs)?;
+    // SAFETY: the caller vouches for it.
+    unsafe { exec::perform(&effect) }
+}

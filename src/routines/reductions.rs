@@ -1,0 +1,293 @@
+//! Operations that combine the elements along some axes.
+
+use super::nodes::{apply, apply_to, skipping_nan};
+use crate::array::{Array, Expr, IntoExpr, operations};
+use crate::dtype::{DType, Element, Kind, NonBool, Number, RealNumber, Value};
+use crate::error::{Call, Result};
+use crate::graph::{self, NodeRef, Term, cast, reduce};
+use crate::ir::{Op, Reducer};
+use crate::layout::{Axes, AxisSet};
+
+/// The type of a variance.
+type Spread<T> = <<T as Number>::Quotient as Number>::Real;
+
+/// `combine` keeps the axes, and may give any type.
+#[track_caller]
+pub(super) fn reduction<T: Element, R: Element>(
+    name: &str,
+    x: Expr<T>,
+    axes: impl Axes,
+    combine: impl FnOnce(NodeRef, AxisSet) -> Result<NodeRef>,
+) -> Expr<R> {
+    Expr::build(name, || {
+        let node = x.node?;
+        let (axes, keeps) = axes.set_of(node.shape())?;
+        let combined = cast(combine(node, axes)?, R::DTYPE);
+        if keeps { Ok(combined) } else { graph::reshape(&combined, &axes.remove(combined.shape())) }
+    })
+}
+
+operations! {
+    /// The sum over `axes`: `..` for all, `1` or `-1` for one, `[0, 2]` for several, and
+    /// [`Keep`](crate::Keep) around any of them to keep them with length 1.
+    ///
+    /// Like every reduction it is an expression, and fuses with what feeds and follows it. Integers
+    /// add in 64 bits, and halves in at least 32.
+    ///
+    /// ```
+    /// use cupric::{self as cp, prelude::*};
+    ///
+    /// let x = cp::arange(0.0f32, 6.0, 1.0).reshape([2, 3]).eval()?;
+    /// assert_eq!(x.sum(..).item()?, 15.0);
+    /// assert_eq!(x.sum(0).to_vec()?, [3.0, 5.0, 7.0]);
+    ///
+    /// let e = (&x - x.max(Keep(-1))).exp();
+    /// let softmax = &e / e.clone().sum(Keep(-1));
+    /// assert_eq!(softmax.explain()?.kernels().len(), 1);
+    /// # Ok::<(), cp::Error>(())
+    /// ```
+    fn sum(x, axes: impl Axes) -> Expr<T::Total> where [T: Number] {
+        reduction("sum", x, axes, |x, axes| reduce(Reducer::Sum, cast(x, T::Total::DTYPE), axes))
+    }
+
+    /// The product. Integers multiply in 64 bits, and wrap.
+    fn prod(x, axes: impl Axes) -> Expr<T::Total> where [T: Number] {
+        reduction("prod", x, axes, |x, axes| reduce(Reducer::Product, cast(x, T::Total::DTYPE), axes))
+    }
+
+    /// The least element, or NaN if there is one. Having no elements is an error.
+    #[doc(alias = "amin")]
+    fn min(x, axes: impl Axes) -> Expr<T> where [T: Number] {
+        reduction("min", x, axes, |x, axes| reduce(Reducer::Min, x, axes))
+    }
+
+    /// The greatest element, or NaN if there is one. Having no elements is an error.
+    #[doc(alias = "amax")]
+    fn max(x, axes: impl Axes) -> Expr<T> where [T: Number] {
+        reduction("max", x, axes, |x, axes| reduce(Reducer::Max, x, axes))
+    }
+
+    /// The greatest element minus the least.
+    fn ptp(x, axes: impl Axes) -> Expr<T> where [T: NonBool] {
+        reduction("ptp", x, axes, |x, axes| {
+            apply(Op::Subtract, reduce(Reducer::Max, x.clone(), axes)?, reduce(Reducer::Min, x, axes)?)
+        })
+    }
+
+    /// The index of the first least element, or of the first NaN. Several axes count as one, in
+    /// row-major order.
+    fn argmin(x, axes: impl Axes) -> Expr<i64> where [T: Number] {
+        reduction("argmin", x, axes, |x, axes| reduce(Reducer::ArgMin, x, axes))
+    }
+
+    /// The index of the first greatest element, or of the first NaN. Several axes count as one, in
+    /// row-major order.
+    fn argmax(x, axes: impl Axes) -> Expr<i64> where [T: Number] {
+        reduction("argmax", x, axes, |x, axes| reduce(Reducer::ArgMax, x, axes))
+    }
+
+    /// Whether some element is true, or not zero.
+    fn any(x, axes: impl Axes) -> Expr<bool> where [T: Number] {
+        reduction("any", x, axes, |x, axes| extreme_or(Reducer::Max, cast(x, DType::Bool), axes, Value::Bool(false)))
+    }
+
+    /// Whether every element is true, or not zero.
+    fn all(x, axes: impl Axes) -> Expr<bool> where [T: Number] {
+        reduction("all", x, axes, |x, axes| extreme_or(Reducer::Min, cast(x, DType::Bool), axes, Value::Bool(true)))
+    }
+
+    /// The number of elements that are true, or not zero.
+    fn count_nonzero(x, axes: impl Axes) -> Expr<i64> where [T: Number] {
+        reduction("count_nonzero", x, axes, count)
+    }
+
+    /// The arithmetic mean, which is NaN for no elements.
+    fn mean(x, axes: impl Axes) -> Expr<T::Quotient> where [T: Number] {
+        reduction("mean", x, axes, |x, axes| mean_of(working::<T>(x), axes))
+    }
+
+    /// The mean squared distance from the mean. It stays accurate where the mean is large.
+    fn var(x, axes: impl Axes) -> Expr<Spread<T>> where [T: Number] {
+        reduction("var", x, axes, |x, axes| variance(working::<T>(x), axes, 0))
+    }
+
+    /// The variance, with `ddof` fewer than the number of elements as its divisor.
+    fn var_ddof(x, axes: impl Axes, ddof: usize) -> Expr<Spread<T>> where [T: Number] {
+        reduction("var_ddof", x, axes, |x, axes| variance(working::<T>(x), axes, ddof))
+    }
+
+    /// The standard deviation: the square root of [`var`](fn@var).
+    fn std(x, axes: impl Axes) -> Expr<Spread<T>> where [T: Number] {
+        reduction("std", x, axes, |x, axes| variance(working::<T>(x), axes, 0).map(root))
+    }
+
+    /// The square root of [`var_ddof`](fn@var_ddof).
+    fn std_ddof(x, axes: impl Axes, ddof: usize) -> Expr<Spread<T>> where [T: Number] {
+        reduction("std_ddof", x, axes, |x, axes| variance(working::<T>(x), axes, ddof).map(root))
+    }
+
+    /// `log(sum(exp(x)))`, without overflow.
+    fn logsumexp(x, axes: impl Axes) -> Expr<T::Quotient> where [T: RealNumber] {
+        reduction("logsumexp", x, axes, |x, axes| {
+            let x = working::<T>(x);
+            let top = extreme_or(Reducer::Max, x.clone(), axes, Value::Float(f64::NEG_INFINITY))?;
+            let terms = apply_to(Op::Exp, apply(Op::Subtract, x, top.clone())?);
+            let log = apply_to(Op::Log, reduce(Reducer::Sum, terms, axes)?);
+            let (dtype, total) = (top.dtype, apply(Op::Add, log, top.clone())?);
+            let is_finite = graph::unary(Op::Isfinite, top.clone(), dtype, DType::Bool);
+            graph::select(is_finite, Term::Node(total), Term::Node(top), dtype)
+        })
+    }
+
+    /// The sum of the elements that are not NaN.
+    fn nansum(x, axes: impl Axes) -> Expr<T::Total> where [T: Number] {
+        reduction("nansum", x, axes, |x, axes| reduce(Reducer::Sum, cast(skipping_nan(x, 0.0)?, T::Total::DTYPE), axes))
+    }
+
+    /// The product of the elements that are not NaN.
+    fn nanprod(x, axes: impl Axes) -> Expr<T::Total> where [T: Number] {
+        reduction("nanprod", x, axes, |x, axes| reduce(Reducer::Product, cast(skipping_nan(x, 1.0)?, T::Total::DTYPE), axes))
+    }
+
+    /// The least element that is not NaN, or NaN if all are.
+    fn nanmin(x, axes: impl Axes) -> Expr<T> where [T: Number] {
+        reduction("nanmin", x, axes, |x, axes| reduce(if can_be_nan(&x) { Reducer::NanMin } else { Reducer::Min }, x, axes))
+    }
+
+    /// The greatest element that is not NaN, or NaN if all are.
+    fn nanmax(x, axes: impl Axes) -> Expr<T> where [T: Number] {
+        reduction("nanmax", x, axes, |x, axes| reduce(if can_be_nan(&x) { Reducer::NanMax } else { Reducer::Max }, x, axes))
+    }
+
+    /// [`argmin`](fn@argmin) with NaN as infinity. Only NaN is an error, at the next download.
+    fn nanargmin(x, axes: impl Axes) -> Expr<i64> where [T: Number] {
+        let call = Call::here("nanargmin");
+        reduction(call.name(), x, axes, |x, axes| index_skipping_nan(call, Reducer::ArgMin, x, axes))
+    }
+
+    /// [`argmax`](fn@argmax) with NaN as minus infinity. Only NaN is an error, at the next download.
+    fn nanargmax(x, axes: impl Axes) -> Expr<i64> where [T: Number] {
+        let call = Call::here("nanargmax");
+        reduction(call.name(), x, axes, |x, axes| index_skipping_nan(call, Reducer::ArgMax, x, axes))
+    }
+
+    /// The mean of the elements that are not NaN.
+    fn nanmean(x, axes: impl Axes) -> Expr<T::Quotient> where [T: Number] {
+        reduction("nanmean", x, axes, |x, axes| Ok(mean_skipping_nan(&working::<T>(x), axes)?.0))
+    }
+
+    /// The variance of the elements that are not NaN.
+    fn nanvar(x, axes: impl Axes) -> Expr<Spread<T>> where [T: Number] {
+        reduction("nanvar", x, axes, |x, axes| variance_skipping_nan(working::<T>(x), axes, 0))
+    }
+
+    /// [`nanvar`](fn@nanvar) with `ddof` fewer than the number of those elements as its divisor.
+    fn nanvar_ddof(x, axes: impl Axes, ddof: usize) -> Expr<Spread<T>> where [T: Number] {
+        reduction("nanvar_ddof", x, axes, |x, axes| variance_skipping_nan(working::<T>(x), axes, ddof))
+    }
+
+    /// The square root of [`nanvar`](fn@nanvar).
+    fn nanstd(x, axes: impl Axes) -> Expr<Spread<T>> where [T: Number] {
+        reduction("nanstd", x, axes, |x, axes| variance_skipping_nan(working::<T>(x), axes, 0).map(root))
+    }
+
+    /// The square root of [`nanvar_ddof`](fn@nanvar_ddof).
+    fn nanstd_ddof(x, axes: impl Axes, ddof: usize) -> Expr<Spread<T>> where [T: Number] {
+        reduction("nanstd_ddof", x, axes, |x, axes| variance_skipping_nan(working::<T>(x), axes, ddof).map(root))
+    }
+}
+
+/// The type that statistics are computed in.
+pub(super) fn working<T: Number>(x: NodeRef) -> NodeRef {
+    cast(x, if T::DTYPE.is_half() { DType::Float32 } else { T::Quotient::DTYPE })
+}
+
+fn can_be_nan(x: &NodeRef) -> bool {
+    matches!(x.dtype.kind(), Kind::Floating | Kind::Complex)
+}
+
+fn root(x: NodeRef) -> NodeRef {
+    apply_to(Op::Sqrt, x)
+}
+
+fn extreme_or(reducer: Reducer, x: NodeRef, axes: AxisSet, if_empty: Value) -> Result<NodeRef> {
+    match axes.len_in(x.shape()) {
+        0 => graph::constant(if_empty.to_scalar(x.dtype)?, &axes.collapse(x.shape())),
+        _ => reduce(reducer, x, axes),
+    }
+}
+
+/// In 32 bits where they are enough.
+pub(super) fn count(x: NodeRef, axes: AxisSet) -> Result<NodeRef> {
+    let dtype = DType::index_up_to(axes.len_in(x.shape()));
+    reduce(Reducer::Sum, cast(cast(x, DType::Bool), dtype), axes)
+}
+
+fn divided(x: NodeRef, count: usize) -> Result<NodeRef> {
+    let dtype = x.dtype;
+    graph::binary(Op::Divide, Term::Node(x), Term::Weak(Value::Float(count as f64)), dtype, dtype)
+}
+
+pub(super) fn mean_of(x: NodeRef, axes: AxisSet) -> Result<NodeRef> {
+    let len = axes.len_in(x.shape());
+    divided(reduce(Reducer::Sum, x, axes)?, len)
+}
+
+/// Adds up a real function over the real and imaginary parts.
+fn over_parts(x: NodeRef, f: impl Fn(NodeRef) -> Result<NodeRef>) -> Result<NodeRef> {
+    if x.dtype.kind() != Kind::Complex {
+        return f(x);
+    }
+    let part = |op| f(graph::unary(op, x.clone(), x.dtype, x.dtype.real()));
+    apply(Op::Add, part(Op::Real)?, part(Op::Imag)?)
+}
+
+fn variance(x: NodeRef, axes: AxisSet, ddof: usize) -> Result<NodeRef> {
+    let freedom = axes.len_in(x.shape()).saturating_sub(ddof);
+    divided(over_parts(x, |part| reduce(Reducer::Deviation, part, axes))?, freedom)
+}
+
+fn is_nan(x: &NodeRef) -> NodeRef {
+    graph::unary(Op::Isnan, x.clone(), x.dtype, DType::Bool)
+}
+
+fn count_numbers(x: &NodeRef, axes: AxisSet) -> Result<NodeRef> {
+    count(apply_to(Op::LogicalNot, is_nan(x)), axes)
+}
+
+/// With the number of elements that it is over.
+fn mean_skipping_nan(x: &NodeRef, axes: AxisSet) -> Result<(NodeRef, NodeRef)> {
+    let (sum, count) =
+        (reduce(Reducer::Sum, skipping_nan(x.clone(), 0.0)?, axes)?, count_numbers(x, axes)?);
+    Ok((apply(Op::Divide, sum, cast(count.clone(), x.dtype))?, count))
+}
+
+fn variance_skipping_nan(x: NodeRef, axes: AxisSet, ddof: usize) -> Result<NodeRef> {
+    let (mean, count) = mean_skipping_nan(&x, axes)?;
+    let distance = Term::Node(apply(Op::Subtract, x.clone(), mean)?);
+    let distance = graph::select(is_nan(&x), Term::Weak(Value::Float(0.0)), distance, x.dtype)?;
+    let squares =
+        reduce(Reducer::Sum, over_parts(distance, |part| Ok(apply_to(Op::Square, part)))?, axes)?;
+
+    let (dtype, ddof) = (squares.dtype, Term::Weak(Value::Float(ddof as f64)));
+    let has_freedom = graph::binary(
+        Op::Gt,
+        Term::Node(count.clone()),
+        ddof.clone(),
+        DType::Float64,
+        DType::Bool,
+    )?;
+    let freedom = graph::binary(Op::Subtract, Term::Node(count), ddof, dtype, dtype)?;
+    let variance = Term::Node(apply(Op::Divide, squares, freedom)?);
+    graph::select(has_freedom, variance, Term::Weak(Value::Float(f64::NAN)), dtype)
+}
+
+fn index_skipping_nan(call: Call, reducer: Reducer, x: NodeRef, axes: AxisSet) -> Result<NodeRef> {
+    let last = if reducer == Reducer::ArgMin { f64::INFINITY } else { f64::NEG_INFINITY };
+    let index = reduce(reducer, skipping_nan(x.clone(), last)?, axes)?;
+    if !can_be_nan(&x) {
+        return Ok(index);
+    }
+    let has_number = cast(count_numbers(&x, axes)?, DType::Bool);
+    graph::require(call, has_number, index, "all the elements along the axes are NaN")
+}

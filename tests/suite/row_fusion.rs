@@ -1,0 +1,118 @@
+//! What reductions and scans fuse with, and that the results stay right.
+
+use cupric::{self as cp, Element, prelude::*};
+
+use crate::reductions::{assert_close, whole};
+use crate::support::numpy::{self, assert_equal};
+
+/// The kernels, and the bytes of temporaries.
+fn plan<T: Element>(expr: &Expr<T>) -> (usize, usize) {
+    let explanation = expr.explain().unwrap();
+    (explanation.kernels().len(), explanation.temporary_bytes())
+}
+
+fn softmax(x: &Array<f32>, axis: i32) -> Expr<f32> {
+    let e = (x - x.max(Keep(axis))).exp();
+    &e / e.clone().sum(Keep(axis))
+}
+
+fn layer_norm(x: &Array<f32>, gain: &Array<f32>) -> Expr<f32> {
+    let centred = x - x.mean(Keep(-1));
+    &centred / (centred.clone().pow(2).mean(Keep(-1)) + 1e-5).sqrt() * gain + 40
+}
+
+#[test]
+fn softmax_and_layer_norm_are_one_kernel_for_any_row() -> cp::Result<()> {
+    for (shape, reads) in
+        [([70, 5], 1), ([33, 100], 1), ([5, 4096], 1), ([2, 30_001], 1), ([2, 100_000], 2)]
+    {
+        let code = whole(&shape, "float32");
+        let (x, exact) = (numpy::array::<f32>(&code), format!("{code}.astype(float)"));
+        let gain = x.slice(s![0]).eval()?;
+        for expr in [softmax(&x, -1), layer_norm(&x, &gain)] {
+            assert_eq!(plan(&expr), (1, 0));
+            let explanation = expr.explain()?.to_string();
+            assert!(explanation.contains(&format!("read {reads} time")), "{explanation}");
+        }
+        let expected = |axis| {
+            format!("(lambda e: e / e.sum({axis}, keepdims=True))(np.exp({exact})).astype('f4')")
+        };
+        assert_close(softmax(&x, -1), &expected(1), 16);
+        let turned = x.t().copy().eval()?;
+        assert_close(softmax(&turned, 0).t(), &expected(1), 16);
+        let normal =
+            "lambda x: (x - x.mean(1)[:, None]) / np.sqrt(x.var(1) + 1e-5)[:, None] * x[0] + 40";
+        assert_close(layer_norm(&x, &gain), &format!("({normal})({exact}).astype('f4')"), 8);
+    }
+    Ok(())
+}
+
+#[test]
+fn producers_siblings_and_what_follows_share_a_kernel() -> cp::Result<()> {
+    let code = whole(&[50, 300], "float64");
+    let x = numpy::array::<f64>(&code);
+    let mixed = ((&x - 1).abs().sum(1) / x.max(1)).sqrt() + x.slice(s![.., 0]);
+    assert_eq!(plan(&mixed), (1, 0));
+    assert_equal(
+        mixed,
+        &format!("(lambda x: np.sqrt(abs(x - 1).sum(1) / x.max(1)) + x[:, 0])({code})"),
+    );
+
+    let above = x.gt(x.mean(Keep(0))).count_nonzero(0);
+    assert_eq!(plan(&above), (1, 0));
+    assert_equal(above, &format!("({code} > {code}.mean(0)).sum(0)"));
+
+    let share = x.abs().cumsum(1) / x.abs().sum(Keep(1));
+    assert_eq!(plan(&share), (1, 0));
+    assert_equal(share, &format!("abs({code}).cumsum(1) / abs({code}).sum(1)[:, None]"));
+    Ok(())
+}
+
+#[test]
+fn what_cannot_share_rows_is_stored() {
+    let code = whole(&[60, 60], "int64");
+    let x = numpy::array::<i64>(&code);
+    let check = |ours: Expr<i64>, formula: &str| {
+        assert_equal(ours, &format!("(lambda x: {formula})({code})"))
+    };
+    check(x.sum(0) + x.sum(1), "x.sum(0) + x.sum(1)");
+    check(&x - x.sum(1), "x - x.sum(1)");
+    check(&x - x.max(Keep(1)) + x.min(Keep(0)), "x - x.max(1)[:, None] + x.min(0)");
+    check(x.sum(0).max(0), "x.sum(0).max()");
+    check(x.cumsum(1).cumsum(1), "x.cumsum(1).cumsum(1)");
+    check(x.cumsum(0).cumsum(1).t(), "x.cumsum(0).cumsum(1).T");
+    let running = x.cumsum(1);
+    check(&running - running.clone().max(Keep(1)), "x.cumsum(1) - x.cumsum(1).max(1)[:, None]");
+    let sums = x.sum(1);
+    check(sums.clone().slice(s![1..]) - sums.slice(s![..-1]), "np.diff(x.sum(1))");
+}
+
+#[test]
+fn nearest_centres_never_store_the_differences() {
+    for (dimensions, stored) in [(3, 0), (16, 0), (40, 500 * 64 * 4)] {
+        let (points, centres) =
+            (whole(&[500, dimensions], "float32"), whole(&[64, dimensions], "float32"));
+        let (x, c) = (numpy::array::<f32>(&points), numpy::array::<f32>(&centres) + 1);
+        let nearest = (x.slice(s![.., NewAxis]) - c.eval().unwrap()).pow(2).sum(-1).argmin(1);
+        assert_eq!(plan(&nearest).1, stored);
+        assert_equal(
+            nearest,
+            &format!("(({points}[:, None] - ({centres} + 1)) ** 2).sum(-1).argmin(1)"),
+        );
+    }
+}
+
+#[test]
+fn an_array_can_be_updated_from_its_own_reductions() -> cp::Result<()> {
+    for shape in [[40, 300], [2, 70_000]] {
+        let code = whole(&shape, "int64");
+        let mut x = numpy::array::<i64>(&code);
+        x -= x.max(Keep(1));
+        x.assign(s![.., ..;-1], x.cumsum(1))?;
+        x.assign(s![.., 0], x.sum(1))?;
+        x.assign(s![..], x.cumsum(0))?;
+        let steps = format!("({code} - {code}.max(1)[:, None]).cumsum(1)[:, ::-1]");
+        assert_equal(&x, &format!("(lambda x: np.c_[x.sum(1), x[:, 1:]].cumsum(0))({steps})"));
+    }
+    Ok(())
+}
