@@ -4,6 +4,7 @@ Usage: python3 benches/peers.py [--cupric BUILT_BENCHMARK] [part of a workload's
 """
 
 import argparse
+import math
 import os
 import statistics
 import subprocess
@@ -17,6 +18,8 @@ import numpy as np
 SIDE = 8192
 N = SIDE * SIDE
 MATRIX = (SIDE, SIDE)
+NARROW = (N // 4, 4)
+ROWS = (2 * SIDE, SIDE // 2)
 ROUNDS = 5
 ROUND_SECONDS = 0.05
 
@@ -33,6 +36,7 @@ class Library:
     upload: Formula
     wait: Formula
     prepare: Callable[[Formula], Formula] = lambda formula: formula
+    cannot_run: tuple[str, ...] = ()
 
 
 @dataclass
@@ -44,6 +48,8 @@ class Input:
     def draw(self, random: np.random.Generator) -> Any:
         if self.dtype == "uint8":
             return random.integers(0, 256, self.shape, dtype=np.uint8)
+        if self.dtype == "int64":
+            return random.integers(0, N, self.shape)
         if self.dtype == "complex64":
             return random.random((*self.shape, 2), dtype=np.float32).view(np.complex64)[..., 0]
         return (random.random(self.shape) + self.least).astype(self.dtype)
@@ -73,6 +79,21 @@ def image_to_planar(lib: Library, x: Any, mean: Any, std: Any) -> Any:
     return lib.to_planar((lib.to_float32(x) / 255 - mean) / std)
 
 
+def softmax(lib: Library, x: Any) -> Any:
+    e = lib.math.exp(x - lib.math.amax(x, axis=-1, keepdims=True))
+    return e / e.sum(axis=-1, keepdims=True)
+
+
+def layernorm(lib: Library, x: Any, gain: Any, bias: Any) -> Any:
+    centred = x - x.mean(axis=-1, keepdims=True)
+    variance = (centred**2).mean(axis=-1, keepdims=True)
+    return centred / lib.math.sqrt(variance + 1e-5) * gain + bias
+
+
+def nearest_centre(_: Library, x: Any, centres: Any) -> Any:
+    return ((x[:, None] - centres) ** 2).sum(-1).argmin(1)
+
+
 def small_chain(lib: Library, a: Any, b: Any) -> Any:
     return lib.math.tanh(a * b + 1) * a - lib.math.sqrt(b * b + 2) / (a + 3)
 
@@ -98,6 +119,21 @@ WORKLOADS: dict[str, tuple[Formula, list[Input]]] = {
     "black_scholes": (black_scholes, [Input((N,), least=0.5)] * 3),
     "haversine": (haversine, [Input((N // 2,), "float64")] * 4),
     "stencil": (stencil, [Input(MATRIX)]),
+    "sum_all": (lambda _, a: a.sum(), [Input((N,))]),
+    "sum_axis0": (lambda _, m: m.sum(0), [Input(MATRIX)]),
+    "sum_axis1": (lambda _, m: m.sum(1), [Input(MATRIX)]),
+    "sum_narrow0": (lambda _, m: m.sum(0), [Input(NARROW)]),
+    "sum_narrow1": (lambda _, m: m.sum(1), [Input(NARROW)]),
+    "argmax_all": (lambda _, a: a.argmax(), [Input((N,))]),
+    "var_axis1": (lambda _, m: m.var(1), [Input(MATRIX)]),
+    "mse": (lambda _, a, b: ((a - b) ** 2).mean(), [Input((N,))] * 2),
+    "softmax": (softmax, [Input(ROWS)]),
+    "layernorm": (layernorm, [Input(ROWS), Input(ROWS[1:]), Input(ROWS[1:])]),
+    "nearest_centre": (nearest_centre, [Input((N // 64, 16)), Input((64, 16))]),
+    "cumsum": (lambda _, a: a.cumsum(0), [Input((N,))]),
+    "mask_select": (lambda _, a: a[a > 0.5], [Input((N,))]),
+    "gather": (lambda _, a, indices: a[indices], [Input((N,)), Input((N // 4,), "int64")]),
+    "sort": (lambda lib, a: lib.math.sort(a), [Input((N,))]),
     "small_add": (add, [Input((1024,))] * 2),
     "small_chain": (small_chain, [Input((1024,))] * 2),
 }
@@ -151,6 +187,7 @@ def load_libraries() -> list[Library]:
             upload=jax.device_put,
             wait=jax.block_until_ready,
             prepare=jax.jit,
+            cannot_run=("mask_select",),  # Its result's shape depends on the data.
         ),
     ]
 
@@ -193,7 +230,7 @@ def run_cupric(benchmark: str, usage: str) -> list[list[str]]:
 
 
 def cell(value: float) -> str:
-    return f"{value:,.{1 if value < 100 else 0}f}"
+    return "n/a" if value == math.inf else f"{value:,.{1 if value < 100 else 0}f}"
 
 
 def main() -> None:
@@ -206,7 +243,10 @@ def main() -> None:
     for name, own, kernels, temporary in rows:
         formula, inputs = WORKLOADS[name]
         host_inputs = [each.draw(random) for each in inputs]
-        peers = [microseconds(lib, formula, host_inputs) for lib in libraries]
+        peers = [
+            math.inf if name in lib.cannot_run else microseconds(lib, formula, host_inputs)
+            for lib in libraries
+        ]
         times = [cell(value) for value in (float(own), *peers)]
         cells = [name, *times, f"{float(own) / min(peers):.2f}", kernels, temporary]
         print("| " + " | ".join(cells) + " |", flush=True)

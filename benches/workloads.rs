@@ -28,17 +28,25 @@ impl Bench {
         inputs: impl FnOnce(&mut Self) -> Result<I>,
         formula: impl Fn(&I) -> E,
     ) -> Result<()> {
+        self.time_call(name, inputs, |inputs| cp::eval(formula(inputs)))
+    }
+
+    fn time_call<I, R>(
+        &mut self,
+        name: &str,
+        inputs: impl FnOnce(&mut Self) -> Result<I>,
+        call: impl Fn(&I) -> Result<R>,
+    ) -> Result<()> {
         if !is_wanted(name) {
             return Ok(());
         }
         let inputs = inputs(self)?;
         let before = cp::stats();
-        let results = cp::eval(formula(&inputs))?;
+        let results = call(&inputs)?;
         let work = cp::stats().since(&before);
         drop(results);
 
-        let [microseconds] =
-            microseconds([&mut || cp::eval(formula(&inputs)).map(drop)], cp::synchronize)?;
+        let [microseconds] = microseconds([&mut || call(&inputs).map(drop)], cp::synchronize)?;
         println!("{name:<16} {microseconds:>12.1} {:>8} {:>16}", work.launches, work.bytes_freed);
         Ok(())
     }
@@ -53,6 +61,17 @@ fn haversine([lat1, lon1, lat2, lon2]: &[Array<f64>; 4]) -> Expr<f64> {
 fn stencil(m: &Array<f32>) -> Expr<f32> {
     let vertical = m.slice(s![1..-1, 1..-1]) + m.slice(s![..-2, 1..-1]) + m.slice(s![2.., 1..-1]);
     (vertical + m.slice(s![1..-1, ..-2]) + m.slice(s![1..-1, 2..])) * 0.2
+}
+
+fn softmax(x: &Array<f32>) -> Expr<f32> {
+    let e = (x - x.max(Keep(-1))).exp();
+    &e / e.clone().sum(Keep(-1))
+}
+
+fn layernorm((x, [gain, bias]): &(Array<f32>, [Array<f32>; 2])) -> Expr<f32> {
+    let centred = x - x.mean(Keep(-1));
+    let variance = centred.clone().pow(2).mean(Keep(-1));
+    centred / (variance + 1e-5).sqrt() * gain + bias
 }
 
 fn several<T, const N: usize>(mut make: impl FnMut() -> Result<T>) -> Result<[T; N]> {
@@ -104,6 +123,35 @@ fn main() -> Result<()> {
     )?;
     bench.time("haversine", |b| several(|| b.array(&[n / 2], |x| x)), haversine)?;
     bench.time("stencil", |b| b.floats(&matrix), stencil)?;
+
+    let (narrow, rows) = ([n / 4, 4], [2 * side, side / 2]);
+    bench.time("sum_all", |b| b.floats(&[n]), |a| a.sum(..))?;
+    bench.time("sum_axis0", |b| b.floats(&matrix), |m| m.sum(0))?;
+    bench.time("sum_axis1", |b| b.floats(&matrix), |m| m.sum(1))?;
+    bench.time("sum_narrow0", |b| b.floats(&narrow), |m| m.sum(0))?;
+    bench.time("sum_narrow1", |b| b.floats(&narrow), |m| m.sum(1))?;
+    bench.time("argmax_all", |b| b.floats(&[n]), |a| a.argmax(..))?;
+    bench.time("var_axis1", |b| b.floats(&matrix), |m| m.var(1))?;
+    bench.time("mse", |b| several(|| b.floats(&[n])), |[a, b]| (a - b).pow(2).mean(..))?;
+    bench.time("softmax", |b| b.floats(&rows), softmax)?;
+    bench.time(
+        "layernorm",
+        |b| Ok((b.floats(&rows)?, several(|| b.floats(&rows[1..]))?)),
+        layernorm,
+    )?;
+    bench.time(
+        "nearest_centre",
+        |b| Ok((b.floats(&[n / 64, 16])?, b.floats(&[64, 16])?)),
+        |(x, centres)| (x.slice(s![.., NewAxis]) - centres).pow(2).sum(-1).argmin(1),
+    )?;
+    bench.time("cumsum", |b| b.floats(&[n]), |a| a.cumsum(0))?;
+    bench.time_call("mask_select", |b| b.floats(&[n]), |a| a.extract(a.gt(0.5)))?;
+    bench.time(
+        "gather",
+        |b| Ok((b.floats(&[n])?, b.array(&[n / 4], |x| (x * n as f64) as i64)?)),
+        |(a, indices)| a.take(indices, 0),
+    )?;
+
     bench.time("small_add", |b| several(|| b.floats(&[1024])), |[a, b]| a + b)?;
     bench.time(
         "small_chain",

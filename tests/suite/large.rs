@@ -59,3 +59,27 @@ fn sizes_around_2_to_the_31_are_whole() -> cp::Result<()> {
     }
     Ok(())
 }
+
+#[test]
+#[ignore = "needs 16 GiB of device memory; scripts/test runs it where there is a GPU"]
+fn reductions_scans_and_indices_pass_2_to_the_31() -> cp::Result<()> {
+    let len = (1i64 << 31) + 9;
+    let mut a = cp::zeros::<u8>([len as usize]).eval()?;
+    a.put(len - 2, 1)?;
+    assert_eq!(a.argmax(..).item()?, 2_147_483_655);
+    assert_eq!(a.flatnonzero()?.to_vec()?, [len - 2]);
+    assert_eq!(a.take(cp::asarray(&[len - 2, 5])?, 0).to_vec()?, [1, 0]);
+    assert_eq!(a.equal(0).count_nonzero(..).item()?, len - 1);
+    assert_sampled(&(&a + 1).cumsum(0).cast::<u8>().eval()?, |n| {
+        n + 1 + usize::from(n as i64 >= len - 2)
+    })?;
+
+    let side = 65_599;
+    let square = cp::arange(0, side * side, 1).reshape([side as usize; 2]);
+    assert_eq!(
+        square.clone().sum(1).slice(s![-1]).item()?,
+        side * side * (side - 1) + side * (side - 1) / 2
+    );
+    assert_eq!(square.max(0).slice(s![-1]).item()?, side * side - 1);
+    Ok(())
+}

@@ -40,9 +40,48 @@ fn every_template_compiles_for_every_type() {
     }
     for_types!(Number, check);
     let accesses = ["Flat", "Uniform", "Row", "Shifted", "Splat", "Strided", "Staged"];
-    let templates = ["true>(kernel)", "false>(kernel)", "map_tiles", "Space<long long", "Counter"];
+    let templates = ["true>(kernel)", "false>(kernel)", "map_tiles", "long long Index", "Counter"];
     for part in accesses.into_iter().chain(templates) {
         assert!(sources.contains(part), "no case reaches {part}");
+    }
+}
+
+fn compile_rows<T: Number>() -> String {
+    let m = cp::asarray(&ndarray::Array2::from_elem((96, 8192), T::default())).unwrap();
+    let (long, narrow) = (m.reshape([96 * 8192]), m.reshape([96 * 2048, 4]));
+    let indices = cp::arange(0, 96, 1);
+    [
+        compiled(long.clone().sum(..), 75),
+        compiled(m.argmax(0), 90),
+        compiled(m.var(1), 90),
+        compiled(m.maximum(m.nanmax(Keep(1))), 90),
+        compiled(narrow.prod(1).min(..), 75),
+        compiled(long.cumsum(0), 90),
+        compiled(m.take(indices, 0).cumprod(0), 75),
+    ]
+    .map(|(source, ptx)| {
+        assert!(!ptx.contains(".local"), "registers spill in:\n{source}");
+        source
+    })
+    .concat()
+}
+
+#[test]
+fn every_way_of_walking_rows_compiles() {
+    let mut sources = String::new();
+    macro_rules! check {
+        ($type:ty) => {
+            sources += &compile_rows::<$type>()
+        };
+    }
+    for_types!([bool, i16, u64, bf16, f32, f64, Complex<f64>], check);
+    for setting in ["across", "resident", "split", "per_row", "scans", "is_pure"] {
+        for value in [true, false] {
+            assert!(
+                sources.contains(&format!("{setting} = {value}")),
+                "{setting} is never {value}"
+            );
+        }
     }
 }
 
