@@ -2,6 +2,7 @@
 #pragma once
 #include <cpu/cooperation.h>
 #include <cpu/grid.h>
+#include <cpu/special.h>
 #include <cupric/arithmetic.cuh>
 
 #define NULL 0
@@ -28,27 +29,16 @@ CUPRIC_VECTORS(longlong, long long) CUPRIC_VECTORS(ulonglong, unsigned long long
 CUPRIC_VECTORS(float, float) CUPRIC_VECTORS(double, double)
 
 CUPRIC_UNARY(round) CUPRIC_UNARY(nearbyint) CUPRIC_UNARY(logb) CUPRIC_UNARY(exp10)
-CUPRIC_UNARY(tgamma) CUPRIC_UNARY(lgamma)
-CUPRIC_UNARY(j0) CUPRIC_UNARY(j1) CUPRIC_UNARY(y0) CUPRIC_UNARY(y1)
 CUPRIC_BINARY(remainder) CUPRIC_BINARY(fdim) CUPRIC_BINARY(nextafter)
-
-#define CUPRIC_DERIVED(name, formula) \
-  inline double name(double x) { return formula; } \
-  inline float name(float x) { return name(double(x)); } \
-  inline float name##f(float x) { return name(x); }
 
 CUPRIC_DERIVED(rsqrt, 1 / sqrt(x))
 CUPRIC_DERIVED(rcbrt, 1 / cbrt(x))
-CUPRIC_DERIVED(normcdf, erfc(x * -0.70710678118654752440) / 2)
-// Reducing by whole half-turns first is exact, so whole numbers give 0.
-CUPRIC_DERIVED(sinpi, (fmod(rint(x), 2.0) == 0 ? 1 : -1) * sin((x - rint(x)) * 3.14159265358979323846))
 CUPRIC_DERIVED(cospi, sinpi(0.5 - fmod(fabs(x), 2.0)))
 
 #define CUPRIC_FOR_PRECISION(T, suffix) \
   inline void sincos##suffix(T x, T* sine, T* cosine) { *sine = sin(x), *cosine = cos(x); } \
   inline void sincospi##suffix(T x, T* sine, T* cosine) { *sine = sinpi(x), *cosine = cospi(x); } \
   inline T modf##suffix(T x, T* whole) { return __builtin_modf##suffix(x, whole); } \
-  inline T frexp##suffix(T x, int* power) { return __builtin_frexp##suffix(x, power); } \
   inline T nan##suffix(const char*) { return __builtin_nan##suffix(""); } \
   inline T norm3d##suffix(T x, T y, T z) { return hypot(hypot(x, y), z); } \
   inline T rnorm3d##suffix(T x, T y, T z) { return 1 / norm3d##suffix(x, y, z); } \
@@ -64,6 +54,7 @@ CUPRIC_FOR_PRECISION(double, )
 
 inline void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
 inline float fmaf(float a, float b, float c) { return fma(a, b, c); }
+inline float frexpf(float x, int* power) { return frexp(x, power); }
 inline float ldexpf(float x, int power) { return ldexp(x, power); }
 inline float pow(float x, int power) { return powf(x, power); }
 inline int abs(int x) { return x < 0 ? -x : x; }
@@ -129,8 +120,6 @@ CUPRIC_SAME_BITS(float, int, int)
 CUPRIC_SAME_BITS(float, uint, unsigned)
 CUPRIC_SAME_BITS(double, longlong, long long)
 
-inline int __popc(unsigned x) { return __builtin_popcount(x); }
-inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
 inline int __ffs(int x) { return __builtin_ffs(x); }
 inline int __ffsll(long long x) { return __builtin_ffsll(x); }
 inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }

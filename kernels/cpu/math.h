@@ -42,7 +42,11 @@ inline float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 inline double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
 inline float ldexp(float x, int power) { return __builtin_ldexpf(x, power); }
 inline double ldexp(double x, int power) { return __builtin_ldexp(x, power); }
+inline float frexp(float x, int* power) { return __builtin_frexpf(x, power); }
+inline double frexp(double x, int* power) { return __builtin_frexp(x, power); }
 
+inline int __popc(unsigned x) { return __builtin_popcount(x); }
+inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
 inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
 
 inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {

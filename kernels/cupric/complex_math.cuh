@@ -41,6 +41,23 @@ template <class T> __device__ complex<T> exp(complex<T> z) {
   return {scaled_exp(::cos(y), x), scaled_exp(::sin(y), x)};
 }
 
+template <class T> __device__ complex<T> exp2(complex<T> z) {
+  T x = z.real(), y = z.imag(), angle = y * T(0.69314718055994530942);
+  if (y == 0) return {::exp2(x), y};
+  if (!(::fabs(x) < 4096)) return exp(complex<T>(x, angle));
+  T whole = ::rint(x), size = ::exp2(x - whole);
+  return {::ldexp(size * ::cos(angle), int(whole)), ::ldexp(size * ::sin(angle), int(whole))};
+}
+
+template <class T> __device__ complex<T> expm1(complex<T> z) {
+  T x = z.real(), y = z.imag();
+  if (y == 0) return {::expm1(x), y};
+  if (!(::fabs(x) < 1)) return exp(z) - 1;
+  // cos(y) - 1 is -2 sin(y / 2)^2, which does not cancel.
+  T sine = ::sin(y / 2);
+  return {::expm1(x) * ::cos(y) - 2 * sine * sine, ::exp(x) * ::sin(y)};
+}
+
 template <class T> __device__ complex<T> log(complex<T> z) {
   T x = ::fabs(z.real()), y = ::fabs(z.imag()), size = abs(z);
   if (size > T(0.7) && size < T(1.5)) {
@@ -53,6 +70,12 @@ template <class T> __device__ complex<T> log(complex<T> z) {
   int power = size > huge(x) ? -1 : size < 1 / huge(x) ? 54 : 0;
   if (power != 0) size = ::hypot(::ldexp(x, power), ::ldexp(y, power));
   return {::log(size) - power * T(0.69314718055994530942), arg(z)};
+}
+
+template <class T> __device__ complex<T> log1p(complex<T> z) {
+  T x = z.real(), y = z.imag();
+  if (!(::fabs(x) < T(0.25) && ::fabs(y) < T(0.5))) return log(z + 1);
+  return {::log1p(::fma(y, y, x * (2 + x))) / 2, ::atan2(y, 1 + x)};
 }
 
 CUPRIC_GENERIC complex<T> log2(complex<T> z) { return log(z) * 1.44269504088896340736; }

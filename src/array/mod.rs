@@ -3,6 +3,7 @@
 mod assign;
 mod eval;
 mod host;
+mod irregular;
 mod operand;
 mod operators;
 mod print;
@@ -18,6 +19,7 @@ use crate::graph::NodeRef;
 pub use assign::ViewMut;
 pub use eval::{Evaluate, eval, explain};
 pub use host::{HostArray, asarray};
+pub use irregular::*;
 pub(crate) use operand::Erased;
 pub use operand::{IntoExpr, Operand, Operands, Weak, WeakNumber, scalar};
 pub use ufuncs::*;

@@ -13,6 +13,9 @@ macro_rules! apply {
     (Bool, $type:ty) => {
         bool
     };
+    (Byte, $type:ty) => {
+        u8
+    };
     (Phase, $type:ty) => {
         <<$type as Number>::Inexact as Number>::Real
     };

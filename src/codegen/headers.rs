@@ -19,17 +19,21 @@ pub(crate) const HEADERS: &[Header] = headers![
     "cupric/arithmetic.cuh",
     "cupric/base.cuh",
     "cupric/complex.cuh",
+    "cupric/complex_inverse.cuh",
     "cupric/complex_math.cuh",
     "cupric/constants.cuh",
     "cupric/elementwise.cuh",
     "cupric/gather.cuh",
+    "cupric/float_parts.cuh",
     "cupric/half.cuh",
+    "cupric/integers.cuh",
     "cupric/magnitude.cuh",
     "cupric/map.cuh",
     "cupric/operand.cuh",
     "cupric/report.cuh",
     "cupric/signature.cuh",
     "cupric/space.cuh",
+    "cupric/special.cuh",
     "cupy/carray.cuh",
     "cupy/complex.cuh",
     "cupy/math_constants.h" = "compat/math_constants.h",
@@ -65,4 +69,4 @@ pub(crate) const STAND_INS: &[Header] = headers![
 ];
 
 pub(crate) const CPU_HEADERS: &[Header] =
-    headers!["cpu/cooperation.h", "cpu/grid.h", "cpu/intrinsics.h", "cpu/math.h"];
+    headers!["cpu/cooperation.h", "cpu/grid.h", "cpu/intrinsics.h", "cpu/math.h", "cpu/special.h"];

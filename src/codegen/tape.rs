@@ -26,8 +26,12 @@ impl<'a> Callees<'a> {
         callees
     }
 
-    /// Defines users' functions, each in its own namespace.
+    /// Includes what the ops need, and defines users' functions, each in its own namespace.
     pub fn define_functions(&self, source: &mut Source) {
+        for header in self.ops.iter().filter_map(|(op, operands, _)| op.header(operands[0].kind()))
+        {
+            emit!(source, "#include <{header}>");
+        }
         for (number, function) in self.functions.iter().enumerate() {
             function::define(source, function, number);
         }
@@ -36,7 +40,8 @@ impl<'a> Callees<'a> {
     pub fn define_ops(&self, source: &mut Source) {
         for (op, operands, result) in &self.ops {
             let parameters = operands.iter().zip(["a", "b"]).map(|(dtype, name)| {
-                format!("{} {name}", if dtype.is_half() { "float".into() } else { dtype.c_name() })
+                let is_widened = dtype.is_half() && op.widens_halves();
+                format!("{} {name}", if is_widened { "float".into() } else { dtype.c_name() })
             });
             emit!(
                 source,

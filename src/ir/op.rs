@@ -2,10 +2,19 @@
 
 use crate::dtype::{DType, Kind};
 
+macro_rules! header {
+    () => {
+        None
+    };
+    ($name:literal) => {
+        Some(concat!("cupric/", $name, ".cuh"))
+    };
+}
+
 macro_rules! ops {
     ($($arity:ident {$(
         $(#[$doc:meta])* $variant:ident $name:ident $types:tt $cost:literal $numpy:literal
-        { $($kinds:pat => $spelling:literal),* }
+        { $($kinds:pat => $spelling:literal $(in $header:literal)?),* }
     )*})*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub(crate) enum Op {
@@ -26,6 +35,14 @@ macro_rules! ops {
                 use Kind::*;
                 match self { $($(Self::$variant => match kind { $($kinds => $spelling),* },)*)* }
             }
+
+            /// The header that the spelling needs, besides those that every kernel has.
+            pub fn header(self, kind: Kind) -> Option<&'static str> {
+                use Kind::*;
+                match self {
+                    $($(Self::$variant => match kind { $($kinds => header!($($header)?)),* },)*)*
+                }
+            }
         }
     };
 }
@@ -37,6 +54,11 @@ impl Op {
         let parts = if operand.kind() == Kind::Complex { 3 } else { 1 };
         let words = operand.real().size().div_ceil(4) as u32;
         self.base_cost() * parts * words
+    }
+
+    /// Whether halves reach the spelling as `float`. Steps between floats depend on the format.
+    pub fn widens_halves(self) -> bool {
+        !matches!(self, Self::Nextafter | Self::Spacing)
     }
 
     pub fn is_comparison(self) -> bool {

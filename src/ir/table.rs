@@ -6,10 +6,12 @@
 ///
 /// - `Family` is the trait that the operands' promoted type must have.
 /// - `Compute` is the type that operands are converted to and `Result` is the result's type, each
-///   as a rule on the promoted type: `Same`, `Bool`, `Phase`, or an associated type of `Number`.
+///   as a rule on the promoted type: `Same`, `Bool`, `Byte`, `Phase`, or an associated type of
+///   `Number`.
 /// - `cost` is roughly the number of GPU instructions for `f32`.
 /// - A C spelling is an expression in `a` and `b`, for each `Kind` of the compute type. Halves
-///   are computed as `float` and rounded once. Helpers live in `kernels/cupric/`.
+///   are computed as `float` and rounded once. Helpers live in `kernels/cupric/`, and `in "name"`
+///   after a spelling includes `name.cuh` from there, so that other kernels need not compile it.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __op_table {
@@ -19,10 +21,15 @@ macro_rules! __op_table {
                 /// `-x`. Integers wrap.
                 Negative negative (NonBool: Same -> Same) 1 "np.negative"
                     { Signed | Unsigned => "0 - wide(a)", _ => "-a" }
+                /// `+x`: the same values.
+                Positive positive (NonBool: Same -> Same) 0 "np.positive" { _ => "a" }
                 /// The absolute value, or the modulus of a complex number.
+                #[doc(alias = "absolute")]
                 Abs abs (Number: Same -> Real) 1 "np.abs"
                     { Bool | Unsigned => "a", Signed => "a < 0 ? 0 - wide(a) : wide(a)",
                       Floating => "fabs(a)", _ => "abs(a)" }
+                /// The absolute value, as a float.
+                Fabs fabs (RealNumber: Inexact -> Inexact) 1 "np.fabs" { _ => "fabs(a)" }
                 /// -1, 0 or 1 by sign, NaN for NaN, and `z / |z|` for a complex number.
                 Sign sign (NonBool: Same -> Same) 3 "np.sign"
                     { Complex => "unit(a)", Floating => "a != a ? a : (a > 0) - (a < 0)",
@@ -41,9 +48,9 @@ macro_rules! __op_table {
                 /// `e` to the power `x`.
                 Exp exp (Number: Inexact -> Inexact) 12 "np.exp" { _ => "exp(a)" }
                 /// 2 to the power `x`.
-                Exp2 exp2 (RealNumber: Inexact -> Inexact) 8 "np.exp2" { _ => "exp2(a)" }
+                Exp2 exp2 (Number: Inexact -> Inexact) 8 "np.exp2" { _ => "exp2(a)" }
                 /// `exp(x) - 1`, accurate near 0.
-                Expm1 expm1 (RealNumber: Inexact -> Inexact) 24 "np.expm1" { _ => "expm1(a)" }
+                Expm1 expm1 (Number: Inexact -> Inexact) 24 "expm1" { _ => "expm1(a)" }
                 /// The natural logarithm.
                 Log log (Number: Inexact -> Inexact) 24 "np.log" { _ => "log(a)" }
                 /// The base-2 logarithm.
@@ -51,7 +58,7 @@ macro_rules! __op_table {
                 /// The base-10 logarithm.
                 Log10 log10 (Number: Inexact -> Inexact) 24 "np.log10" { _ => "log10(a)" }
                 /// `log(1 + x)`, accurate near 0.
-                Log1p log1p (RealNumber: Inexact -> Inexact) 28 "np.log1p" { _ => "log1p(a)" }
+                Log1p log1p (Number: Inexact -> Inexact) 28 "log1p" { _ => "log1p(a)" }
                 /// The sine of an angle in radians.
                 Sin sin (Number: Inexact -> Inexact) 32 "np.sin" { _ => "sin(a)" }
                 /// The cosine of an angle in radians.
@@ -59,11 +66,17 @@ macro_rules! __op_table {
                 /// The tangent of an angle in radians.
                 Tan tan (Number: Inexact -> Inexact) 32 "np.tan" { _ => "tan(a)" }
                 /// The inverse sine.
-                Arcsin arcsin (RealNumber: Inexact -> Inexact) 28 "np.arcsin" { _ => "asin(a)" }
+                #[doc(alias = "asin")]
+                Arcsin arcsin (Number: Inexact -> Inexact) 28 "np.arcsin"
+                    { Complex => "asin(a)" in "complex_inverse", _ => "asin(a)" }
                 /// The inverse cosine.
-                Arccos arccos (RealNumber: Inexact -> Inexact) 28 "np.arccos" { _ => "acos(a)" }
+                #[doc(alias = "acos")]
+                Arccos arccos (Number: Inexact -> Inexact) 28 "np.arccos"
+                    { Complex => "acos(a)" in "complex_inverse", _ => "acos(a)" }
                 /// The inverse tangent.
-                Arctan arctan (RealNumber: Inexact -> Inexact) 24 "np.arctan" { _ => "atan(a)" }
+                #[doc(alias = "atan")]
+                Arctan arctan (Number: Inexact -> Inexact) 24 "np.arctan"
+                    { Complex => "atan(a)" in "complex_inverse", _ => "atan(a)" }
                 /// The hyperbolic sine.
                 Sinh sinh (Number: Inexact -> Inexact) 24 "np.sinh" { _ => "sinh(a)" }
                 /// The hyperbolic cosine.
@@ -71,19 +84,72 @@ macro_rules! __op_table {
                 /// The hyperbolic tangent.
                 Tanh tanh (Number: Inexact -> Inexact) 20 "np.tanh" { _ => "tanh(a)" }
                 /// The inverse hyperbolic sine.
-                Arcsinh arcsinh (RealNumber: Inexact -> Inexact) 40 "np.arcsinh" { _ => "asinh(a)" }
+                #[doc(alias = "asinh")]
+                Arcsinh arcsinh (Number: Inexact -> Inexact) 40 "np.arcsinh"
+                    { Complex => "asinh(a)" in "complex_inverse", _ => "asinh(a)" }
                 /// The inverse hyperbolic cosine.
-                Arccosh arccosh (RealNumber: Inexact -> Inexact) 40 "np.arccosh" { _ => "acosh(a)" }
+                #[doc(alias = "acosh")]
+                Arccosh arccosh (Number: Inexact -> Inexact) 40 "np.arccosh"
+                    { Complex => "acosh(a)" in "complex_inverse", _ => "acosh(a)" }
                 /// The inverse hyperbolic tangent.
-                Arctanh arctanh (RealNumber: Inexact -> Inexact) 40 "np.arctanh" { _ => "atanh(a)" }
+                #[doc(alias = "atanh")]
+                Arctanh arctanh (Number: Inexact -> Inexact) 40 "np.arctanh"
+                    { Complex => "atanh(a)" in "complex_inverse", _ => "atanh(a)" }
+                /// `sin(pi * x) / (pi * x)`, and 1 at 0.
+                Sinc sinc (Number: Quotient -> Quotient) 40 "sinc" { _ => "sinc(a)" in "special" }
                 /// The error function.
-                Erf erf (RealNumber: Inexact -> Inexact) 24 "erf" { _ => "erf(a)" }
+                Erf erf (RealNumber: Quotient -> Quotient) 24 "erf" { _ => "erf(a)" }
                 /// `1 - erf(x)`, accurate for large `x`.
-                Erfc erfc (RealNumber: Inexact -> Inexact) 48 "erfc" { _ => "erfc(a)" }
+                Erfc erfc (RealNumber: Quotient -> Quotient) 48 "erfc" { _ => "erfc(a)" }
+                /// `exp(x * x) * erfc(x)`, without overflow on the way.
+                Erfcx erfcx (RealNumber: Quotient -> Quotient) 48 "erfcx"
+                    { _ => "erfcx(a)" in "special" }
+                /// The inverse of `erf`.
+                Erfinv erfinv (RealNumber: Quotient -> Quotient) 40 "erfinv"
+                    { _ => "erfinv(a)" in "special" }
+                /// The inverse of `erfc`.
+                Erfcinv erfcinv (RealNumber: Quotient -> Quotient) 48 "erfcinv"
+                    { _ => "erfcinv(a)" in "special" }
+                /// The cumulative distribution function of the standard normal distribution.
+                #[doc(alias = "normcdf")]
+                Ndtr ndtr (RealNumber: Quotient -> Quotient) 56 "ndtr"
+                    { _ => "normcdf(a)" in "special" }
+                /// The inverse of `ndtr`: the quantiles of the standard normal distribution.
+                #[doc(alias = "normcdfinv")]
+                Ndtri ndtri (RealNumber: Quotient -> Quotient) 56 "ndtri"
+                    { _ => "normcdfinv(a)" in "special" }
+                /// The gamma function. It is NaN at negative whole numbers.
+                #[doc(alias = "tgamma")]
+                Gamma gamma (RealNumber: Quotient -> Quotient) 80 "gamma"
+                    { _ => "tgamma(a)" in "special" }
+                /// The logarithm of the absolute value of the gamma function.
+                #[doc(alias = "gammaln")]
+                Lgamma lgamma (RealNumber: Quotient -> Quotient) 96 "lgamma"
+                    { _ => "lgamma(a)" in "special" }
+                /// The Bessel function of the first kind, of order 0.
+                J0 j0 (RealNumber: Quotient -> Quotient) 64 "j0"
+                    { _ => "j0(a)" in "special" }
+                /// The Bessel function of the first kind, of order 1.
+                J1 j1 (RealNumber: Quotient -> Quotient) 64 "j1"
+                    { _ => "j1(a)" in "special" }
+                /// The Bessel function of the second kind, of order 0.
+                Y0 y0 (RealNumber: Quotient -> Quotient) 96 "y0"
+                    { _ => "y0(a)" in "special" }
+                /// The Bessel function of the second kind, of order 1.
+                Y1 y1 (RealNumber: Quotient -> Quotient) 96 "y1"
+                    { _ => "y1(a)" in "special" }
+                /// The modified Bessel function of the first kind, of order 0.
+                I0 i0 (RealNumber: Quotient -> Quotient) 40 "i0"
+                    { _ => "cyl_bessel_i0(a)" in "special" }
+                /// The modified Bessel function of the first kind, of order 1.
+                I1 i1 (RealNumber: Quotient -> Quotient) 40 "i1"
+                    { _ => "cyl_bessel_i1(a)" in "special" }
                 /// Degrees to radians.
+                #[doc(alias = "radians")]
                 Deg2rad deg2rad (RealNumber: Inexact -> Inexact) 1 "np.deg2rad"
                     { _ => "a * (pi(a) / 180)" }
                 /// Radians to degrees.
+                #[doc(alias = "degrees")]
                 Rad2deg rad2deg (RealNumber: Inexact -> Inexact) 1 "np.rad2deg"
                     { _ => "a * (180 / pi(a))" }
                 /// The largest whole number that is not above `x`.
@@ -92,11 +158,13 @@ macro_rules! __op_table {
                 /// The smallest whole number that is not below `x`.
                 Ceil ceil (RealNumber: Same -> Same) 1 "np.ceil" { Floating => "ceil(a)", _ => "a" }
                 /// The whole part of `x`.
+                #[doc(alias = "fix")]
                 Trunc trunc (RealNumber: Same -> Same) 1 "np.trunc"
                     { Floating => "trunc(a)", _ => "a" }
                 /// The nearest whole number, with ties to even, as a float.
                 Rint rint (Number: Inexact -> Inexact) 1 "np.rint" { _ => "rint(a)" }
                 /// The nearest whole number, with ties to even, in the type of `x`.
+                #[doc(alias = "around")]
                 Round round (NonBool: Same -> Same) 1 "np.round"
                     { Floating | Complex => "rint(a)", _ => "a" }
                 /// Whether `x` is NaN.
@@ -104,13 +172,29 @@ macro_rules! __op_table {
                 /// Whether `x` is infinite.
                 Isinf isinf (Number: Same -> Bool) 1 "np.isinf"
                     { Floating | Complex => "isinf(a)", _ => "false" }
+                /// Whether `x` is positive infinity.
+                Isposinf isposinf (RealNumber: Same -> Bool) 1 "np.isposinf"
+                    { Floating => "isinf(a) && a > 0", _ => "false" }
+                /// Whether `x` is negative infinity.
+                Isneginf isneginf (RealNumber: Same -> Bool) 1 "np.isneginf"
+                    { Floating => "isinf(a) && a < 0", _ => "false" }
                 /// Whether `x` is neither infinite nor NaN.
                 Isfinite isfinite (Number: Same -> Bool) 1 "np.isfinite"
                     { Floating | Complex => "isfinite(a)", _ => "true" }
                 /// Whether the sign bit is set, as it is for `-0.0`.
                 Signbit signbit (RealNumber: Same -> Bool) 1 "np.signbit"
                     { Floating => "signbit(a)", Signed => "a < 0", _ => "false" }
+                /// The step from `x` to the next float away from zero.
+                Spacing spacing (RealNumber: Inexact -> Inexact) 6 "spacing"
+                    { _ => "spacing(a)" in "float_parts" }
+                /// Whether the imaginary part is zero.
+                Isreal isreal (Number: Same -> Bool) 1 "np.isreal"
+                    { Complex => "a.imag() == 0", _ => "true" }
+                /// Whether the imaginary part is not zero.
+                Iscomplex iscomplex (Number: Same -> Bool) 1 "np.iscomplex"
+                    { Complex => "a.imag() != 0", _ => "false" }
                 /// The complex conjugate.
+                #[doc(alias = "conjugate")]
                 Conj conj (Number: Counted -> Counted) 1 "np.conjugate"
                     { Complex => "conj(a)", _ => "a" }
                 /// The real part.
@@ -121,7 +205,12 @@ macro_rules! __op_table {
                 Angle angle (NonBool: Inexact -> Phase) 40 "np.angle"
                     { Complex => "arg(a)", _ => "atan2(decltype(a)(0), a)" }
                 /// `!x`: flips every bit of an integer, and negates a `bool`.
+                #[doc(alias("bitwise_invert", "bitwise_not"))]
                 Invert invert (Bits: Same -> Same) 1 "np.invert" { Bool => "!a", _ => "~a" }
+                /// The number of bits that are set in the absolute value.
+                #[doc(alias = "count_ones")]
+                BitwiseCount bitwise_count (Bits: Counted -> Byte) 2 "np.bitwise_count"
+                    { _ => "count_ones(unsigned_abs(a))" in "integers" }
                 /// Whether `x` is zero.
                 LogicalNot logical_not (Number: Bool -> Bool) 1 "np.logical_not" { _ => "!a" }
             }
@@ -136,11 +225,13 @@ macro_rules! __op_table {
                 Multiply multiply (Number: Same -> Same) 1 "np.multiply"
                     { Bool => "a && b", Signed | Unsigned => "wide(a) * wide(b)", _ => "a * b" }
                 /// `a / b`. The quotient of integers is an `f64`.
+                #[doc(alias = "true_divide")]
                 Divide divide (Number: Quotient -> Quotient) 8 "np.divide" { _ => "a / b" }
                 /// `a / b` rounded down: Python's `//`. An integer divided by 0 gives 0.
                 FloorDivide floor_divide (RealNumber: Counted -> Counted) 32 "np.floor_divide"
                     { Floating => "float_floor_divide(a, b)", _ => "int_floor_divide(a, b)" }
                 /// `a % b`, with the sign of `b`. An integer remainder by 0 is 0.
+                #[doc(alias = "mod")]
                 Remainder remainder (RealNumber: Counted -> Counted) 32 "np.remainder"
                     { Floating => "float_remainder(a, b)", _ => "int_remainder(a, b)" }
                 /// The remainder with the sign of `a`, as in Rust and C. By integer 0 it is 0.
@@ -148,6 +239,7 @@ macro_rules! __op_table {
                     { Floating => "fmod(a, b)", _ => "int_fmod(a, b)" }
                 /// `a` to the power `b`. Integers wrap. For integers a negative scalar exponent is
                 /// an error, and one in an array gives the truncated result.
+                #[doc(alias = "power")]
                 Pow pow (Number: Counted -> Counted) 64 "power"
                     { Signed | Unsigned => "int_pow(a, b)", _ => "pow(a, b)" }
                 /// The larger of `a` and `b`, or NaN if either is NaN.
@@ -161,6 +253,7 @@ macro_rules! __op_table {
                 /// The smaller of `a` and `b`, skipping a NaN.
                 Fmin fmin (Number: Same -> Same) 2 "np.fmin" { _ => "b != b || a < b ? a : b" }
                 /// The angle of the point with `y = a` and `x = b`, in radians.
+                #[doc(alias = "atan2")]
                 Arctan2 arctan2 (RealNumber: Inexact -> Inexact) 40 "np.arctan2"
                     { _ => "atan2(a, b)" }
                 /// `sqrt(a * a + b * b)`, without overflow on the way.
@@ -169,6 +262,24 @@ macro_rules! __op_table {
                 /// `a` with the sign of `b`.
                 Copysign copysign (RealNumber: Inexact -> Inexact) 1 "np.copysign"
                     { _ => "copysign(a, b)" }
+                /// The next float after `a` in the direction of `b`, or `b` if they are equal.
+                Nextafter nextafter (RealNumber: Inexact -> Inexact) 6 "nextafter"
+                    { _ => "next_after(a, b)" in "float_parts" }
+                /// 0 where `a` is negative, `b` where it is zero, and 1 where it is positive.
+                Heaviside heaviside (RealNumber: Inexact -> Inexact) 3 "np.heaviside"
+                    { _ => "a != a ? a : a == 0 ? b : a > 0" }
+                /// `log(exp(a) + exp(b))`, without overflow on the way.
+                Logaddexp logaddexp (RealNumber: Inexact -> Inexact) 48 "np.logaddexp"
+                    { _ => "log_of_sum<false>(a, b)" in "special" }
+                /// `log2(exp2(a) + exp2(b))`, without overflow on the way.
+                Logaddexp2 logaddexp2 (RealNumber: Inexact -> Inexact) 48 "np.logaddexp2"
+                    { _ => "log_of_sum<true>(a, b)" in "special" }
+                /// The greatest common divisor of the absolute values.
+                Gcd gcd (Bits: Counted -> Counted) 200 "gcd"
+                    { _ => "common_divisor(unsigned_abs(a), unsigned_abs(b))" in "integers" }
+                /// The least common multiple of the absolute values. It wraps.
+                Lcm lcm (Bits: Counted -> Counted) 220 "lcm"
+                    { _ => "common_multiple(unsigned_abs(a), unsigned_abs(b))" in "integers" }
                 /// `a & b`.
                 BitwiseAnd bitwise_and (Bits: Same -> Same) 1 "np.bitwise_and" { _ => "a & b" }
                 /// `a | b`.
@@ -176,9 +287,11 @@ macro_rules! __op_table {
                 /// `a ^ b`.
                 BitwiseXor bitwise_xor (Bits: Same -> Same) 1 "np.bitwise_xor" { _ => "a ^ b" }
                 /// `a << b`. A negative count, or one past the width, shifts every bit out.
+                #[doc(alias = "bitwise_left_shift")]
                 LeftShift left_shift (Bits: Counted -> Counted) 2 "np.left_shift"
                     { _ => "wide(b) < 8 * sizeof a ? wide(a) << b : 0" }
                 /// `a >> b`. A negative count, or one past the width, shifts every bit out.
+                #[doc(alias = "bitwise_right_shift")]
                 RightShift right_shift (Bits: Counted -> Counted) 2 "np.right_shift"
                     { Signed => "a >> (wide(b) < 8 * sizeof a ? b : 8 * sizeof a - 1)",
                       _ => "b < 8 * sizeof a ? a >> b : 0" }
@@ -193,12 +306,16 @@ macro_rules! __op_table {
                 /// `a != b`, element by element.
                 NotEqual not_equal (Number: Same -> Bool) 1 "np.not_equal" { _ => "a != b" }
                 /// `a < b`. Complex numbers compare by real part, then by imaginary part.
+                #[doc(alias = "less")]
                 Lt lt (Number: Same -> Bool) 1 "np.less" { _ => "a < b" }
                 /// `a <= b`.
+                #[doc(alias = "less_equal")]
                 Le le (Number: Same -> Bool) 1 "np.less_equal" { _ => "a <= b" }
                 /// `a > b`.
+                #[doc(alias = "greater")]
                 Gt gt (Number: Same -> Bool) 1 "np.greater" { _ => "a > b" }
                 /// `a >= b`.
+                #[doc(alias = "greater_equal")]
                 Ge ge (Number: Same -> Bool) 1 "np.greater_equal" { _ => "a >= b" }
             }
         }

@@ -14,6 +14,7 @@ mod host;
 mod large;
 mod layering;
 mod nvrtc;
+mod pointwise;
 mod printing;
 mod promotion;
 mod raw_arguments;

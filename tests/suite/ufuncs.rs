@@ -1,37 +1,131 @@
 //! Every row of the op table, on every type that it takes, against NumPy and through NVRTC.
 
-use cupric::{self as cp, Number, prelude::*};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Once;
 
-use crate::support::numpy::{self, edges};
+use cupric::{self as cp, Number, SliceItem, prelude::*};
+use fastrand::Rng;
+
+use crate::support::numpy::{self, Plain, edges};
 use crate::support::on_gpu;
 
-/// Adds to `failures` if the result is not that of a NumPy call.
-fn compare<T: Number>(ours: Expr<T>, call: String, failures: &mut String) {
-    let objection = numpy::objection(&ours, &format!("ufunc_differences(ours, {call})"));
-    if !objection.is_empty() {
-        *failures += &format!("{call}: {objection}\n");
-    }
+/// Makes `ufuncs.py` and `special.py` known to Python.
+pub fn load_oracle() {
+    static LOADED: Once = Once::new();
+    let scripts = [
+        ("special", include_str!("support/special.py")),
+        ("ufuncs", include_str!("support/ufuncs.py")),
+    ];
+    LOADED.call_once(|| {
+        for (name, source) in scripts {
+            numpy::text(&format!("load('{name}', {})", serde_json::json!(source)));
+        }
+    });
+}
+
+/// Checks that each kernel compiles for a GPU, unless one is about to run it.
+pub fn compile_for_gpu(expressions: impl cp::Evaluate) {
     if !on_gpu() {
-        assert!(ours.explain().unwrap().kernels()[0].ptx().unwrap().contains(".entry"));
+        for kernel in cp::explain(expressions).unwrap().kernels() {
+            assert!(kernel.ptx_for(90).unwrap().contains(".entry"));
+        }
     }
 }
 
-macro_rules! unary {
-    ($type:ty, ($name:ident $numpy:literal $failures:ident)) => {
-        let x = edges::<$type>();
-        let call = format!("'{}', {}, {x}", stringify!($name), $numpy);
-        compare(numpy::array::<$type>(&x).$name(), call, &mut $failures);
-    };
+/// Up to four axes, of which a few are empty.
+pub fn random_shape(rng: &mut Rng) -> Vec<usize> {
+    let lengths = [1, 2, 3, 4, 5, 8, 9, 37];
+    let rank = rng.usize(..5);
+    let length =
+        |rng: &mut Rng| if rng.u8(..24) == 0 { 0 } else { lengths[rng.usize(..10 - rank.max(2))] };
+    (0..rank).map(|_| length(rng)).collect()
 }
 
-macro_rules! binary {
-    ($type:ty, ($name:ident $numpy:literal $failures:ident)) => {
-        let x = edges::<$type>();
-        let (a, call) = (
-            numpy::array::<$type>(&x),
-            format!("'{}', {}, {x}[:, None], {x}", stringify!($name), $numpy),
-        );
-        compare(cp::$name(a.slice(s![.., NewAxis]), &a), call, &mut $failures);
+/// Awkward values in a permuted, strided, offset or reversed view, which broadcasts to `shape`.
+/// Python for the same view comes with it.
+pub fn random_view<T: Plain>(shape: &[usize], rng: &mut Rng) -> (Expr<T>, String) {
+    let shape = &shape[if rng.u8(..4) == 0 { rng.usize(..=shape.len()) } else { 0 }..];
+    let (mut stored, mut items, mut python) = (Vec::new(), Vec::<SliceItem>::new(), String::new());
+    for &length in shape {
+        let length = if rng.u8(..5) == 0 { 1 } else { length };
+        let (room, item, text) = match rng.u8(..6) {
+            0 => (length + 1, s![1..][0], "1:"),
+            1 => (2 * length, s![..;2][0], "::2"),
+            2 => (length, s![..;-1][0], "::-1"),
+            _ => (length, s![..][0], ":"),
+        };
+        stored.push(room);
+        items.push(item);
+        python += &format!("{text}, ");
+    }
+    let mut order: Vec<_> = (0..shape.len()).collect();
+    if rng.bool() {
+        rng.shuffle(&mut order);
+    }
+    let mut permuted = stored.clone();
+    order.iter().zip(stored).for_each(|(&axis, length)| permuted[axis] = length);
+    let base = format!("ufuncs.drawn('{}', {permuted:?}, {})", T::DTYPE, rng.u32(..));
+    let view = numpy::array::<T>(&base).permute(&order[..]).slice(&items[..]);
+    (view, format!("{base}.transpose({order:?})[{python}...]"))
+}
+
+/// The checks of one row, which goes on after a failure so as to show them all.
+struct Row {
+    name: &'static str,
+    numpy: &'static str,
+    rng: Rng,
+    /// Each layout is a kernel to compile, so only every third type gets a random one.
+    turn: u64,
+    failures: String,
+}
+
+impl Row {
+    fn new(name: &'static str, numpy: &'static str) -> Self {
+        load_oracle();
+        let seed = BuildHasherDefault::<DefaultHasher>::default().hash_one(name);
+        Self { name, numpy, rng: Rng::with_seed(seed), turn: seed % 3, failures: String::new() }
+    }
+
+    fn compare<U: Number>(&mut self, ours: &Expr<U>, inputs: &str) {
+        let call = format!("'{}', '{}', {inputs}", self.name, self.numpy);
+        let objection = numpy::objection(ours, &format!("ufuncs.check(ours, {call})"));
+        if !objection.is_empty() {
+            self.failures += &format!("{call}: {objection}\n");
+        }
+    }
+
+    fn next_shape(&mut self) -> Option<Vec<usize>> {
+        self.turn += 1;
+        self.turn.is_multiple_of(3).then(|| random_shape(&mut self.rng))
+    }
+
+    fn unary<T: Plain, U: Number>(&mut self, function: fn(Expr<T>) -> Expr<U>) {
+        let x = format!("ufuncs.sweep('{}')", T::DTYPE);
+        let ours = function(numpy::array(&x).into());
+        self.compare(&ours, &x);
+        compile_for_gpu(ours);
+        if let Some(shape) = self.next_shape() {
+            let (view, x) = random_view(&shape, &mut self.rng);
+            self.compare(&function(view), &x);
+        }
+    }
+
+    fn binary<T: Plain, U: Number>(&mut self, function: fn(Expr<T>, Expr<T>) -> Expr<U>) {
+        let x = edges::<T>();
+        let values = numpy::array::<T>(&x);
+        let ours = function(values.slice(s![.., NewAxis]), values.into());
+        self.compare(&ours, &format!("{x}[:, None], {x}"));
+        compile_for_gpu(ours);
+        if let Some(shape) = self.next_shape() {
+            let [(a, x), (b, y)] = [(); 2].map(|()| random_view(&shape, &mut self.rng));
+            self.compare(&function(a, b), &format!("{x}, {y}"));
+        }
+    }
+}
+
+macro_rules! check {
+    ($type:ty, ($row:ident $arity:ident $name:ident)) => {
+        $row.$arity::<$type, _>(Expr::<$type>::$name)
     };
 }
 
@@ -39,16 +133,35 @@ macro_rules! tests {
     ($($arity:ident {$(
         $(#[$doc:meta])* $variant:ident $name:ident ($family:ident: $working:ident -> $result:ident)
         $cost:literal $numpy:literal $spellings:tt
-    )*})*) => {$($(
-        #[test]
-        fn $name() {
-            let mut failures = String::new();
-            for_types!($family, $arity, ($name $numpy failures));
-            assert!(failures.is_empty(), "{failures}");
-        }
-    )*)*};
+    )*})*) => {
+        /// Each row's name and attributes, among which are its aliases.
+        const ROWS: &[(&str, &[&str])] = &[$($((stringify!($name), &[$(stringify!($doc)),*]),)*)*];
+
+        $($(
+            #[test]
+            fn $name() {
+                let mut row = Row::new(stringify!($name), $numpy);
+                for_types!($family, check, (row $arity $name));
+                assert!(row.failures.is_empty(), "{}", row.failures);
+            }
+        )*)*
+    };
 }
 cp::__op_table!(tests);
+
+#[test]
+fn each_of_numpys_numeric_ufuncs_has_a_row_or_an_alias() {
+    let is_elementwise = "isinstance(f, np.ufunc) and not f.signature and f is not np.isnat";
+    let theirs =
+        numpy::text(&format!("' '.join(n for n, f in vars(np).items() if {is_elementwise})"));
+    let mut ours = vec!["divmod", "float_power", "frexp", "ldexp", "modf"];
+    for (name, attributes) in ROWS {
+        let aliases = attributes.iter().filter(|text| text.contains("alias"));
+        ours.extend(aliases.flat_map(|text| text.split('"')).chain([*name]));
+    }
+    let missing: Vec<_> = theirs.split(' ').filter(|name| !ours.contains(name)).collect();
+    assert!(theirs.contains("arctan2") && missing.is_empty(), "{missing:?}");
+}
 
 #[test]
 fn operators_are_the_named_functions() -> cp::Result<()> {
@@ -76,14 +189,22 @@ fn extreme_values_stay_exact() -> cp::Result<()> {
     Ok(())
 }
 
+/// The CPU device and the oracle both lean on the C library, so these tie them to other sources.
 #[test]
-fn complex_functions_scale_huge_and_tiny_parts() {
-    let z = "np.complex64([3e38+3e38j, -3e38+1j, 1e-44+1e-44j, -1e-40-1e-30j, 89+1.5j, 1-89j])";
-    let (x, mut failures) = (numpy::array::<Complex<f32>>(z), String::new());
-    for (name, ours) in [("sqrt", x.sqrt()), ("log", x.log()), ("exp", x.exp()), ("sin", x.sin())] {
-        compare(ours, format!("'{name}', np.{name}, {z}"), &mut failures);
+fn special_functions_keep_their_identities() -> cp::Result<()> {
+    let x = cp::linspace(0.25f64, 12.0, 48).eval()?;
+    let wronskian = x.j1() * x.y0() - x.j0() * x.y1();
+    let pairs = [
+        (wronskian, std::f64::consts::FRAC_2_PI / &x),
+        (x.gamma() * &x, (&x + 1).lgamma().exp()),
+        ((-&x).ndtr().ndtri(), -&x),
+        (x.erfcx(), x.erfc() * x.square().exp()),
+        (x.i0(), numpy::array::<f64>("np.i0(np.linspace(0.25, 12, 48))").into()),
+    ];
+    for (case, (left, right)) in pairs.into_iter().enumerate() {
+        assert_eq!(left.isclose_within(right, 1e-9, 0.0).to_vec()?, [true; 48], "case {case}");
     }
-    assert!(failures.is_empty(), "{failures}");
+    Ok(())
 }
 
 #[test]

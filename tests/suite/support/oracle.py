@@ -3,21 +3,11 @@
 import json
 import math
 import sys
+import types
 import warnings
 
 import ml_dtypes
 import numpy as np
-
-# Each result of these is correctly rounded, or is not rounded at all.
-EXACT = ["add", "subtract", "multiply", "divide", "floor_divide", "remainder", "fmod", "sqrt"]
-EXACT += ["negative", "abs", "sign", "copysign", "square", "reciprocal", "deg2rad", "rad2deg"]
-EXACT += ["floor", "ceil", "trunc", "rint", "round", "conj", "real", "imag"]
-# NumPy may fuse the steps of these for complex numbers.
-ROUNDED_IF_COMPLEX = ["abs", "sign", "square", "reciprocal", "sqrt", "multiply", "divide"]
-# NumPy's choice between 0.0 and -0.0 depends on the processor.
-EITHER_ZERO = ["maximum", "minimum", "fmax", "fmin"]
-# Units in the last place that CUDA's library and NumPy's may be apart.
-ULPS = 6
 
 
 def is_inexact(dtype):
@@ -48,7 +38,7 @@ def edges(name):
     return np.array([*fixed, np.nan, *drawn]).astype(dtype)
 
 
-def differences(ours, expected, ulps=0, either_zero=False, inputs=()):
+def differences(ours, expected, ulps=0, either_zero=False, inputs=(), room=0):
     """An empty string if the arrays agree, and otherwise where they do not."""
     expected = np.asarray(expected)
     if (ours.dtype, ours.shape) != (expected.dtype, expected.shape):
@@ -58,7 +48,7 @@ def differences(ours, expected, ulps=0, either_zero=False, inputs=()):
         a, b = ours.astype(np.clongdouble), expected.astype(np.clongdouble)
         limits = ml_dtypes.finfo(ours.dtype)
         size = np.maximum(*(np.nan_to_num(abs(part), posinf=0) for part in (b.real, b.imag)))
-        room = ulps * np.maximum(size * float(limits.eps), float(limits.smallest_subnormal))
+        room = room + ulps * np.maximum(size * float(limits.eps), float(limits.smallest_subnormal))
         agree = True
         for x, y in ((a.real, b.real), (a.imag, b.imag)):
             signs_agree = either_zero | (x != 0) | (y != 0) | (np.signbit(x) == np.signbit(y))
@@ -67,44 +57,6 @@ def differences(ours, expected, ulps=0, either_zero=False, inputs=()):
     given = [np.broadcast_to(each, ours.shape) for each in inputs]
     shown = [f"{[str(g[at]) for g in given] or at}: {ours[at]}, not {expected[at]}" for at in wrong]
     return f"{len(wrong)} differ\n  " + "\n  ".join(shown[:6]) if wrong else ""
-
-
-def ufunc_differences(ours, name, function, *inputs):
-    if inputs[0].dtype == ml_dtypes.bfloat16:
-        expected = function(*(each.astype(np.float32) for each in inputs))
-        expected = expected.astype(inputs[0].dtype) if is_inexact(expected.dtype) else expected
-    else:
-        expected = function(*inputs)
-    is_complex = inputs[0].dtype.kind == "c"
-    is_exact = name in EXACT + EITHER_ZERO and not (is_complex and name in ROUNDED_IF_COMPLEX)
-    ulps = 0 if is_exact else 1 if ours.itemsize == 2 else ULPS
-    if is_complex and name == "pow":
-        # The error of the logarithm grows with the exponent.
-        ulps *= 1 + np.nan_to_num(abs(inputs[1] * np.log(inputs[0])), posinf=0)
-    # C leaves the sign of some zero parts open.
-    return differences(
-        ours, expected, ulps, name in EITHER_ZERO or is_complex and ulps != 0, inputs
-    )
-
-
-def reciprocal(x):
-    """NumPy's result for an integer 0 is the processor's conversion of infinity."""
-    return np.reciprocal(x) if is_inexact(x.dtype) else np.reciprocal(x) * (x != 0)
-
-
-def power(a, b):
-    """NumPy refuses negative integer exponents; ours truncate."""
-    if a.dtype.kind != "i":
-        return np.power(a, b)
-    return np.power(a, np.where(b < 0, b & 1, b)) * ((b >= 0) | (a == 1) | (a == -1))
-
-
-def erf(x, function=math.erf):
-    return np.array([function(float(each)) for each in x]).astype(np.sqrt(x).dtype)
-
-
-def erfc(x):
-    return erf(x, math.erfc)
 
 
 def cast(x, name):
@@ -129,6 +81,13 @@ def sample(name, seed):
     scale, decimals = 10.0 ** random.integers(-6, 10), random.integers(9)
     x, y = (np.round(random.normal(size=shape), decimals) * scale for _ in range(2))
     return np.asarray(x + 1j * y if dtype.kind == "c" else x).astype(dtype)
+
+
+def load(name: str, source: str) -> str:
+    """Makes another script a module, which later questions can name."""
+    globals()[name] = sys.modules[name] = types.ModuleType(name)
+    exec(source, vars(sys.modules[name]))  # noqa: S102 (the tests' own file)
+    return name
 
 
 def answer(code, ours):

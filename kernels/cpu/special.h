@@ -1,0 +1,79 @@
+// The special functions of CUDA's math library. Those that libm lacks are computed in long
+// double, whose spare bits let plain formulas serve.
+#pragma once
+#include <cpu/grid.h>
+
+#define CUPRIC_DERIVED(name, formula) \
+  inline double name(double x) { return formula; } \
+  inline float name(float x) { return name(double(x)); } \
+  inline float name##f(float x) { return name(x); }
+
+namespace cupric_special {
+
+typedef long double Long;
+constexpr Long pi = 3.14159265358979323846264338328L, root_pi = 1.77245385090551602729816748334L;
+constexpr Long root_two = 1.41421356237309504880168872421L;
+
+inline Long scaled_erfc(double x) {
+  if (x > 25) {
+    Long term = 1, sum = 1;
+    for (int k = 1; k < 12; ++k) sum += term *= (1 - 2 * k) / (2 * Long(x) * x);
+    return sum / (root_pi * x);
+  }
+  if (x < -27) return __builtin_infl();
+  // exp would magnify the rounding error of x * x.
+  double square = x * x;
+  return __builtin_expl(square) * (1 + Long(fma(x, x, -square))) * __builtin_erfcl(x);
+}
+
+// The x >= 0 at which erf is `inside` and erfc is `outside`. Only the smaller need be accurate.
+// Newton's method runs on erf or on log(erfc): both are concave, so it cannot overshoot twice.
+inline Long erf_root(Long inside, Long outside) {
+  if (!(outside > 0)) return outside == 0 ? __builtin_infl() : __builtin_nanl("");
+  bool is_tail = outside < inside;
+  Long x = is_tail ? __builtin_sqrtl(-__builtin_logl(outside)) : 0;
+  for (int round = 0; round < 20; ++round) {
+    Long slope = 2 / root_pi * __builtin_expl(-x * x);
+    Long area = is_tail ? __builtin_erfcl(x) : __builtin_erfl(x);
+    Long step = (is_tail ? __builtin_logl(area / outside) * area : inside - area) / slope;
+    x += step;
+    if (__builtin_fabsl(step) <= 1e-10L * x) break;
+  }
+  return x;
+}
+
+inline Long inverse_erfc(Long y) { return y > 1 ? -erf_root(y - 1, 2 - y) : erf_root(1 - y, y); }
+
+// The terms of the power series have one sign. Past 720 the sum is too large for a double.
+inline Long bessel_i(int order, double x) {
+  if (!(fabs(x) < 720)) return (order == 0 ? fabs(x) : x) * __builtin_infl();
+  Long half = Long(x) / 2, term = order == 0 ? 1 : half, sum = term;
+  for (int k = 1; __builtin_fabsl(term) > 1e-20L * __builtin_fabsl(sum); ++k) {
+    sum += term = term * half * half / (k * (k + order));
+  }
+  return sum;
+}
+
+// Reducing by whole half-turns first is exact, so whole numbers give 0.
+inline Long sin_pi(double x) {
+  return (fmod(rint(x), 2.0) == 0 ? 1 : -1) * __builtin_sinl((x - rint(x)) * pi);
+}
+
+}  // namespace cupric_special
+
+CUPRIC_UNARY(tgamma) CUPRIC_UNARY(lgamma)
+CUPRIC_UNARY(j0) CUPRIC_UNARY(j1) CUPRIC_UNARY(y0) CUPRIC_UNARY(y1)
+
+inline double jn(int order, double x) { return __builtin_jn(order, x); }
+inline double yn(int order, double x) { return __builtin_yn(order, x); }
+inline float jnf(int order, float x) { return jn(order, x); }
+inline float ynf(int order, float x) { return yn(order, x); }
+
+CUPRIC_DERIVED(sinpi, cupric_special::sin_pi(x))
+CUPRIC_DERIVED(erfcx, cupric_special::scaled_erfc(x))
+CUPRIC_DERIVED(erfinv, __builtin_copysignl(cupric_special::erf_root(fabs(x), 1.0L - fabs(x)), x))
+CUPRIC_DERIVED(erfcinv, cupric_special::inverse_erfc(x))
+CUPRIC_DERIVED(normcdf, __builtin_erfcl(-x / cupric_special::root_two) / 2)
+CUPRIC_DERIVED(normcdfinv, 0 - cupric_special::root_two * cupric_special::inverse_erfc(2.0L * x))
+CUPRIC_DERIVED(cyl_bessel_i0, cupric_special::bessel_i(0, x))
+CUPRIC_DERIVED(cyl_bessel_i1, cupric_special::bessel_i(1, x))
