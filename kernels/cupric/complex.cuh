@@ -75,18 +75,28 @@ CUPRIC_GENERIC complex<T> operator/(complex<T> a, complex<T> b) {
   return {(a.real() * ratio + a.imag()) * scale, (a.imag() * ratio - a.real()) * scale};
 }
 
+// Past `huge` or below `1 / huge`, sums and squares leave the type's range unless scaled.
+CUPRIC_GENERIC T huge(T) { return sizeof(T) == 4 ? T(1e30f) : T(1e290); }
+
+// A power of two that brings z's parts back from there.
+CUPRIC_GENERIC T safe_scale(complex<T> z) {
+  T largest = ::fmax(::fabs(z.real()), ::fabs(z.imag()));
+  return largest > huge(T()) ? T(0.25) : largest < 1 / huge(T()) ? T(1ll << 54) : T(1);
+}
+
 CUPRIC_GENERIC complex<T> inverse(complex<T> z) {
-  if (::fabs(z.imag()) <= ::fabs(z.real())) {
-    T ratio = z.imag() / z.real(), divisor = z.real() + z.imag() * ratio;
-    return {1 / divisor, -ratio / divisor};
+  T scale = ::fmin(safe_scale(z), T(1)), x = z.real() * scale, y = z.imag() * scale;
+  if (::fabs(y) <= ::fabs(x)) {
+    T ratio = y / x, divisor = x + y * ratio;
+    return {scale / divisor, -ratio * scale / divisor};
   }
-  T ratio = z.real() / z.imag(), divisor = z.real() * ratio + z.imag();
-  return {ratio / divisor, -1 / divisor};
+  T ratio = x / y, divisor = x * ratio + y;
+  return {ratio * scale / divisor, -scale / divisor};
 }
 
 // z / |z|.
 CUPRIC_GENERIC complex<T> unit(complex<T> z) {
-  T x = z.real(), y = z.imag(), size = abs(z);
+  T scale = safe_scale(z), x = z.real() * scale, y = z.imag() * scale, size = ::hypot(x, y);
   if (::isinf(x) && ::isinf(y)) return {x - x, y - y};
   if (::isinf(x)) return {::copysign(T(1), x), 0};
   if (::isinf(y)) return {0, ::copysign(T(1), y)};

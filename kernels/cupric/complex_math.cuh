@@ -4,8 +4,6 @@
 
 namespace cupric_complex {
 
-// Past `huge` or below `1 / huge`, sums and squares leave the type's range unless scaled.
-CUPRIC_GENERIC T huge(T) { return sizeof(T) == 4 ? T(1e30f) : T(1e290); }
 CUPRIC_GENERIC T largest_exponent(T) { return sizeof(T) == 4 ? 88 : 709; }
 
 // factor * e^x, finite wherever the product is.

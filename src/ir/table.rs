@@ -35,7 +35,7 @@ macro_rules! __op_table {
                     { Complex => "unit(a)", Floating => "a != a ? a : (a > 0) - (a < 0)",
                       Signed => "(a > 0) - (a < 0)", _ => "a != 0" }
                 /// `x * x`.
-                Square square (Number: Counted -> Counted) 1 "np.square"
+                Square square (Number: Counted -> Counted) 1 "square"
                     { Signed | Unsigned => "wide(a) * wide(a)", _ => "a * a" }
                 /// `1 / x` in the type of `x`. For integers it truncates, and gives 0 for 0.
                 Reciprocal reciprocal (Number: Counted -> Counted) 8 "reciprocal"

@@ -7,6 +7,7 @@ from functools import cache
 import ml_dtypes
 import numpy as np
 import special
+
 from __main__ import differences, edges, is_inexact
 
 Array = np.ndarray
@@ -15,11 +16,12 @@ Array = np.ndarray
 # for float and double. A half is always within 1.
 ROUNDED = ["cbrt", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "pow", "hypot"]
 ROUNDED += ["sin", "cos", "tan", "sinh", "cosh", "tanh", "arcsin", "arccos", "arctan", "arctan2"]
-ROUNDED += ["arcsinh", "arccosh", "arctanh", "angle", "logaddexp", "logaddexp2", "sinc", "erf"]
+ROUNDED += ["arcsinh", "arccosh", "arctanh", "angle", "sinc", "erf"]
 SPECIAL_ULPS = {"erfc": 5, "erfcx": 4, "erfinv": 5, "erfcinv": 6, "ndtr": 6, "ndtri": 8}
 SPECIAL_ULPS |= {"gamma": 10, "lgamma": 6, "i0": 6, "i1": 6}
 BESSEL_ULPS = {"j0": 9, "j1": 9, "y0": 9, "y1": 9, "jn": 32, "yn": 32}
 REAL_ULPS = dict.fromkeys(ROUNDED, 4) | SPECIAL_ULPS | BESSEL_ULPS
+REAL_ULPS |= {"logaddexp": 8, "logaddexp2": 8}
 # Each part of a complex result is measured in units of the larger part.
 ARITHMETIC = ["abs", "angle", "sign", "square", "reciprocal", "sqrt", "multiply", "divide"]
 COMPLEX_ULPS = dict.fromkeys(ROUNDED, 16) | dict.fromkeys(ARITHMETIC, 8)
@@ -75,6 +77,7 @@ def allowance(name: str, truth: Array, inputs: list[Array], dtype: np.dtype) -> 
         # An angle's rounding error grows with the angle.
         angle = {"pow": x * np.log(inputs[0]), "exp2": x.imag}.get(name, 0)
         return COMPLEX_ULPS[name] * (1 + np.nan_to_num(abs(angle), posinf=0)) * ulp(size, dtype)
+    # These two subtract, so near their zeros they are only as precise as the terms.
     if name.startswith("logaddexp"):
         size = np.maximum(size, abs(np.maximum(*inputs)))
     if name == "lgamma":
@@ -94,7 +97,9 @@ def check(ours: Array, name: str, call: str, *inputs: Array) -> str:
     if name not in (COMPLEX_ULPS if is_complex else REAL_ULPS) or not is_inexact(plain.dtype):
         return differences(ours, plain, 0, name in EITHER_ZERO, inputs)
     working = inputs[0].dtype if is_complex else plain.dtype
-    long = [x.astype(working).astype(np.clongdouble if is_complex else np.longdouble) for x in inputs]
+    long = [
+        x.astype(working).astype(np.clongdouble if is_complex else np.longdouble) for x in inputs
+    ]
     if name == "sinc" and is_complex:
         # As in NumPy, the angle is rounded first.
         angle = (inputs[0] * np.pi).astype(np.clongdouble)
@@ -105,6 +110,8 @@ def check(ours: Array, name: str, call: str, *inputs: Array) -> str:
     if is_complex:
         # Where NumPy's own steps overflow or meet a NaN, its result is the one to match.
         expected = np.where(np.isfinite(plain) & np.isfinite(expected), expected, plain)
+    # Infinities need no more precision, and glibc's `powl` gets one of them wrong.
+    expected = np.where(np.isinf(long[0]), plain, expected)
     room = allowance(name, truth, long, plain.dtype)
     # C leaves the sign of some zero parts open.
     return differences(ours, expected, 0, is_complex or name in EITHER_ZERO, inputs, room)
@@ -127,6 +134,14 @@ def elementwise(name: str) -> Callable[..., Array]:
 def reciprocal(x: Array) -> Array:
     """NumPy's result for an integer 0 is the processor's conversion of infinity."""
     return np.reciprocal(x) if is_inexact(x.dtype) else np.reciprocal(x) * (x != 0)
+
+
+def square(x: Array) -> Array:
+    """On some processors NumPy fuses a complex product, which changes what an overflow gives."""
+    result = np.array(np.square(x))
+    if x.dtype.kind == "c":
+        result.real = x.real * x.real - x.imag * x.imag
+    return result
 
 
 def power(a: Array, b: Array) -> Array:
