@@ -15,6 +15,7 @@ mod indexing;
 mod large;
 mod layering;
 mod nvrtc;
+mod pointwise;
 mod printing;
 mod promotion;
 mod raw_arguments;
