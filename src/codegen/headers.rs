@@ -29,6 +29,8 @@ pub(crate) const HEADERS: &[Header] = headers![
     "cupric/operand.cuh",
     "cupric/report.cuh",
     "cupric/signature.cuh",
+    "cupric/sort.cuh",
+    "cupric/sort_tile.cuh",
     "cupric/space.cuh",
     "cupy/carray.cuh",
     "cupy/complex.cuh",

@@ -19,6 +19,7 @@ mod promotion;
 mod raw_arguments;
 mod raw_kernels;
 mod rust;
+mod sorting;
 mod toolchain;
 mod ufuncs;
 mod views;

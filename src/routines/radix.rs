@@ -1,0 +1,173 @@
+//! Sorts rows of real numbers with the kernels of `kernels/cupric/sort.cuh`.
+
+use super::template::{Instances, allocate, source};
+use crate::codegen::Source;
+use crate::device::Grid;
+use crate::dtype::{DType, Kind};
+use crate::error::Result;
+use crate::exec::{address_of, evaluate_contiguous};
+use crate::graph::NodeRef;
+
+/// The threads that share a tile.
+const THREADS: usize = 512;
+/// The keys that each of them holds, or half as many where a key or position has 8 bytes. With
+/// its tallies, a tile must fit in 48 KiB of shared memory.
+const ITEMS: usize = 16;
+/// Rows up to this length compare every pair of keys. No more than `RADIX` longer ones fit in a tile.
+const MAX_COUNTED_LEN: usize = THREADS * ITEMS / RADIX;
+const COUNTING_THREADS: usize = 256;
+/// With no more tiles in a row, each block adds up their counts, and no scan is launched.
+const MAX_UNSCANNED_TILES: usize = 8;
+/// The counts that a thread of the scan takes at a time, and the most threads in its block.
+const SCAN_ITEMS: usize = 8;
+const SCAN_THREADS: usize = 512;
+
+const RADIX: usize = 256;
+const HEADER: &str = "cupric/sort.cuh";
+
+/// What a sort gives.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Output {
+    Values,
+    Indices,
+}
+
+/// Sorts along the last axis of a node that is not empty.
+pub(super) fn sort_rows(keys: &NodeRef, output: Output) -> Result<NodeRef> {
+    let keys = evaluate_contiguous(keys)?;
+    let len = *keys.shape().last().expect("rows have an axis");
+    let sort = Sort { dtype: keys.dtype, len, output };
+    let kernels = Instances::new(sort.source())?;
+    if len <= THREADS * sort.items() {
+        sort.whole_rows(&kernels, &keys)
+    } else {
+        sort.digit_by_digit(&kernels, keys)
+    }
+}
+
+struct Sort {
+    dtype: DType,
+    len: usize,
+    output: Output,
+}
+
+impl Sort {
+    /// The type of a position in a row.
+    fn index(&self) -> DType {
+        if u32::try_from(self.len).is_ok() { DType::UInt32 } else { DType::UInt64 }
+    }
+
+    fn items(&self) -> usize {
+        ITEMS * 4 / self.dtype.size().max(self.index().size())
+    }
+
+    fn source(&self) -> Source {
+        let bits = ["char", "short", "int", "long long"][self.dtype.size().ilog2() as usize];
+        let signed = matches!(self.dtype.kind(), Kind::Signed | Kind::Floating);
+        let infinity: u64 = match self.dtype {
+            DType::Float16 => half::f16::INFINITY.to_bits().into(),
+            DType::BFloat16 => half::bf16::INFINITY.to_bits().into(),
+            DType::Float32 => f32::INFINITY.to_bits().into(),
+            DType::Float64 => f64::INFINITY.to_bits(),
+            _ => 0,
+        };
+        let order = format!("SortOrder<unsigned {bits}, {signed}, {infinity:#x}>");
+        let (index, items) = (self.index().c_name(), self.items());
+        if self.len <= MAX_COUNTED_LEN {
+            return source(HEADER, &[format!("sort_by_counting<{order}>")]);
+        }
+        if self.len <= THREADS * items {
+            return source(HEADER, &[format!("sort_in_tiles<{order}, {THREADS}, {items}>")]);
+        }
+        let tile = format!("{order}, {index}, {THREADS}, {items}");
+        let kernels = [
+            format!("sort_count<{tile}>"),
+            format!("sort_scan<{index}, {SCAN_ITEMS}>"),
+            format!("sort_scatter<{tile}, {}>", self.output == Output::Indices),
+        ];
+        source(HEADER, &kernels)
+    }
+
+    /// One launch, in which each block sorts some rows.
+    fn whole_rows(&self, kernels: &Instances, keys: &NodeRef) -> Result<NodeRef> {
+        let (len, total) = (self.len, keys.layout.len());
+        let grid = if len <= MAX_COUNTED_LEN {
+            let threads = COUNTING_THREADS / len * len;
+            Grid::new(total.div_ceil(threads), threads)
+        } else {
+            Grid::new(total.div_ceil(THREADS * self.items() / len * len), THREADS)
+        };
+        let wants_values = self.output == Output::Values;
+        let result = allocate(if wants_values { self.dtype } else { DType::Int64 }, keys.shape())?;
+        let to = address_of(&result);
+        let (values, indices) = if wants_values { (to, 0) } else { (0, to) };
+        let words = [address_of(keys), values, indices, total as u64, len as u64];
+        // SAFETY: the keys and the new result both have `total` elements, in rows of `len`.
+        unsafe { kernels.launch(0, grid, &words)? };
+        Ok(result)
+    }
+
+    /// A pass over memory for each byte of the keys. Each pass frees the arrays of the one before.
+    fn digit_by_digit(&self, kernels: &Instances, mut keys: NodeRef) -> Result<NodeRef> {
+        let (rows, tiles) =
+            (keys.layout.len() / self.len, self.len.div_ceil(THREADS * self.items()));
+        let allocate_if = |wanted: bool, dtype, shape: &[usize]| {
+            wanted.then(|| allocate(dtype, shape)).transpose()
+        };
+        let address = |array: &Option<NodeRef>| array.as_deref().map_or(0, address_of);
+        let counts = allocate(self.index(), &[rows, RADIX, tiles])?;
+        let totals = allocate_if(tiles > MAX_UNSCANNED_TILES, self.index(), &[rows, RADIX])?;
+        let (counts_at, totals_at) = (address_of(&counts), address(&totals));
+        let grid = Grid::new(rows * tiles, THREADS);
+        let scan_threads = tiles.div_ceil(SCAN_ITEMS).next_multiple_of(32).min(SCAN_THREADS);
+        let (len, tiles, passes) = (self.len as u64, tiles as u64, self.dtype.size() as u64);
+
+        let mut origins = None;
+        for pass in 0..passes {
+            let tracks = self.output == Output::Indices;
+            let finishes = tracks && pass + 1 == passes;
+            let moved = allocate_if(!finishes, self.dtype, keys.shape())?;
+            let moved_origins = allocate_if(tracks && !finishes, self.index(), keys.shape())?;
+            let indices = allocate_if(finishes, DType::Int64, keys.shape())?;
+            let from = address_of(&keys);
+            let [a, b, c, d] = [&moved, &origins, &moved_origins, &indices].map(address);
+            // SAFETY: each array has the shape that the header states, and those written are new.
+            // The counts are of these very keys, so the positions that they give lie in the row.
+            unsafe {
+                kernels.launch(0, grid, &[from, counts_at, len, tiles, pass])?;
+                if totals.is_some() {
+                    let grid = Grid::new(rows * RADIX, scan_threads);
+                    kernels.launch(1, grid, &[counts_at, totals_at, tiles])?;
+                }
+                kernels.launch(
+                    2,
+                    grid,
+                    &[from, a, b, c, d, counts_at, totals_at, len, tiles, pass],
+                )?;
+            }
+            keys = moved.or(indices).expect("a pass writes keys or indices");
+            origins = moved_origins;
+        }
+        Ok(keys)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kernel_compiles_for_a_gpu_without_local_memory() {
+        let dtypes = [DType::Int8, DType::Float16, DType::Float32, DType::UInt64, DType::Float64];
+        let lens = [MAX_COUNTED_LEN, 1000, 1 << 20, 1 << 33];
+        for (k, dtype) in dtypes.into_iter().enumerate() {
+            for (len, output) in
+                lens.into_iter().zip([Output::Values, Output::Indices].repeat(3).split_off(k % 2))
+            {
+                let source = Sort { dtype, len, output }.source();
+                let ptx = crate::device::ptx(&source, Some([90, 75][k / 3])).unwrap();
+                assert!(!ptx.contains(".local"), "{:?}", source.kernels);
+            }
+        }
+    }
+}
