@@ -125,7 +125,7 @@ template <class Index, int Items> __global__ void sort_scan(Index* counts, Index
 // scanned. If `Tracks`, each key's first position goes with it: from `origins`, unless this is the
 // first pass, and to `moved_origins`, or in the last pass to `indices` with no keys.
 template <class Order, class Index, int Threads, int Items, bool Tracks>
-__global__ void __launch_bounds__(Threads, Tracks ? 1 : sort_threads_per_multiprocessor / Threads)
+__global__ void __launch_bounds__(Threads, sort_threads_per_multiprocessor / Threads)
 sort_scatter(const typename Order::Bits* __restrict__ keys, typename Order::Bits* moved,
              const Index* __restrict__ origins, Index* moved_origins, long long* indices,
              const Index* __restrict__ counts, const Index* __restrict__ totals, long long len, unsigned tiles,
@@ -146,6 +146,7 @@ sort_scatter(const typename Order::Bits* __restrict__ keys, typename Order::Bits
     if (totals) {
       earlier = of_digit[own.tile], total = totals[own.bucket()];
     } else {
+#pragma unroll 1
       for (unsigned other = 0; other < tiles; total += of_digit[other++]) {
         if (other == own.tile) earlier = total;
       }
@@ -159,21 +160,23 @@ sort_scatter(const typename Order::Bits* __restrict__ keys, typename Order::Bits
   if (threadIdx.x < radix) shifts[threadIdx.x] = earlier + sum_of_earlier_warps(of_warps) - first_slot;
   tile.move(held, slots);
 
-  Index carried[Items];
-  if constexpr (Tracks) {
-    CUPRIC_EACH_ITEM {
-      const Index position = own.offset + Work::place(k);
-      carried[k] = origins && Work::place(k) < own.count ? origins[own.row_start + position] : position;
-    }
-    tile.move(carried, slots);
-  }
   const auto write = [&](auto* to, const auto& values) {
     to += own.row_start;
-    Work::each_of(own.count, [&](int k) { to[Index(shifts[Order::digit(held[k], pass)] + Work::place(k))] = values[k]; });
+    Work::each_of(own.count, [&](int k) {
+      to[Index(shifts[Order::digit(held[k], pass)] + Work::place(k))] = values[k];
+    });
   };
-  if (Tracks && indices) return write(indices, carried);
-  write(moved, held);
-  if (Tracks) write(moved_origins, carried);
+  if (!Tracks || moved) write(moved, held);
+  if constexpr (Tracks) {
+    Index carried[Items];
+    CUPRIC_EACH_ITEM carried[k] = own.offset + Work::place(k);
+    if (origins) {
+      origins += own.row_start + own.offset + Work::place(0);
+      Work::each_of(own.count, [&](int k) { carried[k] = origins[32 * k]; });
+    }
+    tile.move(carried, slots);
+    moved ? write(moved_origins, carried) : write(indices, carried);
+  }
 }
 
 }  // namespace cupric

@@ -48,9 +48,13 @@ CUPRIC_INLINE unsigned lanes_sharing(unsigned digit) {
   unsigned lanes = ~0u;
 #pragma unroll
   for (unsigned bit = 1; bit < radix; bit *= 2) {
-    const bool is_set = digit & bit;
-    const unsigned votes = __ballot_sync(~0u, is_set);
-    lanes &= is_set ? votes : ~votes;
+    // Written in C++, this takes over twice the instructions.
+    unsigned agreeing;
+    asm volatile(
+        "{ .reg .pred set; setp.ne.u32 set, %1, 0; vote.sync.ballot.b32 %0, set, -1; @!set not.b32 %0, %0; }"
+        : "=r"(agreeing)
+        : "r"(digit & bit));
+    lanes &= agreeing;
   }
   return lanes;
 #endif
