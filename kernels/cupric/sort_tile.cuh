@@ -44,16 +44,23 @@ CUPRIC_INLINE unsigned lanes_sharing(unsigned digit) {
 #ifdef CUPRIC_ON_CPU
   return __match_any_sync(~0u, digit);
 #else
-  // A GPU's own match instruction takes a turn for each distinct value.
+  // A GPU's own match instruction takes a turn for each distinct value. So vote on each bit, four
+  // from one register: given all eight, ptxas fills every predicate at once, and can then fail to
+  // allocate the others.
   unsigned lanes = ~0u;
 #pragma unroll
-  for (unsigned bit = 1; bit < radix; bit *= 2) {
+  for (int bit = 0; bit < 8; ++bit) {
     // Written in C++, this takes over twice the instructions.
     unsigned agreeing;
     asm volatile(
-        "{ .reg .pred set; setp.ne.u32 set, %1, 0; vote.sync.ballot.b32 %0, set, -1; @!set not.b32 %0, %0; }"
+        "{ .reg .pred is_set; .reg .b32 part;"
+        "  shr.u32 part, %1, %2;"
+        "  and.b32 part, part, %3;"
+        "  setp.ne.u32 is_set, part, 0;"
+        "  vote.sync.ballot.b32 %0, is_set, -1;"
+        "  @!is_set not.b32 %0, %0; }"
         : "=r"(agreeing)
-        : "r"(digit & bit));
+        : "r"(digit), "r"(bit / 4 * 4), "r"(1 << bit % 4));
     lanes &= agreeing;
   }
   return lanes;
