@@ -2,6 +2,7 @@
 
 use smallvec::smallvec;
 
+use super::nodes::flattened;
 use super::radix::{Output, sort_rows};
 use crate::array::{Array, Expr, IntoExpr, operations};
 use crate::dtype::{DType, Element, Kind, Number, Value};
@@ -28,14 +29,10 @@ operations! {
         Expr::build("sort", || along(&x.node?, axis, sorted))
     }
 
-    /// The indices that would [`sort`](fn@sort) an axis. Those of equal elements are in rising order.
+    /// The indices that would [`sort`](fn@sort) an axis. Equal elements keep their order.
     fn argsort(x, axis: impl AxisOrAll) -> Expr<i64> where [T: Number] {
         Expr::build("argsort", || along(&x.node?, axis, sorting_indices))
     }
-}
-
-pub(super) fn flattened(node: &NodeRef) -> Result<NodeRef> {
-    graph::reshape(node, &[node.layout.len()])
 }
 
 /// Applies a function of rows to any axis.
