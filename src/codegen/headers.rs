@@ -16,6 +16,7 @@ macro_rules! headers {
 /// For both devices.
 pub(crate) const HEADERS: &[Header] = headers![
     "compat/small_float.h",
+    "cupric/accumulators.cuh",
     "cupric/arithmetic.cuh",
     "cupric/base.cuh",
     "cupric/complex.cuh",
@@ -28,12 +29,15 @@ pub(crate) const HEADERS: &[Header] = headers![
     "cupric/map.cuh",
     "cupric/operand.cuh",
     "cupric/report.cuh",
+    "cupric/rows.cuh",
+    "cupric/scatter.cuh",
     "cupric/search.cuh",
     "cupric/signature.cuh",
     "cupric/sort.cuh",
     "cupric/sort_tile.cuh",
     "cupric/space.cuh",
     "cupric/tally.cuh",
+    "cupric/team.cuh",
     "cupy/carray.cuh",
     "cupy/complex.cuh",
     "cupy/math_constants.h" = "compat/math_constants.h",
