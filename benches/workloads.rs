@@ -151,6 +151,7 @@ fn main() -> Result<()> {
         |b| Ok((b.floats(&[n])?, b.array(&[n / 4], |x| (x * n as f64) as i64)?)),
         |(a, indices)| a.take(indices, 0),
     )?;
+    bench.time("sort", |b| b.floats(&[n]), |a| a.sort(0))?;
 
     bench.time("small_add", |b| several(|| b.floats(&[1024])), |[a, b]| a + b)?;
     bench.time(
