@@ -8,6 +8,28 @@ template <class T> CUPRIC_INLINE T gather(const T* elements, long long position)
 
 template <class I> CUPRIC_INLINE I advance(I position, I index, I stride) { return position + index * stride; }
 
+// The maps of src/graph/index_maps.rs. A source's `len` indices lie from `start` on.
+template <class Bool, class I> CUPRIC_INLINE Bool index_within(I index, I start, I len) {
+  return (unsigned long long)(index - start) < (unsigned long long)len;
+}
+
+template <class I> CUPRIC_INLINE I clamp_index(I index, I start, I len) {
+  index -= start;
+  return index < 0 ? 0 : index < len ? index : len - 1;
+}
+
+// For an index at most `len` outside.
+template <class I> CUPRIC_INLINE I wrap_index(I index, I start, I len) {
+  index -= start;
+  return index + (index < 0 ? len : index < len ? 0 : -len);
+}
+
+template <class I> CUPRIC_INLINE I mirror_index(I index, I turn) { return index < turn - index ? index : turn - index; }
+
+template <class I> CUPRIC_INLINE I divide_index(I index, unsigned long long multiplier, I shift) {
+  return (__umul64hi(index, multiplier) + index) >> unsigned(shift);
+}
+
 template <class T, class First> CUPRIC_INLINE T after(First, T second) { return second; }
 
 }  // namespace cupric

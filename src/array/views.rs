@@ -3,8 +3,39 @@
 
 use super::{Array, Expr, IntoExpr, operations};
 use crate::dtype::Element;
+use crate::error::{Result, bail};
 use crate::graph;
-use crate::layout::{Shape, SliceItem};
+use crate::layout::{Dims, Shape, SliceItem, Tuple, check_shape};
+
+/// In the shape given to [`reshape`], the one length that follows from the others: NumPy's `-1`.
+///
+/// ```
+/// use cupric as cp;
+///
+/// assert_eq!(cp::arange(0, 12, 1).reshape([cp::INFER, 4]).shape()?, [3, 4]);
+/// # Ok::<(), cp::Error>(())
+/// ```
+pub const INFER: usize = usize::MAX;
+
+fn infer(shape: &[usize], from: &[usize]) -> Result<Dims> {
+    let mut shape = Dims::from_slice(shape);
+    let Some(axis) = shape.iter().position(|&extent| extent == INFER) else { return Ok(shape) };
+    shape[axis] = 1;
+    if shape.contains(&INFER) {
+        bail!(Shape, "only one axis can be `INFER`");
+    }
+    let (len, others) = (from.iter().product::<usize>(), check_shape(&shape)?);
+    if others == 0 || !len.is_multiple_of(others) {
+        let from = Tuple(from);
+        bail!(
+            Shape,
+            "cannot infer axis {axis}: shape {from} has {len} elements, and the other axes have \
+             {others}"
+        );
+    }
+    shape[axis] = len / others;
+    Ok(shape)
+}
 
 operations! {
     /// The part that [`s!`](crate::s) selects.
@@ -13,9 +44,13 @@ operations! {
     }
 
     /// The transpose: the axes in reverse order.
-    #[doc(alias = "transpose")]
     fn t(x) -> Expr<T> {
         Expr::build("t", || graph::view(&x.node?, |layout| Ok(layout.transposed())))
+    }
+
+    /// The same as [`t`](fn@t). For another order of the axes, see [`permute`](fn@permute).
+    fn transpose(x) -> Expr<T> {
+        x.t()
     }
 
     /// Reorders the axes, so that axis `k` of the result is axis `axes[k]`.
@@ -24,9 +59,19 @@ operations! {
         Expr::build("permute", || graph::view(&x.node?, |layout| layout.permuted(axes.extents())))
     }
 
-    /// The same elements in the same row-major order, in another shape.
+    /// The same elements in the same row-major order, in another shape. One length may be
+    /// [`INFER`].
     fn reshape(x, shape: impl Shape) -> Expr<T> {
-        Expr::build("reshape", || graph::reshape(&x.node?, shape.extents()))
+        Expr::build("reshape", || {
+            let node = x.node?;
+            graph::reshape(&node, &infer(shape.extents(), node.shape())?)
+        })
+    }
+
+    /// The elements in row-major order, along one axis.
+    #[doc(alias = "flatten")]
+    fn ravel(x) -> Expr<T> {
+        Expr::new(x.node.map(|node| graph::ravel(&node)))
     }
 
     /// Repeats the elements to fill a shape, by NumPy's broadcasting rule.
@@ -36,8 +81,16 @@ operations! {
 
     /// The same values, which when evaluated get memory of their own, in row-major order. Use it
     /// to keep a small slice without keeping the large array behind it.
-    #[doc(alias = "ascontiguousarray")]
     fn copy(x) -> Expr<T> {
         Expr::new(x.node.map(graph::copy))
+    }
+
+    /// The same values, which when evaluated lie in row-major order, in at least one axis. An array
+    /// that already does is not copied.
+    fn ascontiguousarray(x) -> Expr<T> {
+        Expr::new(x.node.map(|node| {
+            let node = if node.shape().is_empty() { graph::ravel(&node) } else { node };
+            if node.layout.is_contiguous() { node } else { graph::copy(node) }
+        }))
     }
 }

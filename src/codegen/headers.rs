@@ -27,6 +27,7 @@ pub(crate) const HEADERS: &[Header] = headers![
     "cupric/magnitude.cuh",
     "cupric/map.cuh",
     "cupric/operand.cuh",
+    "cupric/random.cuh",
     "cupric/report.cuh",
     "cupric/signature.cuh",
     "cupric/space.cuh",

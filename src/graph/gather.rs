@@ -6,7 +6,7 @@ use smallvec::smallvec;
 
 use super::creation::{fill, integer, positions};
 use super::elementwise::compute;
-use super::{Node, NodeKind, NodeRef, broadcast_to, helper, whole, zeros};
+use super::{Node, NodeKind, NodeRef, broadcast_to, helper, part, whole, zeros};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::ir::Helper;
@@ -106,13 +106,29 @@ impl<'a> Gather<'a> {
                 for axis in 0..input.shape().len() {
                     match Layout::coordinate(input.shape(), axis).through(&node.layout) {
                         Some(coordinate) => picks.push(Pick::At(self.position(&coordinate)?)),
-                        None => return self.load(input.clone(), &node.layout).map(Some),
+                        None => return self.read_reshaped(input, &node.layout, depth).map(Some),
                     }
                 }
                 Gather::new(&picks, self.shape).read(input, depth + 1)?
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// Reads a view whose axes cut across those of the node.
+    fn read_reshaped(&mut self, node: &NodeRef, view: &Layout, depth: usize) -> Result<NodeRef> {
+        let is_scalar = |input: &NodeRef| input.shape().is_empty();
+        let follows = |input: &NodeRef| is_scalar(input) || input.shape() == node.shape();
+        match &node.kind {
+            NodeKind::Compute(step) if node.inputs.iter().all(follows) => {
+                let inputs = node.inputs.iter().map(|input| match is_scalar(input) {
+                    true => Ok(input.clone()),
+                    false => self.read(&part(input, view), depth + 1),
+                });
+                compute(step.clone(), node.dtype, inputs.collect::<Result<_>>()?)
+            }
+            _ => self.load(node.clone(), view),
+        }
     }
 
     fn load(&self, elements: NodeRef, layout: &Layout) -> Result<NodeRef> {
@@ -127,6 +143,14 @@ impl<'a> Gather<'a> {
             match pick {
                 _ if extent == 1 || stride == 0 => {}
                 Pick::Axis(axis) => strided.strides[*axis] += stride,
+                Pick::At(indices) if matches!(indices.kind, NodeKind::Counter) => {
+                    let counted = &indices.layout;
+                    strided.offset += counted.offset * stride;
+                    let axes = counted.shape.iter().zip(&counted.strides).rev();
+                    for (sum, (&len, step)) in strided.strides.iter_mut().rev().zip(axes) {
+                        *sum += if len == 1 { 0 } else { step * stride };
+                    }
+                }
                 Pick::At(indices) => computed.push((indices, stride)),
             }
         }

@@ -4,6 +4,7 @@ mod checks;
 mod creation;
 mod elementwise;
 mod gather;
+mod index_maps;
 mod routine;
 mod views;
 
@@ -21,8 +22,9 @@ pub(crate) use checks::{checked_index, index_or_none, require};
 pub(crate) use creation::{arange, constant, counter, integer, linspace, positions, zeros};
 pub(crate) use elementwise::{Term, binary, call, cast, copy, field, helper, select, unary};
 pub(crate) use gather::{Pick, gather, gather_along, picked_positions};
+pub(crate) use index_maps::{Span, coordinate, divide_index};
 pub(crate) use routine::{Routine, routine};
-pub(crate) use views::{broadcast_for_assignment, broadcast_to, part, reshape, view, whole};
+pub(crate) use views::{broadcast_for_assignment, broadcast_to, part, ravel, reshape, view, whole};
 
 pub(crate) type NodeRef = Arc<Node>;
 

@@ -46,6 +46,10 @@ pub(crate) fn reshape(node: &NodeRef, shape: &[usize]) -> Result<NodeRef> {
     Ok(part(node, &Layout::contiguous(shape)))
 }
 
+pub(crate) fn ravel(node: &NodeRef) -> NodeRef {
+    part(node, &Layout::contiguous(&[node.layout.len()]))
+}
+
 pub(crate) fn broadcast_to(node: &NodeRef, shape: &[usize]) -> Result<NodeRef> {
     check_shape(shape)?;
     view(node, |layout| layout.broadcast(shape))

@@ -4,6 +4,7 @@ mod axes;
 mod compose;
 mod nest;
 mod overlap;
+mod rearrange;
 mod shape;
 mod slice;
 

@@ -17,10 +17,21 @@ fn filled<T: Number>(name: &str, shape: crate::Result<&[usize]>, value: Value) -
 /// assert_eq!(grid.to_vec()?, [0.0; 6]);
 /// # Ok::<(), cupric::Error>(())
 /// ```
-#[doc(alias = "empty")]
 #[track_caller]
 pub fn zeros<T: Element>(shape: impl Shape) -> Expr<T> {
     Expr::build("zeros", || graph::zeros(T::DTYPE, shape.extents()))
+}
+
+/// An array that is to be overwritten. Its elements are unspecified, and safe to read.
+#[track_caller]
+pub fn empty<T: Element>(shape: impl Shape) -> Expr<T> {
+    Expr::build("empty", || graph::zeros(T::DTYPE, shape.extents()))
+}
+
+/// [`empty`], with the shape and type of `x`, which is not evaluated.
+#[track_caller]
+pub fn empty_like<T: Element>(x: impl IntoExpr<Element = T>) -> Expr<T> {
+    Expr::build("empty_like", || graph::zeros(T::DTYPE, x.into_expr().shape()?))
 }
 
 /// Ones of a shape.
@@ -36,7 +47,6 @@ pub fn full<T: Number>(shape: impl Shape, value: T) -> Expr<T> {
 }
 
 /// Zeros of the shape and type of `x`, which is not evaluated.
-#[doc(alias = "empty_like")]
 #[track_caller]
 pub fn zeros_like<T: Element>(x: impl IntoExpr<Element = T>) -> Expr<T> {
     Expr::build("zeros_like", || graph::zeros(T::DTYPE, x.into_expr().shape()?))

@@ -1,0 +1,76 @@
+//! From a result's index along an axis to its source's, for gathers that only rearrange.
+//!
+//! Each index has the result's whole shape, so that the planner never finds it worth storing. Sizes
+//! are scalars, and none of the maps divides on the device.
+
+use smallvec::smallvec;
+
+use super::{NodeRef, helper, integer, positions};
+use crate::dtype::{DType, Scalar};
+use crate::error::Result;
+use crate::ir::Helper;
+use crate::layout::Layout;
+
+const HEADER: &str = "cupric/gather.cuh";
+const WITHIN: &Helper = &Helper::new("index_within", HEADER, 2);
+const CLAMP: &Helper = &Helper::new("clamp_index", HEADER, 2);
+const WRAP: &Helper = &Helper::new("wrap_index", HEADER, 2);
+const MIRROR: &Helper = &Helper::new("mirror_index", HEADER, 2);
+const DIVIDE: &Helper = &Helper::new("divide_index", HEADER, 6);
+
+/// The indices of a source, as they lie along an axis of the result.
+#[derive(Clone, Copy)]
+pub(crate) struct Span {
+    pub start: usize,
+    pub len: usize,
+}
+
+/// Each element's index along one axis.
+pub(crate) fn coordinate(shape: &[usize], axis: usize) -> NodeRef {
+    positions(Layout::coordinate(shape, axis))
+}
+
+impl Span {
+    fn apply(self, map: &'static Helper, dtype: DType, index: NodeRef) -> Result<NodeRef> {
+        helper(map, dtype, smallvec![index, integer(self.start as i64), integer(self.len as i64)])
+    }
+
+    /// Whether each index lies in the span.
+    pub fn holds(self, index: NodeRef) -> Result<NodeRef> {
+        self.apply(WITHIN, DType::Bool, index)
+    }
+
+    /// The nearest place in the span, which is not empty.
+    pub fn clamp(self, index: NodeRef) -> Result<NodeRef> {
+        self.apply(CLAMP, DType::Int64, index)
+    }
+
+    /// The place in the span, which is not empty, if it repeated. Indices run from 0 up to `end`.
+    pub fn wrap(self, index: NodeRef, end: usize) -> Result<NodeRef> {
+        if self.start <= self.len && end <= self.start + 2 * self.len {
+            return self.apply(WRAP, DType::Int64, index);
+        }
+        let advance = |from, by, step| {
+            helper(Helper::ADVANCE, DType::Int64, smallvec![from, by, integer(step)])
+        };
+        let ahead = self.start.next_multiple_of(self.len) - self.start;
+        let index = advance(index, integer(ahead as i64), 1)?;
+        advance(index.clone(), divide_index(index, self.len)?, -(self.len as i64))
+    }
+
+    /// As [`wrap`](Self::wrap), with every second copy running backwards.
+    pub fn mirror(self, index: NodeRef, end: usize, doubles_edges: bool) -> Result<NodeRef> {
+        let turn = 2 * (self.len - 1) + usize::from(doubles_edges);
+        let period = Self { start: self.start, len: (turn + usize::from(doubles_edges)).max(1) };
+        helper(MIRROR, DType::Int64, smallvec![period.wrap(index, end)?, integer(turn as i64)])
+    }
+}
+
+/// Indices that are not negative, divided by a number that is not 0.
+pub(crate) fn divide_index(index: NodeRef, divisor: usize) -> Result<NodeRef> {
+    // Granlund and Montgomery's division by multiplying.
+    let shift = divisor.next_power_of_two().ilog2();
+    let multiplier = (((1u128 << shift) - divisor as u128) << 64) / divisor as u128 + 1;
+    let multiplier = super::constant(Scalar::new(multiplier as u64), &[])?;
+    helper(DIVIDE, DType::Int64, smallvec![index, multiplier, integer(shift.into())])
+}

@@ -1,0 +1,62 @@
+//! Every combination of the elements of some vectors.
+
+use super::ArrayList;
+use crate::array::{Array, Expr, IntoExpr, operations};
+use crate::dtype::{Element, Number, Promote};
+use crate::error::{Call, Result};
+use crate::graph::{self, NodeRef, Term};
+use crate::ir::Op;
+use crate::layout::{Dims, Layout, check_shape};
+
+/// A node's elements along one axis of a shape, repeated along the others.
+fn spread(node: &NodeRef, shape: &[usize], axis: usize) -> Result<NodeRef> {
+    check_shape(shape)?;
+    Ok(graph::part(node, &Layout::coordinate(shape, axis)))
+}
+
+/// `axis_of` is its own inverse.
+#[track_caller]
+fn grids<L: ArrayList>(name: &str, vectors: L, axis_of: fn(usize, usize) -> usize) -> L::Exprs {
+    let (call, pieces) = (Call::here(name), vectors.into_pieces());
+    let (rank, nodes) = (pieces.0.len(), pieces.nodes());
+    let grid = |k: usize| {
+        let nodes = nodes.as_ref().map_err(Clone::clone)?;
+        let shape: Dims = (0..rank).map(|axis| nodes[axis_of(axis, rank)].layout.len()).collect();
+        spread(&nodes[k], &shape, axis_of(k, rank))
+    };
+    L::rebuild(rank, |k| Expr::new(call.run(|| grid(k))))
+}
+
+/// For each vector, its value at every point of the grid that they span. As in NumPy, the first
+/// runs along the columns and the second along the rows. The grids are views.
+///
+/// ```
+/// use cupric as cp;
+///
+/// let (x, y) = cp::meshgrid((cp::arange(0, 3, 1), cp::arange(0, 20, 10)));
+/// assert_eq!((x + y).to_ndarray()?, ndarray::array![[0, 1, 2], [10, 11, 12]].into_dyn());
+/// # Ok::<(), cp::Error>(())
+/// ```
+#[track_caller]
+pub fn meshgrid<L: ArrayList>(vectors: L) -> L::Exprs {
+    grids("meshgrid", vectors, |k, rank| if k < 2 && rank > 1 { 1 - k } else { k })
+}
+
+/// [`meshgrid`] with vector `k` along axis `k`: NumPy's `indexing="ij"`.
+#[track_caller]
+pub fn meshgrid_ij<L: ArrayList>(vectors: L) -> L::Exprs {
+    grids("meshgrid_ij", vectors, |k, _| k)
+}
+
+operations! {
+    /// The matrix of products of each element of `x`, by row, with each element of `y`, by column.
+    fn outer<U>(x, y: impl IntoExpr<Element = U>) -> Expr<<T as Promote<U>>::Out>
+    where [T: Promote<U, Out: Number>, U: Number] {
+        Expr::build("outer", || {
+            let (x, y) = (x.node?, y.into_expr().node?);
+            let column = Term::Node(graph::reshape(&x, &[x.layout.len(), 1])?);
+            let dtype = <T as Promote<U>>::Out::DTYPE;
+            graph::binary(Op::Multiply, column, Term::Node(graph::ravel(&y)), dtype, dtype)
+        })
+    }
+}

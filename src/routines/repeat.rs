@@ -1,0 +1,128 @@
+//! Rolling, tiling and repeating. Each is a gather, which fuses.
+
+use super::axes::with_rank;
+use crate::array::{Array, Expr, IntoExpr, operations};
+use crate::dtype::Element;
+use crate::error::{Result, bail};
+use crate::graph::{self, NodeRef, Pick, Span};
+use crate::layout::{AxisList, AxisOrAll, Dims, Shape, check_shape};
+
+/// Where the source starts on an axis that is not empty, after a roll.
+fn rolled_span(shift: i128, len: usize) -> Span {
+    Span { start: shift.rem_euclid(len as i128) as usize, len }
+}
+
+fn rolled(node: NodeRef, shifts: &[isize], axes: &[usize]) -> Result<NodeRef> {
+    let shape = node.shape();
+    if node.layout.len() == 0 {
+        return Ok(node);
+    }
+    let pick = |axis: usize| {
+        let own = shifts.iter().zip(axes).filter(|(_, named)| **named == axis);
+        // A shift of 0 takes this path too, so that one kernel serves every shift.
+        match own.map(|(&shift, _)| shift as i128).reduce(|sum, shift| sum + shift) {
+            Some(shift) => rolled_span(shift, shape[axis])
+                .wrap(graph::coordinate(shape, axis), shape[axis])
+                .map(Pick::At),
+            None => Ok(Pick::Axis(axis)),
+        }
+    };
+    graph::gather(&node, &(0..shape.len()).map(pick).collect::<Result<Vec<_>>>()?, shape)
+}
+
+fn rolled_flat(node: NodeRef, shift: isize) -> Result<NodeRef> {
+    let (shape, len) = (node.shape(), node.layout.len());
+    if len == 0 {
+        return Ok(node);
+    }
+    let position = rolled_span(shift as i128, len).wrap(graph::counter(shape)?, len)?;
+    graph::gather(&graph::ravel(&node), &[Pick::At(position)], shape)
+}
+
+fn tiled(node: NodeRef, counts: &[usize]) -> Result<NodeRef> {
+    let node = with_rank(node, counts.len())?;
+    let (source, mut shape) = (node.shape(), Dims::from_slice(node.shape()));
+    for (extent, &count) in shape.iter_mut().rev().zip(counts.iter().rev()) {
+        *extent = extent.saturating_mul(count);
+    }
+    if check_shape(&shape)? == 0 {
+        return graph::zeros(node.dtype, &shape);
+    }
+    let pick = |axis: usize| match source[axis] {
+        len if len == shape[axis] => Ok(Pick::Axis(axis)),
+        len => {
+            Span { start: 0, len }.wrap(graph::coordinate(&shape, axis), shape[axis]).map(Pick::At)
+        }
+    };
+    graph::gather(&node, &(0..shape.len()).map(pick).collect::<Result<Vec<_>>>()?, &shape)
+}
+
+/// The node and its axis, or for `..` the flattened node and axis 0.
+fn along(node: NodeRef, axis: impl AxisOrAll) -> Result<(NodeRef, usize)> {
+    Ok(match axis.one_of(node.shape())? {
+        Some(axis) => (node, axis),
+        None => (graph::ravel(&node), 0),
+    })
+}
+
+fn repeated(node: &NodeRef, count: usize, axis: usize) -> Result<NodeRef> {
+    let mut shape = Dims::from_slice(node.shape());
+    shape[axis] = shape[axis].saturating_mul(count);
+    if check_shape(&shape)? == 0 {
+        return graph::zeros(node.dtype, &shape);
+    }
+    let index = graph::divide_index(graph::coordinate(&shape, axis), count)?;
+    graph::gather_along(node, axis, index, &shape)
+}
+
+operations! {
+    /// Moves the elements forward along an axis, or for `..` in row-major order. Those that leave
+    /// at one end come back at the other.
+    ///
+    /// ```
+    /// let u = cupric::asarray(&[1, 0, 0, 0])?;
+    /// let laplacian = u.roll(1, 0) + u.roll(-1, 0) - &u * 2;
+    /// assert_eq!(laplacian.to_vec()?, [-2, 1, 0, 1]);
+    /// assert_eq!(laplacian.explain()?.kernels().len(), 1);
+    /// # Ok::<(), cupric::Error>(())
+    /// ```
+    fn roll(x, shift: isize, axis: impl AxisOrAll) -> Expr<T> {
+        Expr::build("roll", || match axis.one_of(x.shape()?)? {
+            Some(axis) => rolled(x.node?, &[shift], &[axis]),
+            None => rolled_flat(x.node?, shift),
+        })
+    }
+
+    /// Rolls along several axes, each by its own shift.
+    fn roll_axes(x, shifts: impl AsRef<[isize]>, axes: impl AxisList) -> Expr<T> {
+        Expr::build("roll_axes", || {
+            let (node, shifts) = (x.node?, shifts.as_ref());
+            let axes = axes.list_among(node.shape().len(), node.shape())?;
+            if axes.len() != shifts.len() {
+                bail!(Value, "axes {axes:?} need one shift each, and have {shifts:?}");
+            }
+            rolled(node, shifts, &axes)
+        })
+    }
+
+    /// Repeats the whole array, with a count for each of the last axes. Spare counts add axes at
+    /// the front.
+    ///
+    /// ```
+    /// let a = cupric::asarray(&[1, 2])?;
+    /// assert_eq!(a.tile(3).to_vec()?, [1, 2, 1, 2, 1, 2]);
+    /// assert_eq!(a.repeat(3, 0).to_vec()?, [1, 1, 1, 2, 2, 2]);
+    /// # Ok::<(), cupric::Error>(())
+    /// ```
+    fn tile(x, counts: impl Shape) -> Expr<T> {
+        Expr::build("tile", || tiled(x.node?, counts.extents()))
+    }
+
+    /// Repeats each element `count` times along an axis, or for `..` in the flattened array.
+    fn repeat(x, count: usize, axis: impl AxisOrAll) -> Expr<T> {
+        Expr::build("repeat", || {
+            let (node, axis) = along(x.node?, axis)?;
+            repeated(&node, count, axis)
+        })
+    }
+}
