@@ -6,7 +6,7 @@ use smallvec::smallvec;
 
 use super::creation::{fill, integer, positions};
 use super::elementwise::compute;
-use super::{Node, NodeKind, NodeRef, broadcast_to, helper, part, whole, zeros};
+use super::{Node, NodeKind, NodeRef, broadcast_to, cast, helper, part, whole, zeros};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::ir::Helper;
@@ -22,7 +22,7 @@ const MAX_DEPTH: usize = 64;
 pub(crate) enum Pick {
     /// At the result's own index along this axis of the result.
     Axis(usize),
-    /// At these `i64` indices, which broadcast to the result and are all within the axis.
+    /// At these `i32` or `i64` indices, which broadcast to the result and are all within the axis.
     At(NodeRef),
 }
 
@@ -52,7 +52,13 @@ pub(crate) fn picked_positions(
     picks: &[Pick],
     shape: &[usize],
 ) -> Result<NodeRef> {
-    Gather::new(picks, shape).position(layout)
+    Ok(cast(Gather::new(picks, shape).position(layout)?, DType::Int64))
+}
+
+/// The type for index arithmetic whose values reach this far. A GPU takes two to four instructions
+/// for each step in 64 bits, which would bound a stencil's speed before its memory does.
+pub(super) fn index_type(reach: usize) -> DType {
+    if i32::try_from(reach).is_ok() { DType::Int32 } else { DType::Int64 }
 }
 
 struct Gather<'a> {
@@ -86,7 +92,7 @@ impl<'a> Gather<'a> {
     fn push_into(&mut self, node: &NodeRef, depth: usize) -> Result<Option<NodeRef>> {
         Ok(Some(match &node.kind {
             NodeKind::Constant(value) => fill(*value, &[]),
-            NodeKind::Counter => self.position(&node.layout)?,
+            NodeKind::Counter => cast(self.position(&node.layout)?, node.dtype),
             NodeKind::Stored(buffer) => match self.split(&node.layout) {
                 (layout, computed) if computed.is_empty() => {
                     Node::stored(node.dtype, layout, buffer.clone())
@@ -164,9 +170,11 @@ impl<'a> Gather<'a> {
         {
             return Ok(indices.clone());
         }
+        let (low, high) = layout.bounds();
+        let dtype = index_type(high.max(0).abs_diff(low.min(0)));
         computed.into_iter().try_fold(positions(strided), |position, (indices, stride)| {
             let terms = smallvec![position, indices.clone(), integer(stride as i64)];
-            helper(Helper::ADVANCE, DType::Int64, terms)
+            helper(Helper::ADVANCE, dtype, terms)
         })
     }
 }

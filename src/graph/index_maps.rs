@@ -1,12 +1,14 @@
 //! From a result's index along an axis to its source's, for gathers that only rearrange.
 //!
-//! Each index has the result's whole shape, so that the planner never finds it worth storing. Sizes
-//! are scalars, and none of the maps divides on the device.
+//! Each index has the result's whole shape, so that the planner never finds it worth storing. It is
+//! below the number of those elements, or within the span. Sizes are scalars, and none of the maps
+//! divides on the device.
 
 use smallvec::smallvec;
 
-use super::{NodeRef, helper, integer, positions};
-use crate::dtype::{DType, Scalar};
+use super::gather::index_type;
+use super::{NodeRef, constant, helper, integer, positions};
+use crate::dtype::{DType, Scalar, Value};
 use crate::error::Result;
 use crate::ir::Helper;
 use crate::layout::Layout;
@@ -31,8 +33,15 @@ pub(crate) fn coordinate(shape: &[usize], axis: usize) -> NodeRef {
 }
 
 impl Span {
+    /// A type that holds an index and the span together.
+    fn working_type(self, index: &NodeRef) -> DType {
+        index_type(index.layout.len() + self.start + self.len)
+    }
+
     fn apply(self, map: &'static Helper, dtype: DType, index: NodeRef) -> Result<NodeRef> {
-        helper(map, dtype, smallvec![index, integer(self.start as i64), integer(self.len as i64)])
+        let working = self.working_type(&index);
+        let size = |size: usize| constant(Value::Integer(size as i128).to_scalar(working)?, &[]);
+        helper(map, dtype, smallvec![index, size(self.start)?, size(self.len)?])
     }
 
     /// Whether each index lies in the span.
@@ -42,17 +51,17 @@ impl Span {
 
     /// The nearest place in the span, which is not empty.
     pub fn clamp(self, index: NodeRef) -> Result<NodeRef> {
-        self.apply(CLAMP, DType::Int64, index)
+        self.apply(CLAMP, self.working_type(&index), index)
     }
 
     /// The place in the span, which is not empty, if it repeated. Indices run from 0 up to `end`.
     pub fn wrap(self, index: NodeRef, end: usize) -> Result<NodeRef> {
+        let dtype = self.working_type(&index);
         if self.start <= self.len && end <= self.start + 2 * self.len {
-            return self.apply(WRAP, DType::Int64, index);
+            return self.apply(WRAP, dtype, index);
         }
-        let advance = |from, by, step| {
-            helper(Helper::ADVANCE, DType::Int64, smallvec![from, by, integer(step)])
-        };
+        let advance =
+            |from, by, step| helper(Helper::ADVANCE, dtype, smallvec![from, by, integer(step)]);
         let ahead = self.start.next_multiple_of(self.len) - self.start;
         let index = advance(index, integer(ahead as i64), 1)?;
         advance(index.clone(), divide_index(index, self.len)?, -(self.len as i64))
@@ -62,15 +71,17 @@ impl Span {
     pub fn mirror(self, index: NodeRef, end: usize, doubles_edges: bool) -> Result<NodeRef> {
         let turn = 2 * (self.len - 1) + usize::from(doubles_edges);
         let period = Self { start: self.start, len: (turn + usize::from(doubles_edges)).max(1) };
-        helper(MIRROR, DType::Int64, smallvec![period.wrap(index, end)?, integer(turn as i64)])
+        let place = period.wrap(index, end)?;
+        helper(MIRROR, place.dtype, smallvec![place, integer(turn as i64)])
     }
 }
 
-/// Indices that are not negative, divided by a number that is not 0.
+/// Indices divided by a number that is not 0. They may pass their usual bound by that number.
 pub(crate) fn divide_index(index: NodeRef, divisor: usize) -> Result<NodeRef> {
+    let dtype = index_type(index.layout.len() + divisor);
     // Granlund and Montgomery's division by multiplying.
-    let shift = divisor.next_power_of_two().ilog2();
-    let multiplier = (((1u128 << shift) - divisor as u128) << 64) / divisor as u128 + 1;
-    let multiplier = super::constant(Scalar::new(multiplier as u64), &[])?;
-    helper(DIVIDE, DType::Int64, smallvec![index, multiplier, integer(shift.into())])
+    let (shift, bits) = (divisor.next_power_of_two().ilog2(), 8 * dtype.size());
+    let multiplier = (((1u128 << shift) - divisor as u128) << bits) / divisor as u128 + 1;
+    let multiplier = constant(Scalar::new(multiplier as u64), &[])?;
+    helper(DIVIDE, dtype, smallvec![index, multiplier, integer(shift.into())])
 }

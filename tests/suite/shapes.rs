@@ -132,10 +132,12 @@ fn borders_of_any_width_match_numpy() {
 
 #[test]
 fn indices_past_32_bits_are_mapped_exactly() {
-    let (len, start) = (3i64 << 40, (3i64 << 40) - 4);
-    let tail = |x: Expr<i64>| x.slice(s![start..len]).to_vec().unwrap();
-    let expected = |map: &dyn Fn(i64) -> i64| (start..len).map(map).collect::<Vec<_>>();
-    for period in [3, (1 << 33) + 1] {
+    const LIMIT: i64 = 1 << 31;
+    let near = [(LIMIT - 99, 7), (LIMIT - 2, 7), (LIMIT + 99, 7), (LIMIT / 2, LIMIT / 8 + 1)];
+    for (len, period) in near.into_iter().chain([(3 << 40, 3), (3 << 40, (1 << 33) + 1)]) {
+        let tail = |x: Expr<i64>| x.slice(s![len - 4..len]).to_vec().unwrap();
+        let expected = |map: &dyn Fn(i64) -> i64| (len - 4..len).map(map).collect::<Vec<_>>();
+        assert_eq!(tail(cp::arange(0, len, 1).roll(-2, 0)), expected(&|k| (k + 2) % len));
         let (ramp, count) = (cp::arange(0, period, 1), (len / period + 1) as usize);
         assert_eq!(tail(ramp.clone().tile(count)), expected(&|k| k % period));
         assert_eq!(tail(ramp.repeat(count, 0)), expected(&|k| k / count as i64));
