@@ -117,6 +117,16 @@ operations! {
         Expr::build("diagonal_at", || diagonal_of(&x.node?, offset, axes))
     }
 
+    /// The sum of the [`diagonal`](fn@diagonal).
+    fn trace(x) -> Expr<T::Total> where [T: Number] {
+        Expr::<T>::build("trace", || diagonal_of(&x.node?, 0, [0, 1])).sum(-1)
+    }
+
+    /// The sum of the [`diagonal_at`](fn@diagonal_at) an offset.
+    fn trace_at(x, offset: isize, axes: [impl Axis; 2]) -> Expr<T::Total> where [T: Number] {
+        Expr::<T>::build("trace_at", || diagonal_of(&x.node?, offset, axes)).sum(-1)
+    }
+
     /// The lower triangle of the last two axes, with zeros above the diagonal.
     fn tril(x) -> Expr<T> {
         Expr::build("tril", || triangle(x.node?, Op::Le, 0))

@@ -1,7 +1,8 @@
 //! Borders around an array.
 
+use super::nodes::apply;
 use crate::array::{Array, Expr, IntoExpr, operations};
-use crate::dtype::{DType, Element};
+use crate::dtype::Element;
 use crate::error::{Result, bail};
 use crate::graph::{self, NodeRef, Pick, Span, Term};
 use crate::ir::Op;
@@ -91,7 +92,11 @@ fn padded(node: NodeRef, widths: &[(usize, usize)], mode: Pad<NodeRef>) -> Resul
         let span = Span { start: widths[axis].0, len: source[axis] };
         picks[axis] = Pick::At(match mode {
             Pad::Constant(_) => {
-                inside = Some(both(inside, span.holds(index.clone())?)?);
+                let here = span.holds(index.clone())?;
+                inside = Some(match inside {
+                    Some(so_far) => apply(Op::LogicalAnd, so_far, here)?,
+                    None => here,
+                });
                 span.clamp(index)
             }
             Pad::Edge => span.clamp(index),
@@ -107,11 +112,6 @@ fn padded(node: NodeRef, widths: &[(usize, usize)], mode: Pad<NodeRef>) -> Resul
         }
         _ => Ok(read),
     }
-}
-
-fn both(first: Option<NodeRef>, second: NodeRef) -> Result<NodeRef> {
-    let Some(first) = first else { return Ok(second) };
-    graph::binary(Op::LogicalAnd, Term::Node(first), Term::Node(second), DType::Bool, DType::Bool)
 }
 
 operations! {

@@ -1,11 +1,13 @@
 //! Rolling, tiling and repeating. Each is a gather, which fuses.
 
 use super::axes::with_rank;
+use super::nodes::with_axis;
 use crate::array::{Array, Expr, IntoExpr, operations};
-use crate::dtype::Element;
-use crate::error::{Result, bail};
+use crate::dtype::{Bits, Element};
+use crate::error::{Call, Result, bail};
+use crate::exec;
 use crate::graph::{self, NodeRef, Pick, Span};
-use crate::layout::{AxisList, AxisOrAll, Dims, Shape, check_shape};
+use crate::layout::{AxisList, AxisOrAll, Dims, Shape, Tuple, check_shape};
 
 /// Where the source starts on an axis that is not empty, after a roll.
 fn rolled_span(shift: i128, len: usize) -> Span {
@@ -57,14 +59,6 @@ fn tiled(node: NodeRef, counts: &[usize]) -> Result<NodeRef> {
     graph::gather(&node, &(0..shape.len()).map(pick).collect::<Result<Vec<_>>>()?, &shape)
 }
 
-/// The node and its axis, or for `..` the flattened node and axis 0.
-fn along(node: NodeRef, axis: impl AxisOrAll) -> Result<(NodeRef, usize)> {
-    Ok(match axis.one_of(node.shape())? {
-        Some(axis) => (node, axis),
-        None => (graph::ravel(&node), 0),
-    })
-}
-
 fn repeated(node: &NodeRef, count: usize, axis: usize) -> Result<NodeRef> {
     let mut shape = Dims::from_slice(node.shape());
     shape[axis] = shape[axis].saturating_mul(count);
@@ -73,6 +67,35 @@ fn repeated(node: &NodeRef, count: usize, axis: usize) -> Result<NodeRef> {
     }
     let index = graph::divide_index(graph::coordinate(&shape, axis), count)?;
     graph::gather_along(node, axis, index, &shape)
+}
+
+fn repeated_unevenly(
+    call: Call,
+    node: &NodeRef,
+    counts: Expr<i64>,
+    axis: usize,
+) -> Result<NodeRef> {
+    let (mut shape, len) = (Dims::from_slice(node.shape()), node.shape()[axis]);
+    let Ok(counts) = counts.root().map(|counts| graph::broadcast_to(counts, &[len]))? else {
+        let given = Tuple(counts.shape()?);
+        bail!(
+            Shape,
+            "axis {axis} of shape {} needs {len} counts, not shape {given}",
+            Tuple(&shape)
+        );
+    };
+    if len == 0 {
+        return Ok(node.clone());
+    }
+    let checked = Expr::<i64>::new(Ok(counts.clone()));
+    let is_usable = checked.clone().ge(0) & checked.le(i64::MAX / len as i64);
+    let counts = graph::require(call, is_usable.node?, counts, "a count is negative or too large")?;
+    let ends = Expr::<i64>::new(Ok(counts)).cumsum(0).eval()?;
+    shape[axis] = ends.slice(crate::s![-1]).item()? as usize;
+    let mut column = Dims::from_elem(1, shape.len());
+    column[axis] = shape[axis];
+    let index = ends.searchsorted_right(Expr::<i64>::new(graph::counter(&column)));
+    graph::gather_along(node, axis, index.node?, &shape)
 }
 
 operations! {
@@ -121,8 +144,19 @@ operations! {
     /// Repeats each element `count` times along an axis, or for `..` in the flattened array.
     fn repeat(x, count: usize, axis: impl AxisOrAll) -> Expr<T> {
         Expr::build("repeat", || {
-            let (node, axis) = along(x.node?, axis)?;
+            let (node, axis) = with_axis(x.node?, axis)?;
             repeated(&node, count, axis)
+        })
+    }
+
+    /// [`repeat`](fn@repeat), with a count for each place along the axis. The shape depends on the
+    /// counts, so this waits for them.
+    fn repeat_each(x, counts: impl IntoExpr<Element: Bits>, axis: impl AxisOrAll) -> Result<Array<T>> {
+        let call = Call::here("repeat_each");
+        call.run(|| {
+            let (node, axis) = with_axis(x.node?, axis)?;
+            let counts = counts.into_expr().cast();
+            exec::evaluate_one(&repeated_unevenly(call, &node, counts, axis)?).map(Array::new)
         })
     }
 }

@@ -145,3 +145,77 @@ fn bad_parameters_are_errors() {
         assert_fails(ours.to_vec(), kind, &[phrase, "random.rs"]);
     }
 }
+
+#[test]
+fn every_permutation_is_as_likely() {
+    let mut random = Generator::new(13);
+    let rank = |order: Vec<i64>| 2 * order[0] + i64::from(order[1] > order[2]);
+    let ranks: Vec<_> = (0..600).map(|_| rank(random.permutation(3).to_vec().unwrap())).collect();
+    assert_frequencies(&ranks, &[1.0 / 6.0; 6]);
+
+    let order = random.clone().permutation(5000).to_vec().unwrap();
+    let mut rows = cp::arange(0i64, 10_000, 1).reshape([2, 5000]).t().eval().unwrap();
+    random.shuffle(&mut rows).unwrap();
+    let expected: Vec<_> = order.iter().flat_map(|&row| [row, row + 5000]).collect();
+    assert_eq!(rows.to_vec().unwrap(), expected);
+    assert!(!order.is_sorted());
+    numpy::assert_equal(rows.sort(..), "np.arange(10_000)");
+    assert_eq!(random.permutation_of(cp::zeros::<u8>([0, 2])).eval().unwrap().shape(), [0, 2]);
+}
+
+#[test]
+fn choices_follow_their_weights() {
+    let mut random = Generator::new(14);
+    let (items, weights) = (cp::arange(0i64, 5, 1), cp::asarray(&[0u8, 1, 0, 3, 4]).unwrap());
+    assert_frequencies(&random.choice(&items, SAMPLES).to_vec().unwrap(), &[0.2; 5]);
+    let drawn = random.choice_weighted(&items, &weights, [100, 200]).to_vec().unwrap();
+    assert_frequencies(&drawn, &[0.0, 0.125, 0.0, 0.375, 0.5]);
+
+    let mut pair = || random.choice_distinct_weighted(&items, &weights, 2).to_vec().unwrap();
+    let pairs: Vec<_> = (0..500).map(|_| pair()).map(|pair| 5 * pair[0] + pair[1]).collect();
+    let weight = [0.0, 1.0, 0.0, 3.0, 4.0];
+    let chance =
+        |a: usize, b: usize| f64::from(a != b) * weight[a] / 8.0 * weight[b] / (8.0 - weight[a]);
+    assert_frequencies(&pairs, &(0..25).map(|k| chance(k / 5, k % 5)).collect::<Vec<_>>());
+
+    let rows = cp::arange(0i64, 12, 1).reshape([6, 2]).eval().unwrap();
+    let all = random.choice_distinct(&rows, [2, 3]).eval().unwrap();
+    numpy::assert_equal(
+        all.slice(s![.., .., 1]) - all.slice(s![.., .., 0]),
+        "np.ones((2, 3), int)",
+    );
+    numpy::assert_equal(all.sort(..), "np.arange(12)");
+    assert_eq!(random.choice(&rows, []).eval().unwrap().shape(), [2]);
+    assert_eq!(random.choice(rows.slice(s![..0]), 0).eval().unwrap().shape(), [0, 2]);
+}
+
+#[test]
+fn impossible_choices_are_errors() {
+    use ErrorKind::{Shape, Value};
+    let (mut random, items) = (Generator::new(0), cp::arange(0, 2, 1));
+    let weights = |pair: [f64; 2]| cp::asarray(&pair).unwrap();
+    for (ours, kind, phrase) in [
+        (random.choice(7, 1), Shape, "choice: shape () has no axis"),
+        (random.choice(cp::zeros([0]), 1), Value, "1 from 0 items"),
+        (random.choice_distinct(&items, 3), Value, "3 from 2 items"),
+        (random.choice_weighted(&items, 1.0, 1), Shape, "2 items need one weight each"),
+        (random.choice_weighted(&items, weights([2.0, -1.0]), 1), Value, "a weight must be"),
+        (random.choice_weighted(&items, weights([1.0, f64::NAN]), 1), Value, "a weight must be"),
+        (random.choice_weighted(&items, weights([0.0, 0.0]), 1), Value, "sum of the weights"),
+        (random.choice_distinct_weighted(&items, weights([0.0, 1.0]), 2), Value, "fewer weights"),
+    ] {
+        assert_fails(ours.to_vec(), kind, &[phrase, "random.rs"]);
+    }
+}
+
+#[test]
+fn monte_carlo_pi_stores_no_points() {
+    let inside = |points: usize| {
+        let mut random = Generator::new(15);
+        let [x, y] = [(); 2].map(|()| random.random::<f32>(points));
+        (x.square() + y.square()).lt(1.0).mean(..)
+    };
+    assert!(inside(1 << 32).explain().unwrap().temporary_bytes() < 1 << 20);
+    // The standard error is 0.0016.
+    assert!((4.0 * inside(1 << 20).item().unwrap() - std::f64::consts::PI).abs() < 0.007);
+}

@@ -109,6 +109,33 @@ fn large_stencils_are_one_kernel_that_does_not_divide() {
 }
 
 #[test]
+fn rearranged_arrays_feed_reductions_unstored() {
+    let u = cp::arange(0i64, 60_000, 1).reshape([200, 300]).eval().unwrap();
+    let code = "(u := np.arange(60_000).reshape(200, 300))";
+    let window = u.pad([(0, 0), (1, 1)], Pad::Edge).sliding_window_view(3, 1);
+    let windows = "np.lib.stride_tricks.sliding_window_view";
+    for (ours, code) in [
+        ((u.roll(1, 1) - &u).abs().sum(..), format!("abs(np.roll({code}, 1, 1) - u).sum()")),
+        (cp::vstack((&u, -&u)).max(1), format!("np.vstack(({code}, -u)).max(1)")),
+        (
+            window.sum(-1),
+            format!("{windows}(np.pad({code}, [(0, 0), (1, 1)], 'edge'), 3, 1).sum(-1)"),
+        ),
+    ] {
+        let plan = ours.explain().unwrap();
+        assert!(plan.temporary_bytes() < 4800, "{plan}");
+        numpy::assert_equal(ours, &code);
+    }
+}
+
+#[test]
+fn long_lazy_chains_evaluate() {
+    let [v, ..] = arrays();
+    check((0..3001).fold(Expr::from(&v), |x, _| x.roll(1, 0)), "np.roll(v, 3001)");
+    check((5..300).fold(Expr::from(&v), |x, k| x.append(k, ..)), "np.arange(300)");
+}
+
+#[test]
 fn a_roll_can_be_assigned_to_its_own_array() {
     let mut u = cp::arange(0i64, 10_000, 1).reshape([100, 100]).eval().unwrap();
     let mut w = u.clone();
@@ -173,6 +200,28 @@ fn fill_diagonal_writes_only_the_diagonal() {
     check(tall, "(np.fill_diagonal(m.T, -v[2:]), m.T)[1]");
     check(m, "m");
     assert_eq!(cube.to_vec().unwrap(), [7, 0, 0, 0, 0, 0, 0, 7]);
+}
+
+#[test]
+fn trace_sums_a_diagonal() {
+    let [_, m, c] = arrays();
+    check(m.cast::<i8>().trace(), "m.astype('i1').trace()");
+    check(c.trace_at(1, [-1, 0]), "c.trace(1, -1, 0)");
+    check(m.trace_at(9, [0, 1]), "m.trace(9)");
+}
+
+#[test]
+fn each_element_can_have_its_own_count() {
+    let [v, m, c] = arrays();
+    let counts = cp::asarray(&[2u8, 0, 3]).unwrap();
+    check(c.repeat_each(&counts, 1).unwrap(), "c.repeat([2, 0, 3], 1)");
+    check(m.t().repeat_each(m.ravel() % 3, ..).unwrap(), "m.T.repeat(m.ravel() % 3)");
+    check(v.repeat_each(0, 0).unwrap(), "v.repeat(0)");
+    check(v.slice(s![..0]).repeat_each(2, 0).unwrap(), "v[:0].repeat(2)");
+    assert_fails(v.repeat_each(&counts, 0), ErrorKind::Shape, &["5 counts, not shape (3,)"]);
+    for counts in [&v - 1, &v + (i64::MAX - 4)] {
+        assert_fails(v.repeat_each(counts, 0), ErrorKind::Value, &["repeat_each: a count is"]);
+    }
 }
 
 #[test]

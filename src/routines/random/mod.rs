@@ -1,5 +1,7 @@
 //! Seeded random arrays.
 
+mod sampling;
+
 use smallvec::smallvec;
 
 use crate::array::{Expr, IntoExpr};
