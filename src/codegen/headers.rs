@@ -20,11 +20,14 @@ pub(crate) const HEADERS: &[Header] = headers![
     "cupric/arithmetic.cuh",
     "cupric/base.cuh",
     "cupric/complex.cuh",
+    "cupric/complex_inverse.cuh",
     "cupric/complex_math.cuh",
     "cupric/constants.cuh",
     "cupric/elementwise.cuh",
     "cupric/gather.cuh",
+    "cupric/float_parts.cuh",
     "cupric/half.cuh",
+    "cupric/integers.cuh",
     "cupric/magnitude.cuh",
     "cupric/map.cuh",
     "cupric/operand.cuh",
@@ -37,7 +40,11 @@ pub(crate) const HEADERS: &[Header] = headers![
     "cupric/sort.cuh",
     "cupric/sort_tile.cuh",
     "cupric/space.cuh",
+<<<<<<< HEAD
+    "cupric/special.cuh",
+=======
     "cupric/tally.cuh",
+>>>>>>> order
     "cupric/team.cuh",
     "cupy/carray.cuh",
     "cupy/complex.cuh",
@@ -74,4 +81,4 @@ pub(crate) const STAND_INS: &[Header] = headers![
 ];
 
 pub(crate) const CPU_HEADERS: &[Header] =
-    headers!["cpu/cooperation.h", "cpu/grid.h", "cpu/intrinsics.h", "cpu/math.h"];
+    headers!["cpu/cooperation.h", "cpu/grid.h", "cpu/intrinsics.h", "cpu/math.h", "cpu/special.h"];

@@ -16,6 +16,7 @@ mod indexing;
 mod large;
 mod layering;
 mod nvrtc;
+mod pointwise;
 mod printing;
 mod promotion;
 mod quantiles;
