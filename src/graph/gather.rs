@@ -6,7 +6,7 @@ use smallvec::smallvec;
 
 use super::creation::{fill, integer, positions};
 use super::elementwise::compute;
-use super::{Node, NodeKind, NodeRef, broadcast_to, helper, whole, zeros};
+use super::{Node, NodeKind, NodeRef, broadcast_to, cast, helper, part, whole, zeros};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::ir::Helper;
@@ -22,7 +22,7 @@ const MAX_DEPTH: usize = 64;
 pub(crate) enum Pick {
     /// At the result's own index along this axis of the result.
     Axis(usize),
-    /// At these `i64` indices, which broadcast to the result and are all within the axis.
+    /// At these `i32` or `i64` indices, which broadcast to the result and are all within the axis.
     At(NodeRef),
 }
 
@@ -52,7 +52,13 @@ pub(crate) fn picked_positions(
     picks: &[Pick],
     shape: &[usize],
 ) -> Result<NodeRef> {
-    Gather::new(picks, shape).position(layout)
+    Ok(cast(Gather::new(picks, shape).position(layout)?, DType::Int64))
+}
+
+/// The type for index arithmetic whose values reach this far. A GPU takes two to four instructions
+/// for each step in 64 bits, which would bound a stencil's speed before its memory does.
+pub(super) fn index_type(reach: usize) -> DType {
+    if i32::try_from(reach).is_ok() { DType::Int32 } else { DType::Int64 }
 }
 
 struct Gather<'a> {
@@ -86,7 +92,7 @@ impl<'a> Gather<'a> {
     fn push_into(&mut self, node: &NodeRef, depth: usize) -> Result<Option<NodeRef>> {
         Ok(Some(match &node.kind {
             NodeKind::Constant(value) => fill(*value, &[]),
-            NodeKind::Counter => self.position(&node.layout)?,
+            NodeKind::Counter => cast(self.position(&node.layout)?, node.dtype),
             NodeKind::Stored(buffer) => match self.split(&node.layout) {
                 (layout, computed) if computed.is_empty() => {
                     Node::stored(node.dtype, layout, buffer.clone())
@@ -106,13 +112,29 @@ impl<'a> Gather<'a> {
                 for axis in 0..input.shape().len() {
                     match Layout::coordinate(input.shape(), axis).through(&node.layout) {
                         Some(coordinate) => picks.push(Pick::At(self.position(&coordinate)?)),
-                        None => return self.load(input.clone(), &node.layout).map(Some),
+                        None => return self.read_reshaped(input, &node.layout, depth).map(Some),
                     }
                 }
                 Gather::new(&picks, self.shape).read(input, depth + 1)?
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// Reads a view whose axes cut across those of the node.
+    fn read_reshaped(&mut self, node: &NodeRef, view: &Layout, depth: usize) -> Result<NodeRef> {
+        let is_scalar = |input: &NodeRef| input.shape().is_empty();
+        let follows = |input: &NodeRef| is_scalar(input) || input.shape() == node.shape();
+        match &node.kind {
+            NodeKind::Compute(step) if node.inputs.iter().all(follows) => {
+                let inputs = node.inputs.iter().map(|input| match is_scalar(input) {
+                    true => Ok(input.clone()),
+                    false => self.read(&part(input, view), depth + 1),
+                });
+                compute(step.clone(), node.dtype, inputs.collect::<Result<_>>()?)
+            }
+            _ => self.load(node.clone(), view),
+        }
     }
 
     fn load(&self, elements: NodeRef, layout: &Layout) -> Result<NodeRef> {
@@ -127,6 +149,14 @@ impl<'a> Gather<'a> {
             match pick {
                 _ if extent == 1 || stride == 0 => {}
                 Pick::Axis(axis) => strided.strides[*axis] += stride,
+                Pick::At(indices) if matches!(indices.kind, NodeKind::Counter) => {
+                    let counted = &indices.layout;
+                    strided.offset += counted.offset * stride;
+                    let axes = counted.shape.iter().zip(&counted.strides).rev();
+                    for (sum, (&len, step)) in strided.strides.iter_mut().rev().zip(axes) {
+                        *sum += if len == 1 { 0 } else { step * stride };
+                    }
+                }
                 Pick::At(indices) => computed.push((indices, stride)),
             }
         }
@@ -140,9 +170,11 @@ impl<'a> Gather<'a> {
         {
             return Ok(indices.clone());
         }
+        let (low, high) = layout.bounds();
+        let dtype = index_type(high.max(0).abs_diff(low.min(0)));
         computed.into_iter().try_fold(positions(strided), |position, (indices, stride)| {
             let terms = smallvec![position, indices.clone(), integer(stride as i64)];
-            helper(Helper::ADVANCE, DType::Int64, terms)
+            helper(Helper::ADVANCE, dtype, terms)
         })
     }
 }
