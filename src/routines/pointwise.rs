@@ -115,6 +115,18 @@ fn closeness(a: NodeRef, b: NodeRef, rtol: f64, atol: f64) -> Result<NodeRef> {
     compare(Op::LogicalOr, is_near, compare(Op::Equal, a, b)?)
 }
 
+/// Which elements are equal, or a single `false` if the shapes are not.
+fn sameness(a: Term, b: Term, dtype: DType) -> Result<NodeRef> {
+    let [first, second] = [&a, &b].map(|term| match term {
+        Term::Node(node) => node.shape(),
+        Term::Weak(_) => &[],
+    });
+    if first != second {
+        return false.into_expr().node;
+    }
+    graph::binary(Op::Equal, a, b, dtype, DType::Bool)
+}
+
 #[track_caller]
 fn close<A, B>(name: &str, a: A, b: B, rtol: f64, atol: f64) -> Expr<bool>
 where
@@ -204,5 +216,31 @@ comparisons! {
     /// Whether `|a - b| <= atol + rtol * |b|`. A negative or NaN tolerance is an error.
     fn isclose_within(a, b, rtol, atol) {
         close("isclose_within", a, b, rtol, atol)
+    }
+
+    /// Whether `isclose` holds everywhere, as an expression with no axes.
+    ///
+    /// ```
+    /// use cupric as cp;
+    ///
+    /// let x = cp::asarray(&[2.0f64, 3.0])?;
+    /// assert!(x.sqrt().square().allclose(&x).item()?);
+    /// assert!(!x.sqrt().square().array_equal(&x).item()?);
+    /// # Ok::<(), cp::Error>(())
+    /// ```
+    fn allclose(a, b) {
+        close("allclose", a, b, RTOL, ATOL).all(..)
+    }
+
+    /// Whether `isclose_within` holds everywhere, as an expression with no axes.
+    fn allclose_within(a, b, rtol, atol) {
+        close("allclose_within", a, b, rtol, atol).all(..)
+    }
+
+    /// Whether the shapes are the same and all elements are equal, as an expression with no axes.
+    /// Nothing broadcasts, and NaN equals nothing.
+    fn array_equal(a, b) {
+        let (a, b) = (a.erase().0, b.erase().0);
+        Expr::<bool>::build("array_equal", || sameness(a?, b?, A::Out::DTYPE)).all(..)
     }
 }

@@ -194,6 +194,25 @@ fn isclose_is_numpys() {
 }
 
 #[test]
+fn whole_arrays_compare_to_one_bool() {
+    let arrays =
+        ["[1, 2]", "[1, 2.000001]", "[1, 2.1]", "[[1, 2]]", "[1, np.nan]", "1", "np.ones((0, 2))"];
+    let arrays = arrays.map(|values| format!("np.array({values}, 'float64')"));
+    for (x, y) in arrays.iter().flat_map(|x| arrays.iter().map(move |y| (x, y))) {
+        let (a, b) = (numpy::array::<f64>(x), numpy::array::<f64>(y));
+        numpy::assert_equal(a.allclose(&b), &format!("np.allclose({x}, {y})"));
+        let loosely = a.allclose_within(&b, 0.0, 0.5);
+        numpy::assert_equal(loosely, &format!("np.allclose({x}, {y}, 0, 0.5)"));
+        numpy::assert_equal(a.array_equal(&b), &format!("np.array_equal({x}, {y})"));
+    }
+    let (a, b) = (cp::asarray(&[i64::MAX]).unwrap(), cp::asarray(&[1u64 << 63]).unwrap());
+    numpy::assert_equal(cp::array_equal(&a, &b), "False");
+    compile_for_gpu(a.gcd(6).i0().allclose(&b));
+    let mismatch = cp::ones::<f32>([2]).allclose(cp::ones::<f32>([3]));
+    assert_fails(mismatch.eval(), ErrorKind::Shape, &["allclose", "(2,)", "(3,)"]);
+}
+
+#[test]
 fn compositions_fuse_into_one_kernel() -> cp::Result<()> {
     let x = cp::asarray(&[0.5f32; 64])?;
     let all = (&x * 3).nan_to_num().clip(0.0, &x).round_to(2).frexp().0.isclose(&x);
