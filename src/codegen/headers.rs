@@ -34,9 +34,16 @@ pub(crate) const HEADERS: &[Header] = headers![
     "cupric/report.cuh",
     "cupric/rows.cuh",
     "cupric/scatter.cuh",
+    "cupric/search.cuh",
     "cupric/signature.cuh",
+    "cupric/sort.cuh",
+    "cupric/sort_tile.cuh",
     "cupric/space.cuh",
+<<<<<<< HEAD
     "cupric/special.cuh",
+=======
+    "cupric/tally.cuh",
+>>>>>>> order
     "cupric/team.cuh",
     "cupy/carray.cuh",
     "cupy/complex.cuh",

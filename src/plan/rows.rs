@@ -14,6 +14,10 @@ const MAX_TEAM: usize = 1024;
 const SECTOR_BYTES: usize = 32;
 /// With this many rows, a thread for each fills a GPU.
 const ROWS_TO_FILL_A_GPU: usize = 1 << 17;
+/// Pooling more bytes of accumulators than this takes long, so teams shrink while there remain this
+/// many threads.
+const CHEAPLY_POOLED: usize = 8;
+const THREADS_TO_KEEP_BUSY: usize = 1 << 19;
 /// Rows are split to make this many blocks, if they give fewer than a quarter of them.
 const BLOCKS_TO_AIM_FOR: usize = 2048;
 /// A block gets through this many tiles before another launch would start.
@@ -62,6 +66,8 @@ pub(super) fn schedule(tape: Tape, stage: &Stage, slots: &[Slot], has_teams: boo
     } else if passes > 1 && team * unroll < whole && len * traffic.div_ceil(4) <= MAX_RESIDENT_ROW {
         unroll *= if whole / unroll > MAX_TEAM / 2 { 2 } else { 1 };
         team = (whole / unroll).min(MAX_TEAM);
+    } else if team > WARP && tape.state_bytes() > CHEAPLY_POOLED && passes == 1 {
+        team = team.min((THREADS_TO_KEEP_BUSY / count).next_power_of_two().max(WARP));
     } else if len * all[lead].size >= 4 * SECTOR_BYTES {
         team = team.max(SECTOR_BYTES / (width * all[lead].size)).next_power_of_two().min(whole);
     }
