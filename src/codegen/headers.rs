@@ -39,11 +39,8 @@ pub(crate) const HEADERS: &[Header] = headers![
     "cupric/sort.cuh",
     "cupric/sort_tile.cuh",
     "cupric/space.cuh",
-<<<<<<< HEAD
     "cupric/special.cuh",
-=======
     "cupric/tally.cuh",
->>>>>>> order
     "cupric/team.cuh",
     "cupy/carray.cuh",
     "cupy/complex.cuh",

@@ -23,11 +23,8 @@ pub use counting::*;
 pub use covariance::*;
 pub use creation::*;
 pub use masks::*;
-<<<<<<< HEAD
 pub use pointwise::*;
-=======
 pub use quantiles::*;
->>>>>>> order
 pub use reductions::*;
 pub use scans::*;
 pub use searching::*;
