@@ -74,7 +74,7 @@ fn reductions_scans_and_indices_pass_2_to_the_31() -> cp::Result<()> {
         n + 1 + usize::from(n as i64 >= len - 2)
     })?;
 
-    let side = 65_599;
+    let side = 65_599i64;
     let square = cp::arange(0, side * side, 1).reshape([side as usize; 2]);
     assert_eq!(
         square.clone().sum(1).slice(s![-1]).item()?,
