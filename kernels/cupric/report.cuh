@@ -25,20 +25,13 @@ template <class... V> CUPRIC_INLINE void note_fault(Report* report, unsigned lon
   if (atomicCAS(report->fault, 0, site) == 0) write_values(report->fault + 1, values...);
 }
 
-// An index from 0 up to `extent`, or -1 after a fault. A negative index counts from the end.
+// An index from 0 up to `extent`, or 0 after a fault. A negative index counts from the end.
 template <class I, class Given>
-CUPRIC_INLINE I index_or_none(Report* report, unsigned long long site, Given given, I extent) {
+CUPRIC_INLINE I checked_index(Report* report, unsigned long long site, Given given, I extent) {
   const I index = Kind<Given>::value == 'i' && I(given) < 0 ? I(given) + extent : I(given);
   if ((unsigned long long)index < (unsigned long long)extent) return index;
   note_fault(report, site, I(given), I(Kind<Given>::value == 'i'), extent);
-  return -1;
-}
-
-// The same, but safe to read at after a fault.
-template <class I, class Given>
-CUPRIC_INLINE I checked_index(Report* report, unsigned long long site, Given given, I extent) {
-  const I index = index_or_none(report, site, given, extent);
-  return index < 0 ? 0 : index;
+  return 0;
 }
 
 template <class T> CUPRIC_INLINE T require(Report* report, unsigned long long site, bool holds, T value) {

@@ -3,7 +3,8 @@
 //   the constants of `Rows` in src/ir/map.rs, `passes`, `scans` and `is_pure`
 //   rows, columns            the loops over rows, and along one
 //   Values<W>, outputs       as in map.cuh
-//   early, late              visit the inputs that some pass reads, and those read only to write
+//   still, early, late       visit the inputs to load once for a row, with each tile, and just
+//                            before a pack is written
 //   State, part(state, pass) the accumulators of all passes, and of one; scans count as a last pass
 //   add(pass, ...), merge    feed a pass one lane, or another accumulator
 //   compute(values, lane, state)
@@ -48,11 +49,13 @@ template <class K> struct RowWalk {
     return start + ((member / Mates::squad * U + u) * Mates::squad + member % Mates::squad) * C;
   }
 
+  CUPRIC_INLINE bool is_within(Count column) const { return !K::ragged || column < end; }
+
   // The loop that packs run along comes last.
   CUPRIC_INLINE Place<Index, K::rank> place(Count column) const {
     constexpr int column_rank = K::rank - K::row_rank;
     const auto of_row = k.rows.place(row);
-    const auto of_column = k.columns.place(column < end ? column : end - C);
+    const auto of_column = k.columns.place(is_within(column) ? column : end - C);
     Place<Index, K::rank> both = {};
 #pragma unroll
     for (int n = 0; n < K::row_rank; ++n) both.at[n + (K::across ? column_rank : 0)] = of_row.at[n];
@@ -83,7 +86,7 @@ template <class K> struct RowWalk {
   }
 
   template <int P> CUPRIC_INLINE void add_pack(Pass<P> pass, Count start, int u, State (&into)[R]) {
-    const bool is_real = column(start, u) < end;
+    const bool is_real = is_within(column(start, u));
 #pragma unroll
     for (int lane = 0; lane < W; ++lane) k.add(pass, values[u], lane, into[lane % R], is_real);
   }
@@ -161,7 +164,7 @@ template <class K> struct RowWalk {
 
   // Spare threads compute too where nothing shows it, so that the compiler reuses a pass's work.
   template <int Lanes, class V> CUPRIC_INLINE void write_pack(Count column, V& pack, State (&from)[R]) {
-    const bool is_real = has_row && column < end;
+    const bool is_real = has_row && is_within(column);
     if (!K::is_pure && !is_real) return;
 #pragma unroll
     for (int lane = 0; lane < Lanes; ++lane) k.compute(pack, lane, from[lane % R]);
@@ -174,23 +177,23 @@ template <class K> struct RowWalk {
     State before[U][R];
     if constexpr (shares_scan) scan(start, before);
 #pragma unroll
-    for (int u = 0; u < U; ++u) k.late(values[u], loader(column(start, u)));
-#pragma unroll
     for (int u = 0; u < U; ++u) {
+      k.late(values[u], loader(column(start, u)));
       if constexpr (shares_scan) write_pack<W>(column(start, u), values[u], before[u]);
       else write_pack<W>(column(start, u), values[u], state);
     }
   }
 
   CUPRIC_INLINE void run() {
+#pragma unroll
+    for (int u = 0; u < U; ++u) k.still(values[u], loader(0));
     if constexpr (K::resident) load_early(0);
     if (!run_passes(Pass<0>())) return;
     if constexpr (!K::per_row) {
       for_tiles([&](Count start) { write_tile(start); });
     } else if (Mates::member() == 0) {
       typename K::template Values<R> of_row;
-      k.early(of_row, loader(0));
-      k.late(of_row, loader(0));
+      k.still(of_row, loader(0));
       write_pack<R>(0, of_row, state);
     }
   }

@@ -61,8 +61,8 @@ pub(crate) fn map_source(kernel: &MapKernel) -> Source {
     callees.define_ops(&mut source);
     emit!(source, "\nstruct Kernel {{");
     declare_arguments(&mut source, kernel);
-    if has_rows {
-        rows::define_passes(&mut source, &callees, tape);
+    if let Walk::Rows(walk) = kernel.walk {
+        rows::define_passes(&mut source, &callees, tape, walk);
     }
     let state = if has_rows { ", State& s" } else { "" };
     emit!(

@@ -6,7 +6,7 @@ use crate::ir::{MapKernel, Register, Rows, Step, Tape};
 
 /// The constants, the accumulators and the loops, which come before the other arguments.
 pub(super) fn declare_walk(source: &mut Source, kernel: &MapKernel, rows: Rows) {
-    let Rows { row_rank, team, width, unroll, across, resident, split, per_row, wide_sums } = rows;
+    let Rows { row_rank, team, width, unroll, across, resident, split, per_row, ragged, .. } = rows;
     let (tape, threads) = (&kernel.tape, kernel.threads);
     let (passes, scans) = (tape.passes(), tape.scans());
     let (count, is_pure) =
@@ -16,11 +16,12 @@ pub(super) fn declare_walk(source: &mut Source, kernel: &MapKernel, rows: Rows) 
         "  static constexpr int row_rank = {row_rank}, threads = {threads}, team = {team}, \
          width = {width}, unroll = {unroll}, passes = {count};\n  \
          static constexpr bool across = {across}, resident = {resident}, split = {split}, \
-         per_row = {per_row}, scans = {scans}, is_pure = {is_pure};\n"
+         per_row = {per_row}, ragged = {ragged}, scans = {scans}, is_pure = {is_pure};\n"
     );
     for (pass, registers) in passes.iter().enumerate() {
-        let member =
-            |&r: &Register| format!("{} a{r};", accumulator(tape, r, wide_sums || pass == count));
+        let member = |&r: &Register| {
+            format!("{} a{r};", accumulator(tape, r, rows.wide_sums || pass == count))
+        };
         emit!(source, "  struct Pass{pass} {{ {} }};", join(registers.iter().map(member), " "));
     }
     let members = (0..passes.len()).map(|pass| format!("Pass{pass} pass{pass};"));
@@ -57,7 +58,7 @@ pub(super) fn accumulator(tape: &Tape, register: Register, wide: bool) -> String
     }
 }
 
-pub(super) fn define_passes(source: &mut Source, callees: &Callees, tape: &Tape) {
+pub(super) fn define_passes(source: &mut Source, callees: &Callees, tape: &Tape, rows: Rows) {
     let mut is_early = vec![false; tape.instructions.len()];
     for (pass, registers) in tape.passes().iter().enumerate() {
         let state = format!("Pass{pass}");
@@ -90,10 +91,15 @@ pub(super) fn define_passes(source: &mut Source, callees: &Callees, tape: &Tape)
     }
 
     let inputs = tape.instructions.iter().zip(is_early).filter(|(i, _)| i.step.takes_input());
-    for (member, early) in [("early", true), ("late", false)] {
-        let packs = inputs.clone().enumerate();
-        let packs = packs
-            .filter(|(_, (input, is_early))| input.step != Step::Address && *is_early == early);
-        super::map::define_visitor(source, member, packs.map(|(k, _)| format!("in{k}")));
+    let packs = inputs.enumerate().filter(|(_, (input, _))| input.step != Step::Address);
+    let has = |bits: u128, k: usize| bits.unbounded_shr(k as u32) & 1 != 0;
+    let visitor = |k: usize, is_early: bool| match (has(rows.still, k), has(rows.cached, k)) {
+        (true, _) => "still",
+        (_, true) if !is_early => "late",
+        _ => "early",
+    };
+    for member in ["still", "early", "late"] {
+        let own = packs.clone().filter(|&(k, (_, is_early))| visitor(k, is_early) == member);
+        super::map::define_visitor(source, member, own.map(|(k, _)| format!("in{k}")));
     }
 }

@@ -15,7 +15,6 @@ use crate::error::{Call, ErrorKind, Result, bail};
 use crate::ir::Helper;
 
 const CHECKED_INDEX: &Helper = &Helper::new("checked_index", "cupric/report.cuh", 6).reporting();
-const INDEX_OR_NONE: &Helper = &Helper::new("index_or_none", "cupric/report.cuh", 6).reporting();
 const REQUIRE: &Helper = &Helper::new("require", "cupric/report.cuh", 2).reporting();
 
 /// A number that stands for a message. It is an argument, so all call sites share one kernel.
@@ -45,26 +44,6 @@ pub(crate) fn checked_index(
     axis: usize,
     extent: usize,
 ) -> Result<NodeRef> {
-    check_index(CHECKED_INDEX, call, indices, axis, extent)
-}
-
-/// As [`checked_index`], but an index that is out of range becomes -1.
-pub(crate) fn index_or_none(
-    call: Call,
-    indices: NodeRef,
-    axis: usize,
-    extent: usize,
-) -> Result<NodeRef> {
-    check_index(INDEX_OR_NONE, call, indices, axis, extent)
-}
-
-fn check_index(
-    check: &'static Helper,
-    call: Call,
-    indices: NodeRef,
-    axis: usize,
-    extent: usize,
-) -> Result<NodeRef> {
     if extent == 0 && indices.layout.len() != 0 {
         bail!(Index, "every index is out of range for axis {axis}, of length 0");
     }
@@ -72,7 +51,7 @@ fn check_index(
         let index = if words[1] != 0 { i128::from(words[0]) } else { (words[0] as u64).into() };
         format!("index {index} is out of range for axis {axis}, of length {}", words[2])
     });
-    helper(check, DType::Int64, smallvec![site, indices, integer(extent as i64)])
+    helper(CHECKED_INDEX, DType::Int64, smallvec![site, indices, integer(extent as i64)])
 }
 
 /// `value`, and a fault with this message wherever `holds` is false.

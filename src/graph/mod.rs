@@ -19,7 +19,7 @@ use crate::dtype::{DType, Scalar};
 use crate::ir::{Reducer, Step};
 use crate::layout::{AxisSet, Layout};
 
-pub(crate) use checks::{checked_index, index_or_none, require};
+pub(crate) use checks::{checked_index, require};
 pub(crate) use creation::{arange, constant, counter, integer, linspace, positions, zeros};
 pub(crate) use elementwise::{Term, binary, call, cast, copy, field, helper, select, unary};
 pub(crate) use gather::{Pick, gather, gather_along, picked_positions};

@@ -52,7 +52,12 @@ pub(crate) struct Rows {
     pub split: bool,
     /// Whether the outputs have one element for each row.
     pub per_row: bool,
+    /// Whether the last tile of a row is partly empty.
+    pub ragged: bool,
     pub wide_sums: bool,
+    /// A bit for each input that stands still along a row, and for each that the caches hold.
+    pub still: u128,
+    pub cached: u128,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -10,6 +10,8 @@ use crate::layout::{AxisSet, Layout, LoopNest};
 
 const WARP: usize = 32;
 const MAX_TEAM: usize = 1024;
+/// A row of this many packs gets a team of twice the usual size, and so fewer parts.
+const VERY_LONG_ROW: usize = 1 << 22;
 /// What memory moves at once.
 const SECTOR_BYTES: usize = 32;
 /// With this many rows, a thread for each fills a GPU.
@@ -17,7 +19,7 @@ const ROWS_TO_FILL_A_GPU: usize = 1 << 17;
 /// Pooling more bytes of accumulators than this takes long, so teams shrink while there remain this
 /// many threads.
 const CHEAPLY_POOLED: usize = 8;
-const THREADS_TO_KEEP_BUSY: usize = 1 << 19;
+const THREADS_TO_KEEP_BUSY: usize = 1 << 18;
 /// Rows are split to make this many blocks, if they give fewer than a quarter of them.
 const BLOCKS_TO_AIM_FOR: usize = 2048;
 /// A block gets through this many tiles before another launch would start.
@@ -55,7 +57,8 @@ pub(super) fn schedule(tape: Tape, stage: &Stage, slots: &[Slot], has_teams: boo
     let most_unroll =
         if across && tape.scans() { budget / width.max(4) } else { budget / width }.max(1);
     let moving = all.iter().filter(|stream| stream.moves_memory() && !stream.is_output);
-    let traffic = moving.filter(|s| !s.is_broadcast()).map(|s| s.size).sum::<usize>().max(1);
+    let repeats = |s: &Stream| s.strides.iter().zip(&nest.extents).any(|(&s, &n)| s == 0 && n > 1);
+    let traffic = moving.filter(|s| !repeats(s)).map(|s| s.size).sum::<usize>().max(1);
 
     let whole = packs.next_power_of_two();
     let (mut team, mut unroll) = ((whole / most_unroll).clamp(1, THREADS), most_unroll);
@@ -66,6 +69,8 @@ pub(super) fn schedule(tape: Tape, stage: &Stage, slots: &[Slot], has_teams: boo
     } else if passes > 1 && team * unroll < whole && len * traffic.div_ceil(4) <= MAX_RESIDENT_ROW {
         unroll *= if whole / unroll > MAX_TEAM / 2 { 2 } else { 1 };
         team = (whole / unroll).min(MAX_TEAM);
+    } else if packs >= VERY_LONG_ROW && tape.state_bytes() <= CHEAPLY_POOLED {
+        team *= 2;
     } else if team > WARP && tape.state_bytes() > CHEAPLY_POOLED && passes == 1 {
         team = team.min((THREADS_TO_KEEP_BUSY / count).next_power_of_two().max(WARP));
     } else if len * all[lead].size >= 4 * SECTOR_BYTES {
@@ -89,6 +94,12 @@ pub(super) fn schedule(tape: Tape, stage: &Stage, slots: &[Slot], has_teams: boo
         partial_bytes: splits * count * tape.state_bytes(),
     });
 
+    let along = if across { 0..columns.rank() } else { row_rank..nest.rank() };
+    let bits = |test: &dyn Fn(&Stream) -> bool| {
+        all.iter()
+            .take(u128::BITS as usize)
+            .rfold(0, |bits, stream| bits << 1 | u128::from(test(stream)))
+    };
     let walk = Walk::Rows(Rows {
         row_rank: row_rank as u8,
         team: team as u16,
@@ -98,6 +109,9 @@ pub(super) fn schedule(tape: Tape, stage: &Stage, slots: &[Slot], has_teams: boo
         resident: tiles == 1,
         split: split.is_some(),
         per_row: stage.per_row,
+        ragged: !packs.is_multiple_of(team * unroll),
+        still: bits(&|stream| stream.strides[along.clone()].iter().all(|&stride| stride == 0)),
+        cached: bits(&repeats),
         wide_sums: (chunk * unroll * pack_columns).max(splits / team) > MAX_NARROW_TERMS,
     });
     let access = all.iter().map(|stream| stream.access(width, false)).collect();

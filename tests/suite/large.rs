@@ -2,6 +2,9 @@
 
 use cupric::{self as cp, prelude::*};
 
+use crate::support::process::alone;
+use crate::support::work_of;
+
 #[test]
 fn views_of_a_huge_expression_reach_its_far_end() -> cp::Result<()> {
     let huge = cp::arange(0i64, 1 << 36, 1).reshape([1 << 18, 1 << 18]) * 3;
@@ -82,4 +85,18 @@ fn reductions_scans_and_indices_pass_2_to_the_31() -> cp::Result<()> {
     );
     assert_eq!(square.max(0).slice(s![-1]).item()?, side * side - 1);
     Ok(())
+}
+
+#[test]
+#[ignore = "too slow for the CPU device; scripts/test runs it where there is a GPU"]
+fn pi_from_2_to_the_32_points_allocates_next_to_nothing() {
+    alone(|| {
+        let mut random = cp::random::Generator::new(1);
+        let [x, y] = [(); 2].map(|()| random.random::<f32>([1 << 32]));
+        let pi = (x.pow(2) + y.pow(2)).lt(1.0).mean(..) * 4;
+        let work =
+            work_of(|| pi.item().inspect(|pi| assert!((pi - std::f64::consts::PI).abs() < 1e-4)));
+        assert!(work.bytes_allocated < 1 << 20, "{work:?}");
+        Ok(())
+    });
 }

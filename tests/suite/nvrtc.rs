@@ -53,7 +53,7 @@ fn compile_rows<T: Number>() -> String {
     [
         compiled(long.clone().sum(..), 75),
         compiled(m.argmax(0), 90),
-        compiled(m.var(1), 90),
+        compiled(m.slice(s![.., 1..]).var(1), 90),
         compiled(m.maximum(m.nanmax(Keep(1))), 90),
         compiled(narrow.prod(1).min(..), 75),
         compiled(long.cumsum(0), 90),
@@ -75,7 +75,7 @@ fn every_way_of_walking_rows_compiles() {
         };
     }
     for_types!([bool, i16, u64, bf16, f32, f64, Complex<f64>], check);
-    for setting in ["across", "resident", "split", "per_row", "scans", "is_pure"] {
+    for setting in ["across", "resident", "split", "per_row", "ragged", "scans", "is_pure"] {
         for value in [true, false] {
             assert!(
                 sources.contains(&format!("{setting} = {value}")),

@@ -4,6 +4,8 @@ use cupric::{self as cp, Element, prelude::*};
 
 use crate::reductions::{assert_close, whole};
 use crate::support::numpy::{self, assert_equal};
+use crate::support::process::alone;
+use crate::support::work_of;
 
 /// The kernels, and the bytes of temporaries.
 fn plan<T: Element>(expr: &Expr<T>) -> (usize, usize) {
@@ -115,4 +117,21 @@ fn an_array_can_be_updated_from_its_own_reductions() -> cp::Result<()> {
         assert_equal(&x, &format!("(lambda x: np.c_[x.sum(1), x[:, 1:]].cumsum(0))({steps})"));
     }
     Ok(())
+}
+
+#[test]
+fn a_workspace_is_under_a_hundredth_of_the_input() {
+    alone(|| {
+        for shape in [[1, 1 << 19], [1 << 17, 4], [700, 700], [8, 1 << 16]] {
+            let x = cp::ones::<u8>(shape).eval()?;
+            for axis in 0..2 {
+                let (sum, spread) = (x.sum(axis), x.cast::<f32>().std(axis));
+                for work in [work_of(|| sum.clone().eval()), work_of(|| spread.clone().eval())] {
+                    let workspace = work.bytes_allocated.saturating_sub(8 * shape[1 - axis] as u64);
+                    assert!(workspace * 100 < x.len() as u64, "{shape:?}, {axis}: {work:?}");
+                }
+            }
+        }
+        Ok(())
+    });
 }

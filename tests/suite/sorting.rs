@@ -2,8 +2,8 @@
 
 use cupric::{self as cp, ErrorKind, prelude::*};
 
+use crate::support::assert_fails;
 use crate::support::numpy::{self, Plain, assert_equal};
-use crate::support::{assert_fails, on_gpu};
 
 /// Python for seeded draws from the awkward values of a type, so with many ties.
 pub fn drawn<T: Plain>(shape: &[usize]) -> String {
@@ -52,10 +52,8 @@ fn long_rows_scan_their_counts() {
 }
 
 #[test]
+#[ignore = "too slow for the CPU device; scripts/test runs it where there is a GPU"]
 fn large_arrays_sort() {
-    if !on_gpu() {
-        return;
-    }
     check_rows::<f64>(&[3, 200_001]);
     // A permutation, since the factor is odd, with enough tiles for several turns of the scan.
     let len = 1 << 26;
