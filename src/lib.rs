@@ -16,10 +16,15 @@
 //! | make arrays | [`asarray`], [`Array::from_slice`], [`zeros`], [`arange`], [`linspace`] |
 //! | compute | operators, and the methods of [`Array`] and [`Expr`], each also a free function |
 //! | take views | [`s!`], [`Array::slice`], [`Array::t`], [`Array::reshape`] |
+//! | reshape and join | [`concatenate`], [`stack`], [`Array::roll`], [`Array::pad`], [`Array::tile`] |
+//! | reduce and scan | [`Array::sum`], [`Array::argmax`], [`Array::var`], [`Array::cumsum`], [`Keep`] |
+//! | index | [`Array::take`], [`Array::at`], [`Array::extract`], [`Array::put_at`], [`Array::add_at`] |
+//! | order and count | [`Array::sort`], [`Array::unique`], [`Array::median`], [`Array::histogram`] |
+//! | draw random numbers | [`random::Generator`] |
 //! | get results | [`Expr::eval`], [`eval`], [`Expr::to_vec`], [`Expr::to_ndarray`], [`Expr::item`] |
 //! | write | [`Array::assign`], [`Array::assign_where`], `+=` and its kin |
 //! | write ufuncs and kernels in Rust | [`macro@vectorize`], [`macro@kernel`], [`macro@device`], [`gpu`], [`Record`](trait@Record) |
-//! | run CUDA C | [`ElementwiseKernel`], [`RawKernel`], [`RawModule`] |
+//! | run CUDA C | [`ElementwiseKernel`], [`ReductionKernel`], [`RawKernel`], [`RawModule`] |
 //! | look inside | [`Expr::explain`], [`stats`], [`Device`] |
 
 // So that the macros work here too.

@@ -28,6 +28,7 @@ fn expand(role: Role, options: TokenStream, item: TokenStream) -> TokenStream {
 /// |---|---|
 /// | `f::map(a, b, ..)` | an `Expr`, or a tuple of them, that broadcasts its arguments and fuses |
 /// | `f::outer(a, b)` | for two parameters, `f` of every pair, with the axes of `a` first |
+/// | `f::reduce(x, axes)`, `f::accumulate(x, axis)` | for `fn(T, T) -> T`, the elements combined from left to right, or each step of that |
 ///
 /// An argument is an array, an expression, a scalar or host data, of a type that casts safely to
 /// its parameter's. A type parameter becomes the promotion of its arguments.
@@ -35,6 +36,7 @@ fn expand(role: Role, options: TokenStream, item: TokenStream) -> TokenStream {
 /// | Option | Effect |
 /// |---|---|
 /// | `types(f32, f64)` | a type parameter becomes the one listed, or else the first that can hold it |
+/// | `reorderable` | promises that order and grouping do not matter, so `reduce` and `accumulate` run in parallel |
 /// | `fastmath` | approximate `f32` division and functions, here and in what it calls |
 /// | `lineinfo`, `debug`, `unchecked` | as for [`macro@kernel`] |
 #[proc_macro_attribute]
