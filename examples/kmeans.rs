@@ -28,7 +28,7 @@ fn main() -> cp::Result<()> {
     let device = cp::Device::current()?;
     let len = if device.is_gpu() { 1 << 22 } else { 1 << 14 };
     let mut random = Generator::new(1);
-    let hidden = random.uniform(-20.0f32, 20.0, [CLUSTERS, DIMENSIONS]).eval()?;
+    let hidden = random.uniform(-9.0f32, 9.0, [CLUSTERS, DIMENSIONS]).eval()?;
     let sources = random.integers(0, CLUSTERS as i64, [len]);
     let points =
         (hidden.take(sources, 0) + random.standard_normal::<f32>([len, DIMENSIONS])).eval()?;
@@ -54,7 +54,7 @@ fn main() -> cp::Result<()> {
     let worst = squared_distances(&hidden, &centres).min(1).max(0).sqrt().item()?;
     let elapsed = start.elapsed();
     println!(
-        "{device}: found every hidden centre to within {worst:.3}, in {elapsed:.2?} with compiling"
+        "{device}: each hidden centre is within {worst:.3} of one that was found, in {elapsed:.2?} with compiling"
     );
     Ok(())
 }

@@ -32,6 +32,14 @@ struct Operand {
     for (int k = 0; k < Rank - 1; ++k) offset += place.at[k] * strides[k];
     return data + offset;
   }
+
+  // The same operand, spelled so that the compiler sees what it shares with another.
+  template <class Leader> CUPRIC_INLINE Operand following(const Leader& leader, int distance) const {
+    Operand same = {leader.data + distance};
+#pragma unroll
+    for (int k = 0; k < Rank; ++k) same.strides[k] = leader.strides[k];
+    return same;
+  }
 };
 
 template <class Data, Access A, class Index, int Rank> struct Operand<Data, A, Index, Rank, false> {

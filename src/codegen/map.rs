@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::tape::Callees;
 use super::{Source, emit, join, rows};
 use crate::dtype::{DType, Kind};
-use crate::ir::{MapKernel, Step, Tape, Walk};
+use crate::ir::{Follower, MapKernel, Step, Tape, Walk};
 
 /// Operations named in a kernel's name.
 const NAMED_STEPS: usize = 4;
@@ -49,7 +49,7 @@ pub(crate) fn map_source(kernel: &MapKernel) -> Source {
     }
     let headers: BTreeSet<_> = tape.helpers().map(|helper| helper.header).collect();
     headers.iter().for_each(|header| emit!(source, "#include <{header}>"));
-    if tape.instructions.iter().any(|instruction| matches!(instruction.step, Step::Fold(_))) {
+    if tape.folds() {
         emit!(source, "#include <cupric/accumulators.cuh>");
     }
     let has_rows = matches!(kernel.walk, Walk::Rows(_));
@@ -62,7 +62,7 @@ pub(crate) fn map_source(kernel: &MapKernel) -> Source {
     emit!(source, "\nstruct Kernel {{");
     declare_arguments(&mut source, kernel);
     if let Walk::Rows(walk) = kernel.walk {
-        rows::define_passes(&mut source, &callees, tape, walk);
+        rows::define_passes(&mut source, &callees, kernel, walk);
     }
     let state = if has_rows { ", State& s" } else { "" };
     emit!(
@@ -139,18 +139,33 @@ fn declare_arguments(source: &mut Source, kernel: &MapKernel) {
     let packs = inputs.iter().chain(&outputs).map(|(name, c)| format!("Pack<{c}, W> {name};"));
     emit!(source, "\n  template <int W> struct Values {{ {} }};", join(packs, " "));
     if !matches!(kernel.walk, Walk::Rows(_)) {
-        define_visitor(source, "inputs", inputs.into_iter().map(|(name, _)| name));
+        let loaded = tape.inputs().enumerate().filter(|(_, input)| input.step != Step::Address);
+        visit_inputs(source, kernel, "inputs", loaded.map(|(k, _)| k));
     }
-    define_visitor(source, "outputs", outputs.into_iter().map(|(name, _)| name));
+    define_visitor(
+        source,
+        "outputs",
+        outputs.iter().map(|(name, _)| format!("f({name}, v.{name});")),
+    );
 }
 
-/// A member that calls a function with each of these operands and its pack.
-pub(super) fn define_visitor(
+/// A member that calls a function with each of these inputs and its pack.
+pub(super) fn visit_inputs(
     source: &mut Source,
+    kernel: &MapKernel,
     member: &str,
-    operands: impl Iterator<Item = String>,
+    inputs: impl Iterator<Item = usize>,
 ) {
-    let calls = join(operands.map(|name| format!("f({name}, v.{name});")), " ");
+    let call = |k| match kernel.followers.iter().find(|follower| follower.input == k) {
+        Some(Follower { leader, distance, .. }) => {
+            format!("f(in{k}.following(in{leader}, {distance}), v.in{k});")
+        }
+        None => format!("f(in{k}, v.in{k});"),
+    };
+    define_visitor(source, member, inputs.map(call));
+}
+
+fn define_visitor(source: &mut Source, member: &str, calls: impl Iterator<Item = String>) {
     let template = "template <class V, class F> CUPRIC_INLINE";
-    emit!(source, "  {template} void {member}(V& v, F f) const {{ {calls} }}");
+    emit!(source, "  {template} void {member}(V& v, F f) const {{ {} }}", join(calls, " "));
 }

@@ -58,7 +58,13 @@ pub(super) fn accumulator(tape: &Tape, register: Register, wide: bool) -> String
     }
 }
 
-pub(super) fn define_passes(source: &mut Source, callees: &Callees, tape: &Tape, rows: Rows) {
+pub(super) fn define_passes(
+    source: &mut Source,
+    callees: &Callees,
+    kernel: &MapKernel,
+    rows: Rows,
+) {
+    let tape = &kernel.tape;
     let mut is_early = vec![false; tape.instructions.len()];
     for (pass, registers) in tape.passes().iter().enumerate() {
         let state = format!("Pass{pass}");
@@ -100,6 +106,6 @@ pub(super) fn define_passes(source: &mut Source, callees: &Callees, tape: &Tape,
     };
     for member in ["still", "early", "late"] {
         let own = packs.clone().filter(|&(k, (_, is_early))| visitor(k, is_early) == member);
-        super::map::define_visitor(source, member, own.map(|(k, _)| format!("in{k}")));
+        super::map::visit_inputs(source, kernel, member, own.map(|(k, _)| k));
     }
 }

@@ -16,6 +16,15 @@ pub(crate) struct MapKernel {
     pub walk: Walk,
     /// For each input and then each output.
     pub access: SmallVec<[Access; 16]>,
+    pub followers: Vec<Follower>,
+}
+
+/// An input that is always a few elements past an earlier one, and so shares its arithmetic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Follower {
+    pub input: usize,
+    pub leader: usize,
+    pub distance: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -127,6 +127,10 @@ impl Tape {
         self.instructions.iter().filter(|i| matches!(i.step, Step::Reduce(_) | Step::Scan(_)))
     }
 
+    pub fn folds(&self) -> bool {
+        self.instructions.iter().any(|instruction| matches!(instruction.step, Step::Fold(_)))
+    }
+
     pub fn scans(&self) -> bool {
         self.instructions.iter().any(|instruction| matches!(instruction.step, Step::Scan(_)))
     }

@@ -1,11 +1,13 @@
 //! Turns a stage that reduces or scans into a kernel and its launches. Its choices change only
 //! speed and rounding.
 
+use std::ops::Range;
+
 use super::heuristics::{PACK_BYTES, THREADS, elements_per_thread};
-use super::schedule::{Schedule, Split, Stream, needs_wide_index, streams};
+use super::schedule::{Schedule, Split, Stream, kernel, streams};
 use super::{Slot, Stage};
 use crate::device::Grid;
-use crate::ir::{Access, MAX_RESIDENT_ROW, MapKernel, Rows, Step, Tape, Walk};
+use crate::ir::{Access, MAX_RESIDENT_ROW, Rows, Step, Tape, Walk};
 use crate::layout::{AxisSet, Layout, LoopNest};
 
 const WARP: usize = 32;
@@ -31,77 +33,96 @@ const MAX_THREAD_STATE: usize = 128;
 /// A thread that adds more terms than this does so in higher precision.
 const MAX_NARROW_TERMS: usize = 64;
 
+/// The loops of a stage, parted into those over its rows and those along one.
+struct Loops {
+    nest: LoopNest,
+    /// The operand whose order they follow.
+    lead: usize,
+    across: bool,
+    along: Range<usize>,
+    /// Of rows, and of one row.
+    count: usize,
+    len: usize,
+}
+
+impl Loops {
+    fn new(tape: &Tape, stage: &Stage, keeps_order: bool) -> Self {
+        let lead = lead_operand(tape, stage);
+        let outside =
+            (0..stage.operands[0].layout.shape.len()).filter(|&axis| !stage.rows.contains(axis));
+        let rows = nest_without(stage, stage.rows, Some(lead));
+        let columns = nest_without(stage, outside.collect(), (!keeps_order).then_some(lead));
+        let [row_step, column_step] =
+            [&rows, &columns].map(|nest| nest.inner_stride(lead).unsigned_abs());
+        let across = row_step != 0 && (column_step == 0 || row_step < column_step);
+        let origins = stage.operands.iter().map(|operand| operand.layout.offset);
+        let nest =
+            if across { columns.around(&rows, origins) } else { rows.around(&columns, origins) };
+        let along = if across { 0..columns.rank() } else { rows.rank()..nest.rank() };
+        Self { nest, lead, across, along, count: rows.len(), len: columns.len() }
+    }
+
+    /// The number of teams, and of packs for each.
+    fn in_packs(&self, width: usize) -> (usize, usize) {
+        if self.across { (self.count / width, self.len) } else { (self.count, self.len / width) }
+    }
+
+    fn repeats(&self, stream: &Stream) -> bool {
+        stream
+            .strides
+            .iter()
+            .zip(&self.nest.extents)
+            .any(|(&stride, &extent)| stride == 0 && extent > 1)
+    }
+
+    /// The bytes that one element reads from memory rather than the caches, and at least 1.
+    fn traffic(&self, streams: &[Stream]) -> usize {
+        let read = streams.iter().filter(|s| s.moves_memory() && !s.is_output && !self.repeats(s));
+        read.map(|stream| stream.size).sum::<usize>().max(1)
+    }
+}
+
 /// `has_teams` is false where threads are slow to wait for each other.
 pub(super) fn schedule(tape: Tape, stage: &Stage, slots: &[Slot], has_teams: bool) -> Schedule {
-    let is_serial = tape.reducers().any(|reducer| reducer.is_ordered())
-        || tape.state_bytes() > MAX_THREAD_STATE;
-    let lead = lead_operand(&tape, stage);
-    let outside =
-        (0..stage.operands[0].layout.shape.len()).filter(|&axis| !stage.rows.contains(axis));
-    let rows = nest_without(stage, stage.rows, Some(lead));
-    let columns =
-        nest_without(stage, outside.collect(), (!is_serial && !tape.scans()).then_some(lead));
-    let (count, len, row_rank) = (rows.len(), columns.len(), rows.rank());
-    let [row_step, column_step] =
-        [&rows, &columns].map(|nest| nest.inner_stride(lead).unsigned_abs());
-    let across = row_step != 0 && (column_step == 0 || row_step < column_step);
-    let origins = stage.operands.iter().map(|operand| operand.layout.offset);
-    let nest = if across { columns.around(&rows, origins) } else { rows.around(&columns, origins) };
+    let state = tape.state_bytes();
+    let is_serial = tape.reducers().any(|reducer| reducer.is_ordered()) || state > MAX_THREAD_STATE;
+    let loops = Loops::new(&tape, stage, is_serial || tape.scans());
+    let Loops { ref nest, across, count, len, .. } = loops;
 
-    let all = streams(&tape, stage, slots, &nest);
-    let passes = tape.passes().len() + usize::from(!stage.per_row && !tape.scans());
+    let all = streams(&tape, stage, slots, nest);
     let budget = elements_per_thread(&all, tape.cost());
-    let widest = if across { budget.min(MAX_THREAD_STATE / tape.state_bytes()) } else { budget };
-    let width = choose_width(&all, &all[lead], nest.extents[nest.rank() - 1], widest);
-    let (row_packs, packs) = if across { (count / width, len) } else { (count, len / width) };
-    let most_unroll =
-        if across && tape.scans() { budget / width.max(4) } else { budget / width }.max(1);
-    let moving = all.iter().filter(|stream| stream.moves_memory() && !stream.is_output);
-    let repeats = |s: &Stream| s.strides.iter().zip(&nest.extents).any(|(&s, &n)| s == 0 && n > 1);
-    let traffic = moving.filter(|s| !repeats(s)).map(|s| s.size).sum::<usize>().max(1);
+    let widest = if across { budget.min(MAX_THREAD_STATE / state) } else { budget };
+    let width = choose_width(&all, &all[loops.lead], nest.extents[nest.rank() - 1], widest);
+    // Scanning across rows keeps a state for every element of every pack.
+    let unroll = (budget / if across && tape.scans() { width.max(4) } else { width }).max(1);
+    let (team, unroll) = match has_teams && !is_serial {
+        true => choose_team(&tape, stage, &loops, &all, width, unroll),
+        false => (1, unroll),
+    };
+    let (teams, packs) = loops.in_packs(width);
+    let unroll = unroll.min(packs.next_power_of_two() / team);
+    let least = if team > 1 { team.max(WARP) } else { 1 };
+    let threads = (team * teams.next_power_of_two()).min(THREADS).max(least);
+    let (blocks, tiles) = (teams.div_ceil(threads / team), packs.div_ceil(team * unroll));
 
-    let whole = packs.next_power_of_two();
-    let (mut team, mut unroll) = ((whole / most_unroll).clamp(1, THREADS), most_unroll);
-    if is_serial || !has_teams || across && row_packs >= ROWS_TO_FILL_A_GPU {
-        team = 1;
-    } else if across {
-        team = team.min(THREADS / row_packs.next_power_of_two().min(WARP));
-    } else if passes > 1 && team * unroll < whole && len * traffic.div_ceil(4) <= MAX_RESIDENT_ROW {
-        unroll *= if whole / unroll > MAX_TEAM / 2 { 2 } else { 1 };
-        team = (whole / unroll).min(MAX_TEAM);
-    } else if packs >= VERY_LONG_ROW && tape.state_bytes() <= CHEAPLY_POOLED {
-        team *= 2;
-    } else if team > WARP && tape.state_bytes() > CHEAPLY_POOLED && passes == 1 {
-        team = team.min((THREADS_TO_KEEP_BUSY / count).next_power_of_two().max(WARP));
-    } else if len * all[lead].size >= 4 * SECTOR_BYTES {
-        team = team.max(SECTOR_BYTES / (width * all[lead].size)).next_power_of_two().min(whole);
-    }
-    let unroll = unroll.min(whole / team);
-    let least = if team > 1 { WARP } else { 1 };
-    let threads = (team * row_packs.next_power_of_two()).min(THREADS).max(team).max(least);
-    let blocks = row_packs.div_ceil(threads / team);
-
-    let tiles = packs.div_ceil(team * unroll);
     let may_split = !is_serial && blocks < BLOCKS_TO_AIM_FOR / 4 && tiles > TILES_PER_LAUNCH;
     let most_splits =
-        if may_split { len * traffic / (INPUT_PER_PARTIAL * tape.state_bytes()) } else { 1 };
+        if may_split { len * loops.traffic(&all) / (INPUT_PER_PARTIAL * state) } else { 1 };
     let chunk = tiles.div_ceil((BLOCKS_TO_AIM_FOR / blocks).min(most_splits).max(1));
-    let (splits, pack_columns) = (tiles.div_ceil(chunk), len / packs);
+    let (splits, terms) = (tiles.div_ceil(chunk), chunk * unroll * (len / packs));
     let split = (splits > 1).then(|| Split {
-        columns: chunk * team * unroll * pack_columns,
+        columns: terms * team,
         count: splits,
         passes: tape.passes().len(),
-        partial_bytes: splits * count * tape.state_bytes(),
+        partial_bytes: splits * count * state,
     });
 
-    let along = if across { 0..columns.rank() } else { row_rank..nest.rank() };
     let bits = |test: &dyn Fn(&Stream) -> bool| {
-        all.iter()
-            .take(u128::BITS as usize)
-            .rfold(0, |bits, stream| bits << 1 | u128::from(test(stream)))
+        let first = all.iter().take(u128::BITS as usize);
+        first.rfold(0, |bits, stream| bits << 1 | u128::from(test(stream)))
     };
     let walk = Walk::Rows(Rows {
-        row_rank: row_rank as u8,
+        row_rank: (nest.rank() - loops.along.len()) as u8,
         team: team as u16,
         width: width as u8,
         unroll: unroll as u8,
@@ -110,15 +131,51 @@ pub(super) fn schedule(tape: Tape, stage: &Stage, slots: &[Slot], has_teams: boo
         split: split.is_some(),
         per_row: stage.per_row,
         ragged: !packs.is_multiple_of(team * unroll),
-        still: bits(&|stream| stream.strides[along.clone()].iter().all(|&stride| stride == 0)),
-        cached: bits(&repeats),
-        wide_sums: (chunk * unroll * pack_columns).max(splits / team) > MAX_NARROW_TERMS,
+        wide_sums: terms.max(splits / team) > MAX_NARROW_TERMS,
+        still: bits(&|stream| {
+            stream.strides[loops.along.clone()].iter().all(|&stride| stride == 0)
+        }),
+        cached: bits(&|stream| loops.repeats(stream)),
     });
     let access = all.iter().map(|stream| stream.access(width, false)).collect();
     drop(all);
-    let (rank, wide_index) = (nest.rank() as u8, needs_wide_index(&nest));
-    let kernel = MapKernel { tape, rank, wide_index, threads: threads as u16, walk, access };
-    Schedule { kernel, nest, grid: Grid::new((blocks, splits), threads), split }
+    let kernel = kernel(tape, stage, nest, threads, walk, access);
+    Schedule { kernel, nest: loops.nest, grid: Grid::new((blocks, splits), threads), split }
+}
+
+/// The threads for one row, and the most packs that each takes at a time.
+fn choose_team(
+    tape: &Tape,
+    stage: &Stage,
+    loops: &Loops,
+    streams: &[Stream],
+    width: usize,
+    unroll: usize,
+) -> (usize, usize) {
+    let (teams, packs) = loops.in_packs(width);
+    let whole = packs.next_power_of_two();
+    let team = (whole / unroll).clamp(1, THREADS);
+    if loops.across {
+        let most = THREADS / teams.next_power_of_two().min(WARP);
+        return (if teams >= ROWS_TO_FILL_A_GPU { 1 } else { team.min(most) }, unroll);
+    }
+    let rereads = tape.passes().len() > 1 || !stage.per_row && !tape.scans();
+    let fits = loops.len * loops.traffic(streams).div_ceil(4) <= MAX_RESIDENT_ROW;
+    if rereads && fits && team * unroll < whole {
+        let unroll = if whole / unroll > MAX_TEAM / 2 { 2 * unroll } else { unroll };
+        return ((whole / unroll).min(MAX_TEAM), unroll);
+    }
+    let (pools_cheaply, size) = (tape.state_bytes() <= CHEAPLY_POOLED, streams[loops.lead].size);
+    let team = if packs >= VERY_LONG_ROW && pools_cheaply {
+        2 * team
+    } else if team > WARP && !pools_cheaply && !rereads {
+        team.min((THREADS_TO_KEEP_BUSY / loops.count).next_power_of_two().max(WARP))
+    } else if loops.len * size >= 4 * SECTOR_BYTES {
+        team.max(SECTOR_BYTES / (width * size)).next_power_of_two().min(whole)
+    } else {
+        team
+    };
+    (team, unroll)
 }
 
 /// The operand that covers the most memory, whose order the loops follow.

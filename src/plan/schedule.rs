@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Slot, Stage, heuristics, rows};
 use crate::device::Grid;
-use crate::ir::{Access, MapKernel, Step, Tape, Walk};
+use crate::ir::{Access, Follower, MapKernel, Step, Tape, Walk};
 use crate::layout::{Layout, LoopNest};
 
 /// Leaves 32-bit positions room for the spare threads of the last block.
@@ -107,14 +107,48 @@ impl Schedule {
                 (walk, access, nest.len().div_ceil(threads * width * unroll), 0)
             }
         };
-        let (rank, wide_index) = (nest.rank() as u8, needs_wide_index(&nest));
-        let kernel = MapKernel { tape, rank, wide_index, threads: threads as u16, walk, access };
+        let kernel = kernel(tape, stage, &nest, threads, walk, access);
         Self { kernel, nest, grid: Grid::new(blocks, threads).shared_bytes(shared), split: None }
     }
 }
 
-pub(super) fn needs_wide_index(nest: &LoopNest) -> bool {
-    nest.len().max(nest.reach()) > NARROW_INDEX_LIMIT
+pub(super) fn kernel(
+    tape: Tape,
+    stage: &Stage,
+    nest: &LoopNest,
+    threads: usize,
+    walk: Walk,
+    access: SmallVec<[Access; 16]>,
+) -> MapKernel {
+    let (rank, wide_index) = (nest.rank() as u8, nest.len().max(nest.reach()) > NARROW_INDEX_LIMIT);
+    let followers = if tape.folds() { followers(&tape, stage, nest, &access) } else { Vec::new() };
+    MapKernel { tape, rank, wide_index, threads: threads as u16, walk, access, followers }
+}
+
+/// Finds runs of inputs that are each one element past the last, as the terms of a fold often are.
+fn followers(tape: &Tape, stage: &Stage, nest: &LoopNest, access: &[Access]) -> Vec<Follower> {
+    let inputs: Vec<_> = tape.inputs().collect();
+    let mut followers: Vec<Follower> = Vec::new();
+    for input in
+        (0..inputs.len()).filter(|&k| inputs[k].step == Step::Load && access[k].has_strides())
+    {
+        let is_just_before = |&k: &usize| {
+            (inputs[k], stage.operands[k].slot, nest.strides(k), nest.offsets[k] + 1)
+                == (
+                    inputs[input],
+                    stage.operands[input].slot,
+                    nest.strides(input),
+                    nest.offsets[input],
+                )
+                && access[k].has_strides()
+        };
+        if let Some(before) = (0..input).rfind(is_just_before) {
+            let run = followers.iter().find(|follower| follower.input == before);
+            let (leader, distance) = run.map_or((before, 1), |run| (run.leader, run.distance + 1));
+            followers.push(Follower { input, leader, distance });
+        }
+    }
+    followers
 }
 
 pub(super) fn streams<'a>(

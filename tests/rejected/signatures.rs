@@ -1,8 +1,13 @@
 use cupric::{self as cp, Record, prelude::*};
 
-#[cp::vectorize(parallel)] //~ unknown option `parallel`; the options are `lineinfo`, `debug`, `fastmath`, `unchecked`, `types`
+#[cp::vectorize(parallel)] //~ unknown option `parallel`; the options are `lineinfo`, `debug`, `fastmath`, `unchecked`, `types`, `reorderable`
 pub fn unknown(x: f32) -> f32 {
     x
+}
+
+#[cp::vectorize(reorderable)] //~ `reorderable` is for a function of two values
+pub fn lopsided(a: f32, b: i32) -> f32 {
+    a + b as f32
 }
 
 #[cp::kernel(unchecked)] //~ must be an `unsafe fn`

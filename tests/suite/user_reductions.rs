@@ -99,3 +99,32 @@ fn a_reorderable_ufunc_reduces_in_parallel() -> cp::Result<()> {
     );
     Ok(())
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, cp::Record)]
+#[repr(C)]
+struct Span {
+    low: f32,
+    high: f32,
+    count: u16,
+}
+
+#[cp::vectorize]
+fn point(x: f32) -> Span {
+    Span { low: x, high: x, count: 1 }
+}
+
+#[cp::vectorize(reorderable)]
+fn hull(a: Span, b: Span) -> Span {
+    Span { low: a.low.min(b.low), high: a.high.max(b.high), count: a.count + b.count }
+}
+
+#[test]
+fn records_reduce_too() -> cp::Result<()> {
+    let spans = point::map(cp::linspace(-1.0f32, 3.0, 60_000));
+    assert_eq!(hull::reduce(&spans, ..).item()?, Span { low: -1.0, high: 3.0, count: 60_000 });
+    assert_equal(
+        hull::accumulate(spans, 0).field::<u16>("count"),
+        "np.arange(1, 60_001, dtype='u2')",
+    );
+    Ok(())
+}

@@ -3,6 +3,8 @@
 //! Nodes are visited newest first, so all of a node's uses are known when its turn comes. It is
 //! then either computed within each kernel that uses it, or stored by a kernel that runs earlier.
 
+mod requests;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -10,12 +12,12 @@ use smallvec::{SmallVec, smallvec};
 
 use super::draft::{Draft, Item, ItemId};
 use super::placement::{Placement, along_rows, within_threads};
-use super::views::{View, Views, compose, input_views};
-use super::{Operand, Plan, Reason, Slot, Stage, heuristics};
-use crate::device::Buffer;
+use super::views::{View, Views, input_views};
+use super::{Operand, Plan, Reason, Stage, heuristics};
 use crate::graph::{Node, NodeKind, Routine};
 use crate::ir::{Step, Tape};
 use crate::layout::Layout;
+use requests::demand_for;
 
 /// How a use of a node is computed.
 enum Fused {
@@ -294,96 +296,4 @@ impl<'a> Fuser<'a> {
         self.drafts.push(Draft::new(node.shape(), reason));
         self.drafts.len() - 1
     }
-
-    /// The item that will hold a view of the node in a kernel. Leaves are decided at once.
-    fn request(&mut self, node: &'a Node, kernel: usize, view: View) -> ItemId {
-        match &node.kind {
-            NodeKind::Constant(value) => {
-                let draft = &mut self.drafts[kernel];
-                let known =
-                    draft.find(|item| matches!(item, Item::Scalar(id, _) if *id == node.id));
-                known.unwrap_or_else(|| draft.add(Item::Scalar(node.id, *value)))
-            }
-            NodeKind::Whole => match &*node.inputs[0] {
-                array if array.buffer().is_some() && array.layout.is_contiguous() => {
-                    let layout = Layout::single(array.layout.offset, &self.drafts[kernel].shape);
-                    self.read(array, kernel, Step::Address, layout)
-                }
-                input => self.defer(input, kernel, None, true),
-            },
-            NodeKind::Stored(_) | NodeKind::Counter => match compose(&node.layout, &view) {
-                Some(layout) if node.buffer().is_some() => {
-                    self.read(node, kernel, Step::Load, layout)
-                }
-                Some(layout) => self.read(node, kernel, Step::Count, layout),
-                None => self.defer(node, kernel, view, false),
-            },
-            _ => self.defer(node, kernel, view, false),
-        }
-    }
-
-    fn read(&mut self, node: &Node, kernel: usize, step: Step, mut layout: Layout) -> ItemId {
-        layout.trim_to(self.drafts[kernel].shape.len());
-        let slot = node.buffer().map(|buffer| self.slot_of(buffer));
-        let draft = &mut self.drafts[kernel];
-        let known = draft.find(|item| {
-            matches!(item, Item::Read(other_step, dtype, other)
-                if (other.slot, other_step, *dtype) == (slot, &step, node.dtype)
-                    && other.layout.same_positions(&layout))
-        });
-        known.unwrap_or_else(|| draft.add(Item::Read(step, node.dtype, Operand { slot, layout })))
-    }
-
-    fn defer(&mut self, node: &'a Node, kernel: usize, mut view: View, whole: bool) -> ItemId {
-        let rank = self.drafts[kernel].shape.len();
-        view.iter_mut().for_each(|view| view.trim_to(rank));
-        let view =
-            view.filter(|view| view.shape.len() > rank || !view.is_identity_of(node.shape()));
-        let uses = &mut demand_for(&mut self.demands, node).uses;
-        let same = |used: &&Use| {
-            (used.kernel, used.whole) == (kernel, whole)
-                && match (&used.view, &view) {
-                    (Some(a), Some(b)) => a.same_positions(b),
-                    (a, b) => a.is_none() && b.is_none(),
-                }
-        };
-        // Looks back only a little, to stay linear. A use that is missed is merely computed twice.
-        if let Some(used) = uses.iter().rev().take(heuristics::MAX_ITEMS).find(same) {
-            return used.item;
-        }
-        let item = self.drafts[kernel].add(Item::Pending);
-        uses.push(Use { kernel, item, view, whole });
-        item
-    }
-
-    fn request_stored(&mut self, node: &'a Node) -> usize {
-        let slot = self.demands.get(&node.id).and_then(|demand| demand.slot);
-        let slot = slot.unwrap_or_else(|| self.new_slot(node));
-        demand_for(&mut self.demands, node).slot = Some(slot);
-        slot
-    }
-
-    fn new_slot(&mut self, node: &Node) -> usize {
-        self.plan.slots.push(Slot::Empty(node.layout.len().saturating_mul(node.dtype.size())));
-        self.plan.slots.len() - 1
-    }
-
-    /// Looks back only a little, to stay linear. A buffer in two slots is merely read twice.
-    fn slot_of(&mut self, buffer: &Arc<Buffer>) -> usize {
-        let slots = &mut self.plan.slots;
-        let mut recent = (0..slots.len()).rev().take(heuristics::MAX_OPERANDS);
-        recent.find(|&slot| slots[slot].holds(buffer)).unwrap_or_else(|| {
-            slots.push(Slot::Filled(buffer.clone()));
-            slots.len() - 1
-        })
-    }
-}
-
-fn demand_for<'a, 'm>(
-    demands: &'m mut BTreeMap<u64, Box<Demand<'a>>>,
-    node: &'a Node,
-) -> &'m mut Demand<'a> {
-    demands.entry(node.id).or_insert_with(|| {
-        Box::new(Demand { node, uses: SmallVec::new(), slot: None, first_host: 0 })
-    })
 }
