@@ -71,6 +71,12 @@ impl Error {
         self
     }
 
+    /// Blames a line whose call the message names already.
+    pub(crate) fn at(mut self, location: Option<&'static Location<'static>>) -> Self {
+        Arc::make_mut(&mut self.0).location = location;
+        self
+    }
+
     /// What sort of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

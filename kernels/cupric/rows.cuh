@@ -32,7 +32,8 @@ template <class K> struct RowWalk {
   State state[R];
   typename K::template Values<W> values[U];
 
-  // Spare threads repeat the last row or pack, so that no barrier is under a branch.
+  // Spare threads repeat the last row or pack, so that no barrier is under a branch. They may see
+  // it half written, so they compute only if that is pure; it lets passes share their work.
   CUPRIC_INLINE RowWalk(const K& k) : k(k), begin(0), end(k.columns.size) {
     row = (Count(blockIdx.x) * (K::threads / K::team) + Mates::number()) * R;
     has_row = row < k.rows.size;
@@ -87,6 +88,7 @@ template <class K> struct RowWalk {
 
   template <int P> CUPRIC_INLINE void add_pack(Pass<P> pass, Count start, int u, State (&into)[R]) {
     const bool is_real = is_within(column(start, u));
+    if (!K::is_pure && !(has_row && is_real)) return;
 #pragma unroll
     for (int lane = 0; lane < W; ++lane) k.add(pass, values[u], lane, into[lane % R], is_real);
   }
@@ -162,7 +164,6 @@ template <class K> struct RowWalk {
     }
   }
 
-  // Spare threads compute too where nothing shows it, so that the compiler reuses a pass's work.
   template <int Lanes, class V> CUPRIC_INLINE void write_pack(Count column, V& pack, State (&from)[R]) {
     const bool is_real = has_row && is_within(column);
     if (!K::is_pure && !is_real) return;

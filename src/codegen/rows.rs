@@ -9,8 +9,10 @@ pub(super) fn declare_walk(source: &mut Source, kernel: &MapKernel, rows: Rows) 
     let Rows { row_rank, team, width, unroll, across, resident, split, per_row, ragged, .. } = rows;
     let (tape, threads) = (&kernel.tape, kernel.threads);
     let (passes, scans) = (tape.passes(), tape.scans());
-    let (count, is_pure) =
-        (passes.len() - usize::from(scans), !tape.reports() && tape.effect.is_none());
+    let (count, is_pure) = (
+        passes.len() - usize::from(scans),
+        !tape.reports() && tape.inputs().all(|input| input.step != Step::Address),
+    );
     emit!(
         source,
         "  static constexpr int row_rank = {row_rank}, threads = {threads}, team = {team}, \

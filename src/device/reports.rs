@@ -10,7 +10,7 @@ use std::sync::{LazyLock, PoisonError, RwLock};
 use super::Device;
 use crate::codegen::{MESSAGE_BYTES, Site};
 use crate::dtype::raw_bytes;
-use crate::error::{Error, ErrorKind, Result, error};
+use crate::error::{Error, Result, error};
 
 /// The length of the log, then the fault.
 const HEAD_BYTES: usize = 8 + MESSAGE_BYTES;
@@ -95,15 +95,17 @@ pub(super) fn wait_and_deliver(device: Device) -> Result<()> {
     }
     // A thread that has faulted can leave others stuck, so its fault is the one to tell.
     let waited = device.0.synchronize();
-    read_message(fault).map_or(waited, |(kind, text, _)| Err(Error::new(kind, text)))
+    read_message(fault)
+        .map_or(waited, |(site, text, _)| Err(Error::new(site.kind, text).at(site.call)))
 }
 
 fn word(bytes: &[u8]) -> u64 {
     bytes.first_chunk().map_or(0, |word| u64::from_le_bytes(*word))
 }
 
-fn read_message(bytes: &[u8]) -> Option<(ErrorKind, String, &[u8])> {
+fn read_message(bytes: &[u8]) -> Option<(Site, String, &[u8])> {
     let site = SITES.read().unwrap_or_else(PoisonError::into_inner).get(&word(bytes))?.clone();
     let (values, rest) = bytes[8..].split_at_checked(site.bytes)?;
-    Some((site.kind, site.heading + &(site.render)(values), rest))
+    let text = format!("{}{}", site.heading, (site.render)(values));
+    Some((site, text, rest))
 }

@@ -27,11 +27,9 @@ fn site(
 ) -> NodeRef {
     let number = FxBuildHasher.hash_one((call.name(), call.location(), topic)) | 1;
     register_site(number, || {
-        let location = call.location();
-        let render = Arc::new(move |bytes: &[u8]| {
-            format!("{} (at {location})", render(&bytemuck::pod_collect_to_vec(bytes)))
-        });
-        Site { number, kind, heading: format!("{}: ", call.name()), bytes: 8 * words, render }
+        let render = Arc::new(move |bytes: &[u8]| render(&bytemuck::pod_collect_to_vec(bytes)));
+        let (heading, call) = (format!("{}: ", call.name()), Some(call.location()));
+        Site { number, kind, call, heading, bytes: 8 * words, render }
     });
     fill(Scalar::new(number), &[])
 }

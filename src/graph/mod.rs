@@ -44,6 +44,8 @@ pub(crate) struct Node {
     pub reads: u32,
     /// The number of terms behind each element, if it is a function of a reduction. Otherwise 0.
     pub terms: usize,
+    /// At least the length of the largest array beneath it.
+    pub largest_source: usize,
 }
 
 pub(crate) type Inputs = SmallVec<[NodeRef; 3]>;
@@ -102,8 +104,14 @@ impl Node {
             }
             _ => 0,
         };
+        let largest_source = match &kind {
+            NodeKind::Stored(_) => {
+                layout.moving_axes().filter(|axis| axis.1 != 0).map(|axis| axis.0).product()
+            }
+            _ => inputs.iter().map(|input| input.largest_source).max().unwrap_or(0),
+        };
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Arc::new(Self { id, dtype, layout, kind, inputs, cost, reads, terms })
+        Arc::new(Self { id, dtype, layout, kind, inputs, cost, reads, terms, largest_source })
     }
 
     pub fn stored(dtype: DType, layout: Layout, buffer: Arc<Buffer>) -> NodeRef {

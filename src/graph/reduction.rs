@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::smallvec;
 
 use super::creation::positions;
-use super::{Inputs, Node, NodeKind, NodeRef, cast, constant, zeros};
+use super::{Inputs, Node, NodeKind, NodeRef, cast, constant, reshape, zeros};
 use crate::dtype::{DType, Kind, Value};
 use crate::error::{Result, bail};
 use crate::ir::{MAX_RESIDENT_ROW, Op, Reducer, Step};
@@ -34,6 +34,16 @@ pub(crate) fn reduce(reducer: Reducer, input: NodeRef, axes: AxisSet) -> Result<
     }
     if input.layout.len() == 0 {
         return zeros(dtype, &shape);
+    }
+    // A flattened broadcast has no strides, and would be stored.
+    if let (NodeKind::View, [whole]) = (&input.kind, &input.inputs[..])
+        && len == whole.layout.len()
+        && len == input.layout.len()
+        && input.layout.is_contiguous()
+        && matches!(whole.kind, NodeKind::Compute(_) | NodeKind::Reduce(..))
+    {
+        let all = (0..whole.shape().len()).collect();
+        return reshape(&reduce(reducer, whole.clone(), all)?, &shape);
     }
     let (reducer, input) = in_one_pass(&reducer, &input, axes).unwrap_or((reducer, input));
     let mut inputs: Inputs = smallvec![widened(&reducer, input)];

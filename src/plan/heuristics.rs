@@ -26,6 +26,11 @@ const COST_PER_STORED_BYTE: u128 = 16;
 const COST_PER_LAUNCH: u128 = 1 << 24;
 /// Work this cheap hides behind a kernel's memory traffic, however often it is repeated.
 const HIDDEN_COST: u32 = 14;
+/// A value this long, and this many times longer than its arrays, may not fit in memory, as with all
+/// pairs of points. It is computed again rather than stored, up to this many times.
+const MIN_BULKY_LEN: usize = 1 << 22;
+const BULKY_GROWTH: usize = 16;
+const MAX_BULKY_REPEATS: usize = 8;
 /// One more launch takes as long as copying this many bytes.
 const BYTES_PER_LAUNCH: usize = 8 << 20;
 
@@ -107,6 +112,10 @@ pub(super) fn is_worth_storing(node: &Node, uses: usize, evaluations: usize) -> 
         return false;
     }
     let len = node.layout.len();
+    let is_bulky = len >= MIN_BULKY_LEN.max(node.largest_source.saturating_mul(BULKY_GROWTH));
+    if is_bulky && uses == 1 && evaluations <= len.saturating_mul(MAX_BULKY_REPEATS) {
+        return false;
+    }
     let wasted = evaluations.saturating_sub(len) as u128 * u128::from(cost);
     // Several uses also multiply the code to compile, which costs more than a launch.
     let launch = if uses == 1 { COST_PER_LAUNCH } else { 0 };

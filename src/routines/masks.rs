@@ -8,8 +8,8 @@ use crate::array::{Array, Expr, IntoExpr, Operand, operations};
 use crate::dtype::{DType, Element, Number};
 use crate::error::{Call, Result, bail};
 use crate::exec;
-use crate::graph::{self, NodeRef, Pick, Term};
-use crate::ir::{Op, Reducer};
+use crate::graph::{self, Node, NodeKind, NodeRef, Pick, Term};
+use crate::ir::{Op, Reducer, Step};
 use crate::layout::{AxisOrAll, AxisSet, Dims, Tuple};
 
 /// A costlier mask is stored, rather than computed for each of the passes over it.
@@ -24,7 +24,7 @@ struct Mask {
 impl Mask {
     fn new(x: NodeRef) -> Result<Self> {
         let mut flags = flattened(&graph::cast(x, DType::Bool))?;
-        if flags.cost > MAX_REPEATED_COST || flags.reads > 1 {
+        if flags.cost > MAX_REPEATED_COST || flags.reads > 1 || !is_repeatable(&flags) {
             flags = exec::evaluate_one(&flags)?;
         }
         let count = graph::cast(count(flags.clone(), AxisSet::from_iter([0]))?, DType::Int64);
@@ -56,12 +56,9 @@ impl Mask {
     fn pack(&self, values: NodeRef) -> Result<NodeRef> {
         let packed = uninitialised(values.dtype, &[self.count])?;
         if self.count != 0 {
-            let ranks = self.ranks()?;
-            // A mask that calls a user's function might not give the same answer twice.
-            let fits = apply(Op::Lt, ranks.clone(), graph::integer(self.count as i64))?;
-            let wanted = apply(Op::LogicalAnd, self.flags.clone(), fits)?;
-            // SAFETY: the buffer is new, and only ranks within it are wanted.
-            unsafe { scatter(PUT, &packed, [ranks, values, wanted])? };
+            // SAFETY: the buffer is new. The flags are as they were when counted, so each of its
+            // elements is the rank of just one.
+            unsafe { scatter(PUT, &packed, [self.ranks()?, values, self.flags.clone()])? };
         }
         Ok(packed)
     }
@@ -69,6 +66,22 @@ impl Mask {
     fn positions(&self) -> Result<NodeRef> {
         self.pack(graph::counter(self.flags.shape())?)
     }
+}
+
+/// Whether computing a cheap node again takes no kernel of its own, and is sure to give the same.
+fn is_repeatable(node: &Node) -> bool {
+    let mut pending = vec![node];
+    while let Some(node) = pending.pop() {
+        match node.kind {
+            NodeKind::Reduce(..)
+            | NodeKind::Scan(..)
+            | NodeKind::Routine(_)
+            | NodeKind::Compute(Step::Call(..)) => return false,
+            NodeKind::Whole if node.inputs[0].buffer().is_none() => return false,
+            _ => pending.extend(node.inputs.iter().map(|input| &**input)),
+        }
+    }
+    true
 }
 
 fn extract_from(x: NodeRef, mask: NodeRef) -> Result<NodeRef> {

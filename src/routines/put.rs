@@ -6,14 +6,18 @@ use smallvec::smallvec;
 
 use super::nodes::apply;
 use super::selection::{Indices, Selection};
-use crate::array::{Array, Erased, IntoExpr, Operand};
+use crate::array::{Array, Erased, Expr, IntoExpr, Operand};
 use crate::device::{Buffer, Device, synchronize};
 use crate::dtype::{DType, Element, Integer, Number, Scalar};
 use crate::error::{Call, Result};
 use crate::exec;
-use crate::graph::{self, Node, NodeRef, Pick};
+use crate::graph::{self, Node, NodeKind, NodeRef, Pick};
 use crate::ir::{Helper, Op};
 use crate::layout::{Axis, Layout, broadcast_shapes};
+
+/// Past both of these, sorting the indices takes less memory than a table with a cell for each place.
+const MIN_SPARSE_CELLS: usize = 1 << 20;
+const SPARSE_CELLS_PER_MENTION: usize = 16;
 
 /// `(address, position, value, wanted)`.
 pub(super) const PUT: &Helper = &Helper::new("put", "cupric/scatter.cuh", 6);
@@ -141,19 +145,23 @@ fn put(target: &mut NodeRef, mut selection: Selection, values: Erased) -> Result
     if values.layout.len() == 0 {
         return Ok(());
     }
-    let is_last = is_last_mention(target.shape(), &selection)?;
+    let is_one_value = matches!(values.kind, NodeKind::Constant(_));
+    let is_last = if is_one_value { yes()? } else { is_last_mention(target.shape(), &selection)? };
     let positions = graph::picked_positions(&target.layout, &selection.picks, &selection.shape)?;
     // SAFETY: `prepare` made the array ours, and checked indices stay within it.
     unsafe { scatter(PUT, target, [positions, values, is_last]) }
 }
 
+fn yes() -> Result<NodeRef> {
+    graph::constant(Scalar::new(true), &[])
+}
+
 /// For each set of indices, whether no later one is the same.
 fn is_last_mention(source: &[usize], selection: &Selection) -> Result<NodeRef> {
-    let yes = graph::constant(Scalar::new(true), &[])?;
     let shape = broadcast_shapes(selection.indices().map(|indices| indices.shape()))?;
     let mentions: usize = shape.iter().product();
     if mentions == 1 {
-        return Ok(yes);
+        return yes();
     }
     let indexed = source.iter().zip(&selection.picks);
     let indexed: Vec<_> = indexed
@@ -162,15 +170,31 @@ fn is_last_mention(source: &[usize], selection: &Selection) -> Result<NodeRef> {
     let (layout, dtype) = (Layout::contiguous(&indexed), DType::index_up_to(mentions));
     let cell =
         graph::broadcast_to(&graph::picked_positions(&layout, &selection.picks, &shape)?, &shape)?;
+    if layout.len() > MIN_SPARSE_CELLS.max(mentions.saturating_mul(SPARSE_CELLS_PER_MENTION)) {
+        return graph::reshape(&is_last_by_sorting(Expr::new(Ok(cell)).ravel().eval()?)?, &shape);
+    }
     let (turn, latest) =
         (graph::cast(graph::counter(&shape)?, dtype), uninitialised(dtype, &indexed)?);
     // SAFETY: the table is ours, and has a cell for each set of indices. Each cell that is read
     // has been written first.
     unsafe {
-        scatter(PUT, &latest, [cell.clone(), turn.clone(), yes])?;
+        scatter(PUT, &latest, [cell.clone(), turn.clone(), yes()?])?;
         scatter(MAXIMUM_AT, &latest, [cell, turn.clone()])?;
     }
     apply(Op::Equal, graph::gather(&latest, &selection.picks, &shape)?, turn)
+}
+
+fn is_last_by_sorting(cells: Array<i64>) -> Result<NodeRef> {
+    let order = cells.argsort(0).eval()?;
+    let sorted = cells.take(&order, 0);
+    let ends_run = sorted
+        .diff(0)
+        .not_equal(0)
+        .append(Expr::<bool>::new(graph::constant(Scalar::new(true), &[1])), 0);
+    let is_last = uninitialised(DType::Bool, cells.shape())?;
+    // SAFETY: the buffer is new, and `order` names each of its elements.
+    unsafe { scatter(PUT, &is_last, [order.node, ends_run.node?, yes()?])? };
+    Ok(is_last)
 }
 
 /// A stored node whose elements must be written before they are read.

@@ -2,8 +2,9 @@
 
 use cupric::{self as cp, ErrorKind, Str, prelude::*};
 
-use crate::support::assert_fails;
 use crate::support::numpy::{self, Plain, assert_equal};
+use crate::support::process::alone;
+use crate::support::{assert_fails, work_of};
 
 const CUBE: &str = "np.arange(120).reshape(4, 5, 6)";
 const I: &str = "np.array([[3], [-1], [0]], 'i1')";
@@ -158,4 +159,19 @@ fn strings_can_be_selected_too() -> cp::Result<()> {
     names.put(cp::asarray(&[0, 1])?, names.take(cp::asarray(&[2, 0])?, 0))?;
     assert_eq!(names.to_vec()?, [c, a, c]);
     Ok(())
+}
+
+#[test]
+fn a_few_indices_take_little_memory_in_a_large_array() {
+    alone(|| {
+        let mut x = cp::zeros::<u8>([1 << 23]).eval()?;
+        let (indices, values) = (cp::asarray(&[9, -1, 9, 4, 9, 4])?, cp::arange(1u8, 7, 1));
+        let work = work_of(|| x.put(indices, values));
+        assert!(work.bytes_allocated < 2 << 20, "{work:?}");
+        assert_eq!(x.extract(x.gt(0))?.to_vec()?, [6, 5, 2]);
+
+        let said = x.put(1 << 23, 1).unwrap_err().to_string();
+        assert_eq!((said.matches("put:").count(), said.matches("indexing.rs").count()), (1, 1));
+        Ok(())
+    });
 }

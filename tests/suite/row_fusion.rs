@@ -135,3 +135,45 @@ fn a_workspace_is_under_a_hundredth_of_the_input() {
         Ok(())
     });
 }
+
+#[test]
+fn any_number_of_results_fits_somewhere() -> cp::Result<()> {
+    let fresh = |shape: &[usize]| cp::ones::<f64>(shape).eval();
+    for others in 25..35 {
+        let mut results = vec![fresh(&[8, 100])?.sum(Keep(-1))];
+        for _ in 0..others {
+            results.push(fresh(&[8, 1])? * 2.0);
+        }
+        results.push(fresh(&[8, 1])? + fresh(&[8, 1])?);
+        assert!(cp::explain(results)?.kernels().len() <= 3);
+    }
+    let totals = (0..12).map(|_| Ok(fresh(&[2; 16])?.sum(..))).collect::<cp::Result<Vec<_>>>()?;
+    cp::eval(totals)?.iter().for_each(|total| assert_equal(total, "2.0 ** 16"));
+    Ok(())
+}
+
+#[test]
+fn spare_threads_check_no_overwritten_index() -> cp::Result<()> {
+    let table = cp::asarray(&[1000i64, 1000])?;
+    let mut indices = cp::zeros::<i64>([3, 100]).eval()?;
+    indices += table.take(&indices, 0).sum(Keep(-1));
+    assert_equal(indices, "np.full((3, 100), 100_000)");
+    Ok(())
+}
+
+#[test]
+fn all_pairs_are_never_stored() -> cp::Result<()> {
+    let points = cp::ones::<f32>([20_000, 3]).eval()?;
+    let gaps = points.expand_dims(1) - &points;
+    let squared = gaps.clone().square().sum(Keep(-1));
+    assert_eq!(plan(&(&gaps * (&squared + 0.1).pow(-1.5)).sum(1)), (1, 0));
+    assert_eq!(plan(&squared.ravel().argmax(0)), (1, 0));
+
+    let code = whole(&[30], "int64");
+    let x = numpy::array::<i64>(&code);
+    assert_equal(
+        (x.expand_dims(1) - &x).ravel().argmin(0),
+        &format!("({code}[:, None] - {code}).argmin()"),
+    );
+    Ok(())
+}

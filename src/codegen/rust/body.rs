@@ -281,7 +281,14 @@ impl<'a> Body<'a> {
         let mut hasher = DefaultHasher::new();
         (&place, self.definition.path, self.unit.sites.len(), bytes, text).hash(&mut hasher);
         let (number, heading) = (hasher.finish() | 1, if is_fault { place } else { String::new() });
-        self.unit.sites.push(Site { number, kind: ErrorKind::Fault, heading, bytes, render });
+        self.unit.sites.push(Site {
+            number,
+            kind: ErrorKind::Fault,
+            call: None,
+            heading,
+            bytes,
+            render,
+        });
         format!("{number:#x}ull")
     }
 }

@@ -39,6 +39,8 @@ pub(crate) struct Site {
     /// The same in every process, since it is part of the source. Never 0.
     pub number: u64,
     pub kind: ErrorKind,
+    /// The call that the heading names, if it names one.
+    pub call: Option<&'static std::panic::Location<'static>>,
     pub heading: String,
     /// Of the values that follow the number.
     pub bytes: usize,

@@ -241,8 +241,8 @@ impl<'a> Fuser<'a> {
         let item = if node.inputs.is_empty() {
             self.request(node, kernel, None)
         } else {
-            let item = own_item.unwrap_or_else(|| self.drafts[kernel].add(Item::Pending));
             let fused = self.as_output(node, kernel, false).expect("the kernel was chosen to suit");
+            let item = own_item.unwrap_or_else(|| self.drafts[kernel].add(Item::Pending));
             self.compute(node, kernel, item, fused);
             item
         };
