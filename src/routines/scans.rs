@@ -29,7 +29,7 @@ operations! {
     /// Floats are added in about twice their precision, and each result is rounded once.
     ///
     /// ```
-    /// let x = cupric::asarray(&[1, 2, 3, 4])?;
+    /// let x = cupric::asarray(&[1i32, 2, 3, 4])?;
     /// assert_eq!(x.cumsum(0).to_vec()?, [1i64, 3, 6, 10]);
     /// assert_eq!(x.cumsum(0).diff(0).to_vec()?, [2, 3, 4]);
     /// # Ok::<(), cupric::Error>(())
