@@ -64,8 +64,8 @@ pub(crate) fn report_address(device: Device) -> Result<u64> {
 }
 
 fn clear(device: Device, address: u64) -> Result<()> {
-    // SAFETY: a report starts with these two words.
-    unsafe { device.0.upload(address, raw_bytes(&[0u64; 2])) }
+    // SAFETY: a report starts with its head.
+    unsafe { device.0.upload(address, raw_bytes(&[0u8; HEAD_BYTES])) }
 }
 
 /// Waits for the device, prints what this thread's launches printed, and gives their first fault.

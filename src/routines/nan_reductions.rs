@@ -30,13 +30,13 @@ operations! {
         reduction("nanmax", x, axes, |x, axes| reduce(if can_be_nan(&x) { Reducer::NanMax } else { Reducer::Max }, x, axes))
     }
 
-    /// [`argmin`](fn@argmin) with NaN as infinity. Only NaN is an error, at the next download.
+    /// [`argmin`](fn@crate::argmin) with NaN as infinity. Only NaN is an error, at the next download.
     fn nanargmin(x, axes: impl Axes) -> Expr<i64> where [T: Number] {
         let call = Call::here("nanargmin");
         reduction(call.name(), x, axes, |x, axes| index_skipping_nan(call, Reducer::ArgMin, x, axes))
     }
 
-    /// [`argmax`](fn@argmax) with NaN as minus infinity. Only NaN is an error, at the next download.
+    /// [`argmax`](fn@crate::argmax) with NaN as minus infinity. Only NaN is an error, at the next download.
     fn nanargmax(x, axes: impl Axes) -> Expr<i64> where [T: Number] {
         let call = Call::here("nanargmax");
         reduction(call.name(), x, axes, |x, axes| index_skipping_nan(call, Reducer::ArgMax, x, axes))
