@@ -1,5 +1,6 @@
 // The elementwise templates. A generated struct K holds the kernel's arguments and supplies:
 //   space                 the loops
+//   shifted_inputs        how many are `Shifted`
 //   Values<W>             a Pack of W elements for each input and output
 //   inputs(values, f)     calls f(operand, pack) for each input, and `outputs` for each output
 //   compute(values)       fills the outputs' packs from the inputs'
@@ -7,12 +8,18 @@
 // lets an output be one of the inputs.
 #pragma once
 #include <cupric/arithmetic.cuh>
-#include <cupric/operand.cuh>
+#include <cupric/shifted.cuh>
 
 namespace cupric {
 
-template <class K, class P, class V> CUPRIC_INLINE void load_all(const K& k, const P& place, V& values) {
-  k.inputs(values, [&](const auto& operand, auto& pack) { load(operand, place, pack); });
+template <int W, class K, class P, class V> CUPRIC_INLINE void load_all(const K& k, const P& place, V& values) {
+  if constexpr (K::shifted_inputs > 0 && W > 1) {
+    load_with_shifts<W, K::shifted_inputs>(k.space.last(), [&](auto f) {
+      k.inputs(values, [&](const auto& operand, auto& pack) { f(operand, place, pack); });
+    });
+  } else {
+    k.inputs(values, [&](const auto& operand, auto& pack) { load(operand, place, pack); });
+  }
 }
 
 template <class K, class P, class V> CUPRIC_INLINE void compute_and_store(const K& k, const P& place, V& values) {
@@ -39,7 +46,7 @@ enum Straddle { Never, AtTheEnd, Seldom, Often };
 template <int W, class K, class Count> CUPRIC_INLINE void map_at(const K& k, Count first) {
   const auto place = k.space.place(first);
   typename K::template Values<W> values;
-  load_all(k, place, values);
+  load_all<W>(k, place, values);
   compute_and_store(k, place, values);
 }
 
@@ -63,7 +70,7 @@ template <int Threads, int W, int U, Straddle S, class K> CUPRIC_INLINE void map
     const Count first = start + u * (Threads * W);
     if (first >= (S == Seldom ? k.space.size : whole)) break;
     const auto place = k.space.place(first);
-    if (S <= AtTheEnd || !straddles(place)) load_all(k, place, values[u]);
+    if (S <= AtTheEnd || !straddles(place)) load_all<W>(k, place, values[u]);
     else if constexpr (S == Often) load_across_rows<W>(k, first, values[u]);
   }
   unsigned skipped = 0;

@@ -86,27 +86,12 @@ template <int W> CUPRIC_INLINE void load_aligned(Counter from, Pack<long long, W
   for (int lane = 0; lane < W; ++lane) pack.lane[lane] = from[lane];
 }
 
-// Reads no word that the pack has no byte in.
-template <class T, int W> CUPRIC_INLINE void load_shifted(const T* from, Pack<T, W>& pack) {
-  constexpr int count = sizeof pack / 4;
-  unsigned skipped = (unsigned long long)from % 4, aligned[count + 1];
-  const unsigned* first = (const unsigned*)((const char*)from - skipped);
-#pragma unroll
-  for (int k = 0; k <= count; ++k) aligned[k] = k < count || skipped != 0 ? first[k] : 0;
-  Pack<unsigned, count> words;
-#pragma unroll
-  for (int k = 0; k < count; ++k) words.lane[k] = __funnelshift_r(aligned[k], aligned[k + 1], 8 * skipped);
-  pack = reinterpret<Pack<T, W>>(words);
-}
-
 template <class O, class P, class T, int W>
 CUPRIC_INLINE void load(const O& operand, const P& place, Pack<T, W>& pack) {
   auto first = operand.at(place);
   if constexpr (W > 1 && (O::access == Flat || O::access == Row)) {
     if constexpr (moves_as_pack<decltype(first)>) pack = *(const Pack<T, W>*)first;
     else load_aligned(first, pack);
-  } else if constexpr (W > 1 && O::access == Shifted) {
-    load_shifted(first, pack);
   } else {
 #pragma unroll
     for (int lane = 0; lane < W; ++lane) pack.lane[lane] = first[lane * operand.step()];

@@ -2,7 +2,7 @@
 // over a row for each round of reductions, and a last one to write. A generated struct K supplies:
 //   the constants of `Rows` in src/ir/map.rs, `passes`, `scans` and `is_pure`
 //   rows, columns            the loops over rows, and along one
-//   Values<W>, outputs       as in map.cuh
+//   Values<W>, outputs       as in map.cuh, and `shifted_inputs`
 //   still, early, late       visit the inputs to load once for a row, with each tile, and just
 //                            before a pack is written
 //   State, part(state, pass) the accumulators of all passes, and of one; scans count as a last pass
@@ -11,6 +11,7 @@
 // A split kernel is launched once for each pass, and leaves each block's state in `partials`.
 #pragma once
 #include <cupric/accumulators.cuh>
+#include <cupric/shifted.cuh>
 #include <cupric/team.cuh>
 
 namespace cupric {
@@ -55,10 +56,9 @@ template <class K> struct RowWalk {
   }
 
   // The loop that packs run along comes last.
-  CUPRIC_INLINE Place<Index, K::rank> place(Column column) const {
+  template <class Row, class Along>
+  static CUPRIC_INLINE Place<Index, K::rank> join(const Row& of_row, const Along& of_column) {
     constexpr int column_rank = K::rank - K::row_rank;
-    const auto of_row = k.rows.place(row);
-    const auto of_column = k.columns.place(column.is_within ? column.number : end - C);
     Place<Index, K::rank> both = {};
 #pragma unroll
     for (int n = 0; n < K::row_rank; ++n) both.at[n + (K::across ? column_rank : 0)] = of_row.at[n];
@@ -67,14 +67,36 @@ template <class K> struct RowWalk {
     return both;
   }
 
+  CUPRIC_INLINE Place<Index, K::rank> place(Column column) const {
+    return join(k.rows.place(row), k.columns.place(column.is_within ? column.number : end - C));
+  }
+
   CUPRIC_INLINE auto loader(Column column) const {
     return [at = place(column)](const auto& operand, auto& pack) { load(operand, at, pack); };
   }
 
-  CUPRIC_INLINE void load_early(Count start) {
+  // Loads the early or the late inputs of this thread's `Packs` packs from the `first` on.
+  template <bool Early, int Packs> CUPRIC_INLINE void load_packs(Count start, int first) {
+    if constexpr (K::shifted_inputs > 0) {
+      load_with_shifts<W, K::shifted_inputs * Packs>(join(k.rows.last(), k.columns.last()), [&](auto f) {
 #pragma unroll
-    for (int u = 0; u < U; ++u) k.early(values[u], loader(column(start, u)));
+        for (int u = first; u < first + Packs; ++u) {
+          const auto at = place(column(start, u));
+          visit_inputs<Early>(u, [&](const auto& operand, auto& pack) { f(operand, at, pack); });
+        }
+      });
+    } else {
+#pragma unroll
+      for (int u = first; u < first + Packs; ++u) visit_inputs<Early>(u, loader(column(start, u)));
+    }
   }
+
+  template <bool Early, class F> CUPRIC_INLINE void visit_inputs(int u, F f) {
+    if constexpr (Early) k.early(values[u], f);
+    else k.late(values[u], f);
+  }
+
+  CUPRIC_INLINE void load_early(Count start) { load_packs<true, U>(start, 0); }
 
   template <class F> CUPRIC_INLINE void for_tiles(F f) {
     if constexpr (K::resident) {
@@ -214,7 +236,7 @@ template <class K> struct RowWalk {
     if constexpr (shares_scan) scan(start, before);
 #pragma unroll
     for (int u = 0; u < U; ++u) {
-      k.late(values[u], loader(column(start, u)));
+      load_packs<false, 1>(start, u);
       if constexpr (shares_scan) write_pack(column(start, u), values[u], before[u]);
       else write_pack(column(start, u), values[u], state);
     }

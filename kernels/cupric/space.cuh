@@ -39,6 +39,13 @@ template <class Index, int Rank> struct Space {
     place.at[0] = count;
     return place;
   }
+
+  CUPRIC_INLINE Place<Index, Rank> last() const {
+    Place<Index, Rank> place = {Index(size - 1)};
+#pragma unroll
+    for (int k = 0; k < Rank; ++k) place.at[k] = loops[k].extent - 1;
+    return place;
+  }
 };
 
 }  // namespace cupric

@@ -39,6 +39,7 @@ pub(crate) const HEADERS: &[Header] = headers![
     "cupric/rows.cuh",
     "cupric/scatter.cuh",
     "cupric/search.cuh",
+    "cupric/shifted.cuh",
     "cupric/signature.cuh",
     "cupric/sort.cuh",
     "cupric/sort_tile.cuh",

@@ -6,7 +6,7 @@ use super::lanes::Lanes;
 use super::tape::Callees;
 use super::{Source, emit, join, rows};
 use crate::dtype::{DType, Kind};
-use crate::ir::{Follower, MapKernel, RUN_LEN, Step, Straddle, Tape, Walk};
+use crate::ir::{Access, Follower, MapKernel, RUN_LEN, Step, Straddle, Tape, Walk};
 
 /// Operations named in a kernel's name.
 const NAMED_STEPS: usize = 4;
@@ -143,6 +143,8 @@ fn declare_arguments(source: &mut Source, kernel: &MapKernel) {
     let tape = &kernel.tape;
     let (index, rank) = (if kernel.wide_index { "long long" } else { "int" }, kernel.rank);
     emit!(source, "  typedef {index} Index;\n  static constexpr int rank = {rank};");
+    let shifted = kernel.access.iter().filter(|&&access| access == Access::Shifted).count();
+    emit!(source, "  static constexpr int shifted_inputs = {shifted};");
     match kernel.walk {
         Walk::Packs { .. } | Walk::Runs => emit!(source, "  Space<Index, rank> space;"),
         Walk::Tiles(_) => emit!(source, "  Space<Index, rank> space;\n  Index rows, columns;"),
