@@ -122,8 +122,17 @@ template <class T, class Index, bool Greatest, bool Rising> struct FirstExtreme 
   CUPRIC_INLINE Index value() const { return Rising && index == highest<Index>() ? 0 : index; }
 };
 
+// Squares of distances from an outlier can overflow where those from the mean do not. So doubles
+// keep a second sum of them, times `shrink`.
+template <class T> struct SpareSquares {};
+template <> struct SpareSquares<double> {
+  static constexpr double shrink = 0x1p-128;
+  double shrunk = 0;
+};
+
 // Sums distances from a pivot near the mean, so that little cancels.
-template <class T> struct Deviation {
+template <class T> struct Deviation : SpareSquares<T> {
+  static constexpr bool is_double = IsSame<T, double>::value;
   double pivot = 0, sum = 0, squares = 0;
   long long count = 0;
   CUPRIC_INLINE void add(double x) {
@@ -131,10 +140,12 @@ template <class T> struct Deviation {
     const double distance = x - pivot;
     sum += distance;
     squares = fma(distance, distance, squares);
+    if constexpr (is_double) this->shrunk = fma(distance * this->shrink, distance, this->shrunk);
   }
   CUPRIC_INLINE void move_pivot(double to) {
     const double shift = pivot - to, moved = sum + count * shift;
     squares += shift * (sum + moved);
+    if constexpr (is_double) this->shrunk += shift * this->shrink * (sum + moved);
     sum = moved;
     pivot = to;
   }
@@ -144,10 +155,16 @@ template <class T> struct Deviation {
     other.move_pivot(pivot);
     sum += other.sum, squares += other.squares, count += other.count;
     // Floats have precision to spare, even if the pivot is an outlier.
-    if constexpr (sizeof(T) == 8) move_pivot(pivot + sum / count);
+    if constexpr (is_double) this->shrunk += other.shrunk, move_pivot(pivot + sum / count);
   }
   CUPRIC_INLINE T value() const {
-    const double spread = squares - sum * (sum / count);
+    const double mean = sum / count;
+    double spread = squares - sum * mean;
+    if constexpr (is_double) {
+      if (!(fabs(spread) < highest<T>())) spread = (this->shrunk - sum * this->shrink * mean) * (1 / this->shrink);
+      // Finite elements have a spread, however large.
+      if (!(fabs(spread) < highest<T>()) && fabs(sum) < highest<T>()) return highest<T>();
+    }
     return spread < 0 ? 0 : spread;
   }
 };

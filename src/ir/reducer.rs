@@ -75,6 +75,7 @@ impl Reducer {
         match self {
             Self::Sum if element.real().size() == 8 => 2 * element.size(),
             Self::Sum => 2 * element.size().max(4),
+            Self::Deviation if element.size() == 8 => 40,
             Self::Deviation => 32,
             Self::ExpSum => 16,
             Self::ArgMin | Self::ArgMax => 2 * element.size().max(8),
