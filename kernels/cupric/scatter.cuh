@@ -12,7 +12,7 @@ template <class T> CUPRIC_INLINE void add_atomically(T* to, T value) {
     add_atomically((typename T::value_type*)to, value.real());
     add_atomically((typename T::value_type*)to + 1, value.imag());
   } else if constexpr (sizeof(T) < 4) {
-    // The hardware swaps whole words.
+    // The hardware swaps whole words, of which src/routines/put.rs makes the buffer consist.
     const unsigned skipped = (unsigned long long)to % 4;
     unsigned* const word = (unsigned*)((char*)to - skipped);
     for (unsigned expected = 0;;) {

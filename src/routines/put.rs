@@ -22,6 +22,8 @@ const MIN_CROWDED_VALUES: usize = 1 << 15;
 const MIN_CROWD: usize = 1024;
 const ADDITIONS_PER_COPY: usize = 32;
 const MAX_COPIES: usize = 256;
+/// The least that the hardware changes atomically.
+const WORD_BYTES: usize = 4;
 
 /// `(address, position, value, wanted)`.
 pub(super) const PUT: &Helper = &Helper::new("put", "cupric/scatter.cuh", 6);
@@ -154,8 +156,11 @@ fn add(target: &mut NodeRef, selection: &Selection, values: NodeRef) -> Result<(
     let (dtype, whole) = (target.dtype, Layout::contiguous(target.shape()));
     let (len, positions) =
         (whole.len(), |layout| graph::picked_positions(layout, &selection.picks, &selection.shape));
+    if dtype.size() < WORD_BYTES && values.layout.len() != 0 {
+        keep_in_whole_words(target)?;
+    }
     let crowd = values.layout.len() / len.max(1);
-    if crowd < MIN_CROWD || values.layout.len() < MIN_CROWDED_VALUES || dtype.size() < 4 {
+    if crowd < MIN_CROWD || values.layout.len() < MIN_CROWDED_VALUES || dtype.size() < WORD_BYTES {
         // SAFETY: `prepare` made the array ours, and checked indices stay within it.
         return unsafe { scatter(ADD_AT, target, [positions(&target.layout)?, values]) };
     }
@@ -180,6 +185,21 @@ fn add(target: &mut NodeRef, selection: &Selection, values: NodeRef) -> Result<(
     let total =
         graph::select(graph::cast(sums, DType::Bool), added, Term::Node(target.clone()), dtype)?;
     exec::assign(target, &whole, total)
+}
+
+/// Moves an array to a longer buffer if a word at either end would reach outside its own.
+fn keep_in_whole_words(target: &mut NodeRef) -> Result<()> {
+    let buffer = target.buffer().expect("a scatter's target is stored");
+    if (buffer.position() | buffer.len()).is_multiple_of(WORD_BYTES) {
+        return Ok(());
+    }
+    let (dtype, len) = (target.dtype, target.layout.len());
+    let zeros = graph::zeros(dtype, &[len.next_multiple_of(WORD_BYTES)])?;
+    let mut padded = exec::evaluate_one(&graph::copy(zeros))?;
+    exec::assign(&mut padded, &Layout::contiguous(&[len]), graph::reshape(target, &[len])?)?;
+    let buffer = padded.buffer().expect("it has been evaluated").clone();
+    *target = Node::stored(dtype, Layout::contiguous(target.shape()), buffer);
+    Ok(())
 }
 
 fn put(target: &mut NodeRef, mut selection: Selection, values: Erased) -> Result<()> {
