@@ -19,8 +19,9 @@ template <class... V> [[noreturn]] CUPRIC_INLINE void fail(Report* report, Size 
 template <class... V> CUPRIC_INLINE void print(Report* report, Size site, V... values) {
   constexpr Size words = (1 + ... + words_in<V>), room = sizeof report->log / 8;
   const Size at = atomicAdd(&report->logged_bytes, 8 * words) / 8;
+  // The host copies whole words, also those of a message that does not fit.
+  for (Size byte = 8 * at; byte < 8 * (at + words) && byte < 8 * room; ++byte) ((char*)report->log)[byte] = 0;
   if (at + words <= room) write_values(report->log + at, site, values...);
-  else if (at < room) report->log[at] = 0;
 }
 
 }  // namespace cupric::rust

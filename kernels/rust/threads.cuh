@@ -79,8 +79,11 @@ CUPRIC_NUMBER T atomic_compare_and_swap(T* place, T expected, T value) {
 }
 
 template <class T, class F> CUPRIC_INLINE T atomic_update(T* place, F change) {
-  for (T seen = *place;;) {
-    const T found = atomic_compare_and_swap(place, seen, change(seen));
+  // A plain read would race with other threads' swaps.
+  for (T seen = atomic_compare_and_swap(place, T(0), T(0));;) {
+    const T wanted = change(seen);
+    if (reinterpret<Word<T>>(wanted) == reinterpret<Word<T>>(seen)) return seen;
+    const T found = atomic_compare_and_swap(place, seen, wanted);
     if (reinterpret<Word<T>>(found) == reinterpret<Word<T>>(seen)) return seen;
     seen = found;
   }
