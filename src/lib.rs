@@ -85,11 +85,12 @@ pub mod prelude {
     pub use crate::{Array, Complex, Expr, Grid, Keep, Nd, NewAxis, bf16, f16, s};
 }
 
-/// What the macros' output uses. It is not part of the API.
+/// What the macros' output and the crate's own tests use. It is not part of the API.
 #[doc(hidden)]
 pub mod __private {
     pub use cupric_macros::a_function_called_here_needs_the_device_attribute;
 
+    pub use crate::device::{LoadedSource, loaded_sources};
     pub use crate::dtype::{Constant, Field, Stored, Type, record_type, stored_constant};
     pub use crate::ir::built_in::{families_with, is_built_in};
     pub use crate::ir::syntax;

@@ -146,6 +146,16 @@ pub fn set_kernel_cache_size(kernels: usize) -> Result<()> {
     Ok(())
 }
 
+/// The source of each kernel in the cache.
+pub(super) fn sources() -> Vec<Source> {
+    let source = |(_, key): &(Device, Key)| match key {
+        Key::Map(kernel) => map_source(kernel),
+        Key::Source(source, _) => source.clone(),
+        Key::Translated(source) => Source::clone(source),
+    };
+    lock().entries.keys().map(source).collect()
+}
+
 impl Module {
     pub fn for_translated(device: Device, source: Arc<Hashed<Source>>) -> Result<Arc<Self>> {
         cached(device, Key::Translated(source))
