@@ -2,35 +2,42 @@
 //! writes. After each step, its result and everything live are compared with a host model.
 //!
 //! `CUPRIC_TEST_OPERATIONS` sets the number of steps, and `CUPRIC_TEST_SEED` the first program.
+//! Compiling takes most of the time, so each program is run again with other sizes, offsets,
+//! scalars and data, `CUPRIC_TEST_RUNS` times in all.
 
+mod exact;
 mod expressions;
 mod host;
 mod paired;
 mod program;
+mod windows;
 
 use std::sync::Mutex;
 use std::thread;
 
+use cupric::prelude::*;
 use fastrand::Rng;
 
-use paired::Exact;
+use exact::Exact;
 use program::Program;
 
-const QUICK_STEPS: u64 = 400;
-/// A quick run ends before this program, and gains more from new forms than from repeats.
-const QUICK_SEEDS: u64 = 9;
-/// One program in this many has over 2^20 elements.
-const LARGE_EVERY: u64 = 8;
+const QUICK_STEPS: u64 = 560;
+const QUICK_RUNS: u64 = 2;
+/// Of each of these many programs, one has over 2^20 elements, one has none, and one has no axes.
+const ROUND: u64 = 16;
+/// The model takes too long over more elements.
+const MAX_GROWN_LEN: usize = 50_000;
 
 struct Script {
     seed: u64,
     shape: Vec<usize>,
     forms: usize,
     repeats: usize,
+    runs: u64,
 }
 
 impl Script {
-    fn new(seed: u64) -> Self {
+    fn new(seed: u64, runs: u64) -> Self {
         const EXTENTS: [usize; 16] =
             [1, 2, 3, 4, 5, 7, 8, 13, 16, 32, 33, 64, 100, 257, 1031, 4099];
         const LARGE: [&[usize]; 8] = [
@@ -44,13 +51,19 @@ impl Script {
             &[5, 220_001],
         ];
         let mut random = Rng::with_seed(!seed);
-        if seed % LARGE_EVERY == 1 {
-            return Self {
-                seed,
-                shape: random.choice(LARGE).unwrap().into(),
-                forms: 2,
-                repeats: 4,
-            };
+        let script = |shape| Self { seed, shape, forms: 4, repeats: 5, runs };
+        match seed % ROUND {
+            1 => {
+                return Self {
+                    forms: 2,
+                    repeats: 4,
+                    runs: 1,
+                    ..script(random.choice(LARGE).unwrap().into())
+                };
+            }
+            // These have little to vary.
+            2 => return Self { runs: runs.min(2), ..script(Vec::new()) },
+            _ => {}
         }
         let most = [32, 2000, 10_000, 40_000][random.usize(..4)];
         loop {
@@ -61,17 +74,30 @@ impl Script {
                 shape[0] = shape[rank - 1];
             }
             if (most / 10..=most).contains(&host::len_of(&shape)) {
-                let (forms, repeats) = if seed < QUICK_SEEDS { (5, 10) } else { (3, 28) };
-                return Self { seed, shape, forms, repeats };
+                if seed % ROUND == 3 {
+                    shape[random.usize(..rank)] = 0;
+                    return Self { runs: runs.min(2), ..script(shape) };
+                }
+                return script(shape);
             }
         }
     }
 
+    /// Long axes grow by whole packs, which keeps most kernels the same.
+    fn shape_in(&self, run: u64) -> Vec<usize> {
+        let grown = |&extent: &usize| extent + if extent >= 32 { run as usize % 4 * 16 } else { 0 };
+        let shape: Vec<_> = self.shape.iter().map(grown).collect();
+        if host::len_of(&shape) <= MAX_GROWN_LEN { shape } else { self.shape.clone() }
+    }
+
     /// Gives the number of expression nodes that it made.
     fn run<T: Exact>(&self) -> usize {
-        let mut program = Program::<T>::new(self.seed, &self.shape);
-        (0..self.forms).for_each(|_| program.repeat_a_step(self.repeats));
-        program.nodes
+        let run = |number| {
+            let mut program = Program::<T>::new(self.seed, number, &self.shape_in(number));
+            (0..self.forms).for_each(|_| program.repeat_a_step(self.repeats));
+            program.nodes
+        };
+        (0..self.runs).map(run).sum()
     }
 }
 
@@ -83,17 +109,18 @@ fn setting(name: &str, default: u64) -> u64 {
 fn generated_programs_match_the_model() {
     let (wanted, first) =
         (setting("CUPRIC_TEST_OPERATIONS", QUICK_STEPS), setting("CUPRIC_TEST_SEED", 0));
+    let runs = setting("CUPRIC_TEST_RUNS", QUICK_RUNS).max(1);
     let (mut scripts, mut steps) = (Vec::new(), 0);
     while steps < wanted as usize {
-        let script = Script::new(first + scripts.len() as u64);
-        steps += script.forms * script.repeats;
+        let script = Script::new(first + scripts.len() as u64, runs);
+        steps += script.forms * script.repeats * script.runs as usize;
         scripts.push(script);
     }
     let queue = Mutex::new(scripts.iter());
     let next = || queue.lock().unwrap().next();
     let work = || -> usize {
         type Run = fn(&Script) -> usize;
-        let runs: [Run; 7] = [
+        let runs: [Run; 11] = [
             Script::run::<i32>,
             Script::run::<f32>,
             Script::run::<u8>,
@@ -101,6 +128,10 @@ fn generated_programs_match_the_model() {
             Script::run::<i16>,
             Script::run::<f32>,
             Script::run::<f64>,
+            Script::run::<f16>,
+            Script::run::<Complex<f32>>,
+            Script::run::<bf16>,
+            Script::run::<Complex<f64>>,
         ];
         std::iter::from_fn(next).map(|script| runs[script.seed as usize % runs.len()](script)).sum()
     };
@@ -109,6 +140,10 @@ fn generated_programs_match_the_model() {
         let workers: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
         workers.into_iter().map(|worker| worker.join().expect("a program failed")).sum()
     });
-    let (programs, compiles) = (scripts.len(), cupric::stats().compiles);
-    println!("{programs} programs, {steps} steps, {nodes} expressions, {compiles} compiles");
+    let cupric::Stats { launches, compiles, disk_cache_hits, .. } = cupric::stats();
+    println!(
+        "{} programs, {steps} steps, {nodes} expressions, {launches} launches, \
+         {compiles} kernels compiled and {disk_cache_hits} loaded from disk",
+        scripts.len()
+    );
 }

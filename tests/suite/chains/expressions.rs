@@ -1,19 +1,17 @@
 //! Random expressions of a given shape, over a program's live arrays.
 
-use cupric::{self as cp, SliceItem, prelude::*};
+use cupric::{self as cp, prelude::*};
 
-use super::host::{Host, indexed_positions, len_of, positions, strides_of};
-use super::paired::{Exact, Paired, Window, upload};
+use super::exact::Exact;
+use super::host::{Host, len_of};
+use super::paired::{Paired, upload};
 use super::program::{ARRAYS, Program};
+use super::windows::{can_slice, fits};
 
 fn with_extent(shape: &[usize], axis: usize, extent: usize) -> Vec<usize> {
     let mut shape = shape.to_vec();
     shape[axis] = extent;
     shape
-}
-
-fn fits(shape: &[usize], whole: &[usize]) -> bool {
-    shape.len() == whole.len() && shape.iter().zip(whole).all(|(len, extent)| len <= extent)
 }
 
 impl<T: Exact> Program<T> {
@@ -24,44 +22,8 @@ impl<T: Exact> Program<T> {
         if self.strays && self.detail.bool() { self.detail.usize(..=most) } else { usual }
     }
 
-    /// The shape of a part of the arrays.
-    pub fn part(&mut self) -> Vec<usize> {
-        let form = &mut self.form;
-        let is_whole = form.u8(..4) == 0;
-        let shrink = |&extent: &usize| match form.u8(..8) {
-            choice if choice < 3 || is_whole => extent,
-            3..6 => extent.saturating_sub(form.usize(1..3)).max(1),
-            6 => extent.div_ceil(2),
-            _ => form.usize(1..=extent),
-        };
-        self.shape.iter().map(shrink).collect()
-    }
-
-    pub fn window(&mut self, whole: &[usize], shape: &[usize]) -> Window {
-        let (mut items, mut texts, mut strides, mut first) = (vec![], vec![], strides_of(whole), 0);
-        for (axis, (&extent, &len)) in whole.iter().zip(shape).enumerate() {
-            let gap = [1, 1, 2, 3][self.form.usize(..4)];
-            let gap = if (len - 1) * gap < extent { gap } else { 1 };
-            let low = self.usually(extent - 1 - (len - 1) * gap) as isize;
-            // A negative step takes no bounds.
-            let is_reversed = self.form.u8(..6) == 0 && len == extent.div_ceil(gap);
-            let (end, gap) = (low + ((len - 1) * gap) as isize + 1, gap as isize);
-            let (start, step) = if is_reversed { (extent as isize - 1, -gap) } else { (low, gap) };
-            let (item, text) = match is_reversed {
-                true => (SliceItem::stepped(.., step), format!("..;{step}")),
-                false => (SliceItem::stepped(low..end, step), format!("{low}..{end};{step}")),
-            };
-            items.push(item);
-            texts.push(text);
-            first += start * strides[axis];
-            strides[axis] *= step;
-        }
-        let positions = positions(shape, &strides, first);
-        Window { items, shape: shape.into(), positions, text: texts.join(", ") }
-    }
-
     pub fn axes(&mut self, rank: usize) -> Vec<usize> {
-        let surely = self.form.usize(..rank);
+        let surely = self.form.usize(..rank.max(1));
         (0..rank).filter(|&axis| self.form.u8(..3) == 0 || axis == surely).collect()
     }
 
@@ -86,14 +48,21 @@ impl<T: Exact> Program<T> {
     }
 
     pub fn scalar(&mut self, shape: &[usize]) -> Paired<T> {
-        let value = T::wrap(self.detail.i64(-9..100));
+        let value = T::from_parts(self.detail.i64(-9..100), self.detail.i64(-9..9));
         let host = Host::new(shape, vec![value; len_of(shape)]);
-        Paired { device: cp::full(shape, T::of(value)), host, text: format!("full({value})") }
+        Paired {
+            device: cp::full(shape, T::of(value)),
+            host,
+            text: format!("full({:?})", T::of(value)),
+        }
     }
 
     /// A view of something live.
     fn leaf(&mut self, shape: &[usize]) -> Paired<T> {
         let (whole, len) = (self.shape.clone(), len_of(shape));
+        if len > 0 && len_of(&whole) == 0 {
+            return self.scalar(shape);
+        }
         if len > len_of(&whole) {
             let longest = (0..shape.len()).max_by_key(|&axis| shape[axis]).unwrap();
             return self.leaf(&with_extent(shape, longest, 1)).broadcast_to(shape);
@@ -104,7 +73,7 @@ impl<T: Exact> Program<T> {
             // The target gets two chances.
             (_, number) => self.read((self.target + number) % ARRAYS),
         };
-        if fits(shape, &whole) {
+        if can_slice(shape, &whole) {
             return source.slice(&self.window(&whole, shape));
         }
         let flat = [len_of(&whole)];
@@ -124,8 +93,8 @@ impl<T: Exact> Program<T> {
         self.nodes += 1;
         let Some(size) = size.checked_sub(1) else { return self.leaf(shape) };
         let (rank, choice) = (shape.len(), self.form.usize(..60));
-        let axis = self.form.usize(..rank);
-        match self.form.u8(..16) {
+        let axis = self.form.usize(..rank.max(1));
+        match self.form.u8(..19) {
             0 => self.expression(shape, size).unary(choice),
             1 => self.expression(shape, size).binary(&self.scalar(shape), choice),
             2..6 => {
@@ -133,8 +102,14 @@ impl<T: Exact> Program<T> {
                 first.binary(&self.expression(shape, other_size), choice)
             }
             6 => {
-                let whole = if fits(shape, &self.shape) { &self.shape } else { shape }.to_vec();
+                let whole =
+                    if can_slice(shape, &self.shape) { &self.shape } else { shape }.to_vec();
                 self.expression(&whole, size).slice(&self.window(&whole, shape))
+            }
+            _ if rank == 0 => {
+                let part = self.part();
+                let all = Vec::from_iter(0..part.len());
+                self.expression(&part, size).reduce(&all, choice).reshape(shape)
             }
             7 | 8 => {
                 let (mut axes, mut before) = (Vec::from_iter(0..rank), shape.to_vec());
@@ -157,6 +132,20 @@ impl<T: Exact> Program<T> {
                 x.binary(&rows, self.form.usize(..4))
             }
             13 => self.expression(shape, size).cumsum(axis),
+            14 => self.expression(shape, size).roll(1 + choice % 3, axis),
+            15 => {
+                let first = [0, 1, shape[axis] / 2][choice % 3].min(shape[axis]);
+                let head = self.expression(&with_extent(shape, axis, first), size);
+                let tail = self.expression(&with_extent(shape, axis, shape[axis] - first), 0);
+                head.append(&tail, axis)
+            }
+            16 => {
+                // One more axis, which an integer takes away.
+                let mut whole = shape.to_vec();
+                let extent = if (1..1 << 16).contains(&len_of(shape)) { 2 } else { 1 };
+                whole.insert(if len_of(shape) == 0 { rank } else { axis }, extent);
+                self.expression(&whole, size).slice(&self.window(&whole, shape))
+            }
             _ => self.gather(shape, axis, size),
         }
     }
@@ -175,7 +164,6 @@ impl<T: Exact> Program<T> {
             let (indices, host) = self.indices(shape, extent);
             ("take_along_axis", x.expr().take_along_axis(indices, axis), host)
         };
-        let host = x.host.pick(shape, &indexed_positions(&x.host.shape, axis, &indices));
-        x.then(&format!("{name}({} random, {axis})", shape[axis]), device, host)
+        x.gathered(&format!("{name}({} random, {axis})", shape[axis]), device, axis, &indices)
     }
 }

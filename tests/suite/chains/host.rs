@@ -50,6 +50,24 @@ impl Host {
         Self { shape: shape.into(), values: values.into() }
     }
 
+    /// Each element's index along an axis.
+    pub fn coordinates(shape: &[usize], axis: usize) -> Self {
+        let strides: Vec<_> = (0..shape.len()).map(|k| isize::from(k == axis)).collect();
+        Self::new(shape, positions(shape, &strides, 0).into_iter().map(|at| at as i64).collect())
+    }
+
+    pub fn append(&self, other: &Self, axis: usize) -> Self {
+        let (mut shape, mut values) = (self.shape.clone(), Vec::new());
+        shape[axis] += other.shape[axis];
+        for outer in 0..len_of(&shape[..axis]) {
+            for part in [self, other] {
+                let len = len_of(&part.shape[axis..]);
+                values.extend_from_slice(&part.values[outer * len..][..len]);
+            }
+        }
+        Self::new(&shape, values)
+    }
+
     pub fn pick(&self, shape: &[usize], positions: &[usize]) -> Self {
         let values = &self.values[..];
         Self::new(shape, positions.iter().map(|&position| values[position]).collect())
@@ -102,7 +120,7 @@ impl Host {
 
     pub fn cumsum(&self, axis: usize) -> Self {
         let (mut sums, stride) = (self.values.to_vec(), len_of(&self.shape[axis + 1..]));
-        for block in sums.chunks_mut(stride * self.shape[axis]) {
+        for block in sums.chunks_mut((stride * self.shape[axis]).max(1)) {
             for k in stride..block.len() {
                 block[k] = block[k].wrapping_add(block[k - stride]);
             }

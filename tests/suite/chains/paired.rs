@@ -1,48 +1,28 @@
 //! Expressions beside their models and their text.
 
-use cupric::{self as cp, NonBool, RealNumber, SliceItem, prelude::*};
+use cupric::{self as cp, prelude::*};
 
-use super::host::{Host, len_of};
+use super::exact::Exact;
+use super::host::{Host, indexed_positions, len_of};
+use super::windows::Window;
 
-/// A type whose arithmetic the model follows exactly.
-pub trait Exact: RealNumber + NonBool + cp::Operand<Self, Out = Self> {
-    /// For a float, the magnitude up to which it has every integer.
-    const LIMIT: Option<u64>;
-    fn of(value: i64) -> Self;
-    fn wrap(value: i64) -> i64;
+/// Whether results stay within a limit, given their bound as a function of the operands' magnitudes.
+pub fn stays_within<T: Exact, const N: usize>(
+    limit: Option<u64>,
+    operands: [&Host; N],
+    bound: impl Fn([u128; N]) -> u128,
+) -> bool {
+    let size = |(real, imaginary): (i64, i64)| real.unsigned_abs() + imaginary.unsigned_abs();
+    let magnitude =
+        |host: &Host| host.values.iter().fold(0, |most, &x| size(T::parts(x)).max(most));
+    limit.is_none_or(|limit| bound(operands.map(|host| magnitude(host).into())) <= limit.into())
 }
 
-macro_rules! exact {
-    ($($type:ty => $limit:expr),*) => {$(
-        impl Exact for $type {
-            const LIMIT: Option<u64> = $limit;
-            fn of(value: i64) -> Self {
-                value as Self
-            }
-            fn wrap(value: i64) -> i64 {
-                value as Self as i64
-            }
-        }
-    )*};
-}
-exact!(u8 => None, i16 => None, i32 => None, i64 => None);
-exact!(f32 => Some(1 << 24), f64 => Some(1 << 53));
-
-/// Whether `T` is exact for results up to a bound, which is a function of the operands' magnitudes.
 pub fn stays_exact<T: Exact, const N: usize>(
     operands: [&Host; N],
     bound: impl Fn([u128; N]) -> u128,
 ) -> bool {
-    let magnitude = |host: &Host| host.values.iter().fold(0, |most, x| x.unsigned_abs().max(most));
-    T::LIMIT.is_none_or(|limit| bound(operands.map(|host| magnitude(host).into())) <= limit.into())
-}
-
-/// A slice, and the positions that it selects.
-pub struct Window {
-    pub items: Vec<SliceItem>,
-    pub shape: Vec<usize>,
-    pub positions: Vec<usize>,
-    pub text: String,
+    stays_within::<T, N>(T::LIMIT, operands, bound)
 }
 
 #[derive(Clone)]
@@ -100,7 +80,14 @@ impl<T: Exact> Paired<T> {
     }
 
     pub fn cast<U: Exact>(&self) -> Paired<U> {
-        self.then(&format!("cast({})", U::DTYPE), self.expr().cast(), self.host.map(U::wrap))
+        let host = self.host.map(|x| U::from_real(T::parts(x).0));
+        self.then(&format!("cast({})", U::DTYPE), self.expr().cast(), host)
+    }
+
+    /// Casts integers, by way of `i16` if they could overflow.
+    fn converted<U: Exact>(&self) -> Paired<U> {
+        let fits = stays_within::<T, 1>(U::LIMIT, [&self.host], |[x]| x);
+        if fits { self.cast() } else { self.cast::<i16>().cast() }
     }
 
     /// Small values, by way of `i64` since a float that is out of range does not wrap.
@@ -110,54 +97,91 @@ impl<T: Exact> Paired<T> {
 
     pub fn unary(&self, choice: usize) -> Self {
         let (x, host) = (self.expr(), &self.host);
-        match choice % 4 {
-            0 => self.then("negative()", -x, host.map(|x| T::wrap(x.wrapping_neg()))),
-            1 => self.then("copy()", x.copy(), host.clone()),
-            2 => self.cast::<i64>().cast::<i16>().cast(),
+        let integers = || self.cast::<i64>();
+        match choice % 10 {
+            0..3 => self.then("negative()", -x, host.map(|x| T::wrap(x.wrapping_neg()))),
+            3 | 4 => self.then("copy()", x.copy(), host.clone()),
+            5 => integers().cast::<i16>().cast(),
+            6 => integers().cast::<i8>().cast(),
+            7 => integers().cast::<u16>().converted(),
+            8 => integers().cast::<u32>().converted(),
             _ => self.narrowed(),
         }
     }
 
     pub fn binary(&self, other: &Self, choice: usize) -> Self {
-        let bound = |[a, b]: [u128; 2]| if choice % 5 == 2 { a * b } else { a + b };
+        let choice = choice % 10;
+        if choice == 9 {
+            return self.cast::<i64>().divided(&other.cast()).converted();
+        }
+        let bound = |[a, b]: [u128; 2]| if choice == 2 { a * b } else { a + b };
         if !stays_exact::<T, 2>([&self.host, &other.host], bound) {
             return self.narrowed().binary(&other.narrowed(), choice);
         }
         let (a, b) = (self.expr(), other.expr());
-        let (name, device, model): (_, _, fn(i64, i64) -> i64) = match choice % 5 {
-            0 => ("add", a + b, i64::wrapping_add),
+        let (name, device, model): (_, _, fn(i64, i64) -> i64) = match choice {
             1 => ("subtract", a - b, i64::wrapping_sub),
-            2 => ("multiply", a * b, i64::wrapping_mul),
+            2 => ("multiply", a * b, T::product),
             3 => ("maximum", a.maximum(b), i64::max),
-            _ => ("less", a.lt(b).cast(), |a, b| (a < b).into()),
+            4 => ("less", a.lt(b).cast(), |a, b| T::from_real((a < b).into())),
+            5 => ("minimum", a.minimum(b), i64::min),
+            6 => ("not_equal", a.not_equal(b).cast(), |a, b| T::from_real((a != b).into())),
+            7 => ("negated_where_less", cp::where_(a.clone().lt(&b), -a, b), |a, b| {
+                if a < b { a.wrapping_neg() } else { b }
+            }),
+            _ => ("add", a + b, i64::wrapping_add),
         };
         let host = self.host.zip(&other.host, |a, b| T::wrap(model(a, b)));
         self.then(&format!("{name}({})", other.text), device, host)
     }
 
+    /// Reads along an axis at indices, which have the result's shape, as `device` does.
+    pub fn gathered(&self, call: &str, device: Expr<T>, axis: usize, indices: &Host) -> Self {
+        let positions = indexed_positions(&self.host.shape, axis, indices);
+        self.then(call, device, self.host.pick(&indices.shape, &positions))
+    }
+
+    pub fn roll(&self, shift: usize, axis: usize) -> Self {
+        let indices = Host::coordinates(&self.host.shape, axis).map(|at| at - shift as i64);
+        let device = self.expr().roll(shift as isize, axis);
+        self.gathered(&format!("roll({shift}, {axis})"), device, axis, &indices)
+    }
+
+    pub fn append(&self, other: &Self, axis: usize) -> Self {
+        let device = cp::concatenate([self.expr(), other.expr()], axis);
+        self.then(
+            &format!("append({}, {axis})", other.text),
+            device,
+            self.host.append(&other.host, axis),
+        )
+    }
+
     /// The axes ascend, and are kept.
     pub fn reduce(&self, axes: &[usize], choice: usize) -> Self {
         let (x, host, keep) = (self.expr(), &self.host, Keep(axes));
-        let terms: Vec<_> = axes.iter().map(|&axis| host.shape[axis]).collect();
-        let (name, device, host) = match choice % 5 {
-            0 | 1 if stays_exact::<T, 1>([host], |[x]| x * len_of(&terms) as u128) => {
-                ("sum", x.sum(keep).cast(), host.fold(axes, 0, i64::wrapping_add, T::wrap))
+        let terms = len_of(&Vec::from_iter(axes.iter().map(|&axis| host.shape[axis])));
+        let call = |name: &str| format!("{name}(Keep({axes:?}))");
+        // Only sums and counts have a value for no terms.
+        match choice % if terms == 0 { 3 } else { 6 } {
+            0 | 1 if stays_exact::<T, 1>([host], |[x]| x * terms as u128) => {
+                let sums = host.fold(axes, 0, i64::wrapping_add, T::wrap);
+                self.then(&call("sum"), x.sum(keep).cast(), sums)
             }
             2 => {
+                let counts = host.fold(axes, 0, |count, x| count + i64::from(x != 0), |n| n);
+                self.then(&call("count_nonzero"), x.count_nonzero(keep), counts).converted()
+            }
+            3 => {
                 let step = |(least, at, seen), x| match x < least {
                     true => (x, seen, seen + 1),
                     false => (least, at, seen + 1),
                 };
-                let first = host.fold(axes, (i64::MAX, 0, 0), step, |state| T::wrap(state.1));
-                ("argmin", x.argmin(keep).cast(), first)
+                let first = host.fold(axes, (i64::MAX, 0, 0), step, |state| state.1);
+                self.then(&call("argmin"), x.argmin(keep), first).converted()
             }
-            3 => {
-                let counts = host.fold(axes, 0, |count, x| count + i64::from(x != 0), T::wrap);
-                ("count_nonzero", x.count_nonzero(keep).cast(), counts)
-            }
-            _ => ("max", x.max(keep), host.fold(axes, i64::MIN, i64::max, T::wrap)),
-        };
-        self.then(&format!("{name}(Keep({axes:?}))"), device, host)
+            4 => self.then(&call("min"), x.min(keep), host.fold(axes, i64::MAX, i64::min, T::wrap)),
+            _ => self.then(&call("max"), x.max(keep), host.fold(axes, i64::MIN, i64::max, T::wrap)),
+        }
     }
 
     pub fn cumsum(&self, axis: usize) -> Self {
@@ -166,5 +190,18 @@ impl<T: Exact> Paired<T> {
         }
         let host = self.host.cumsum(axis).map(T::wrap);
         self.then(&format!("cumsum({axis})"), self.expr().cumsum(axis).cast(), host)
+    }
+}
+
+impl Paired<i64> {
+    /// The floor of the quotient, which is 0 for a divisor of 0.
+    fn divided(&self, divisor: &Self) -> Self {
+        let floor = |a: i64, b: i64| match b {
+            0 => 0,
+            _ => (i128::from(a) * i128::from(b.signum())).div_euclid(i128::from(b).abs()) as i64,
+        };
+        let (device, host) =
+            (self.expr().floor_divide(divisor.expr()), self.host.zip(&divisor.host, floor));
+        self.then(&format!("floor_divide({})", divisor.text), device, host)
     }
 }

@@ -3,13 +3,16 @@
 use cupric::{self as cp, prelude::*};
 use fastrand::Rng;
 
+use super::exact::Exact;
 use super::host::{Host, indexed_positions, len_of};
-use super::paired::{Exact, Paired, check, stays_exact, upload};
+use super::paired::{Paired, check, stays_exact, stays_within, upload};
 
 pub const ARRAYS: usize = 3;
 const MAX_WITNESSES: usize = 3;
 
 pub struct Program<T: Exact> {
+    /// Gives each step its form. Every run of a program has the same.
+    forms: Rng,
     /// Chooses what decides a step's kernels. It starts again for each repeat of the step.
     pub form: Rng,
     /// Chooses values, arrays and owners.
@@ -39,7 +42,9 @@ impl<T: Exact> Drop for Program<T> {
 }
 
 fn random<T: Exact>(detail: &mut Rng, shape: &[usize], name: &str) -> Paired<T> {
-    let values = (0..len_of(shape)).map(|_| T::wrap(i64::from(detail.i8(..)))).collect();
+    let values = (0..len_of(shape))
+        .map(|_| T::from_parts(detail.i8(..).into(), detail.i64(-3..4)))
+        .collect();
     let host = Host::new(shape, values);
     Paired { device: upload(&host).into(), host, text: name.into() }
 }
@@ -49,9 +54,10 @@ fn stored<T: Exact>(x: Paired<T>) -> (Array<T>, Host) {
 }
 
 impl<T: Exact> Program<T> {
-    pub fn new(seed: u64, shape: &[usize]) -> Self {
-        let mut detail = Rng::with_seed(seed);
+    pub fn new(seed: u64, run: u64, shape: &[usize]) -> Self {
+        let mut detail = Rng::with_seed(seed + ((run + 1) << 32));
         Self {
+            forms: Rng::with_seed(seed),
             form: detail.fork(),
             strays: false,
             shape: shape.into(),
@@ -61,7 +67,10 @@ impl<T: Exact> Program<T> {
             bytes: random(&mut detail, shape, "bytes"),
             witnesses: Vec::new(),
             nodes: 0,
-            log: vec![format!("CUPRIC_TEST_SEED={seed} has {} arrays of {shape:?}:", T::DTYPE)],
+            log: vec![format!(
+                "CUPRIC_TEST_SEED={seed} has {} arrays of {shape:?} in run {run}:",
+                T::DTYPE
+            )],
             detail,
         }
     }
@@ -69,7 +78,7 @@ impl<T: Exact> Program<T> {
     /// Takes a step of one form several times. Most of them find their kernels compiled, and from
     /// the third on they can find their plan remembered.
     pub fn repeat_a_step(&mut self, times: usize) {
-        let form = self.detail.fork();
+        let form = self.forms.fork();
         for _ in 0..times {
             self.change_owners();
             self.form = form.clone();
@@ -120,7 +129,7 @@ impl<T: Exact> Program<T> {
                 let array = array.slice(s![margin..]).reshape(&self.shape[..]).eval().unwrap();
                 self.arrays[one] = (array, Host::new(&self.shape, host.values[margin..].into()));
             }
-            8 if self.detail.u8(..3) == 0 => {
+            8 if self.detail.u8(..3) == 0 && !self.shape.is_empty() => {
                 // Its only owner, but with elements that share their places.
                 self.log.push(format!("a{one} = new values, broadcast along the first axis"));
                 let row = random::<T>(&mut self.detail, &[&[1], &self.shape[1..]].concat(), "");
@@ -146,8 +155,8 @@ impl<T: Exact> Program<T> {
                 self.log.push(format!("lazy = {}", self.lazy.text));
                 check(&self.lazy.device.eval().unwrap(), &self.lazy.host, "lazy");
             }
-            6..14 => self.write(size),
-            _ => self.scatter(size.min(2)),
+            14.. if !whole.is_empty() => self.scatter(size.min(2)),
+            _ => self.write(size),
         }
     }
 
@@ -193,7 +202,7 @@ impl<T: Exact> Program<T> {
                 *host = host.zip(&values, add);
             }
             (_, Some(Paired { device: tested, host: tests, text: test })) => {
-                let bar = T::wrap(self.detail.i64(0..60));
+                let bar = T::from_real(self.detail.i64(0..60));
                 let (mask, mut places) = (tested.lt(T::of(bar)), window.positions);
                 if kind == 1 {
                     self.log.push(format!("a{target}.assign_where({test} < {bar}, {text})"));
@@ -225,15 +234,19 @@ impl<T: Exact> Program<T> {
         let axis = self.form.usize(..shape.len().min(2));
         let extent = shape[axis];
         // Additions that crowd into few elements take a path of their own.
-        let crowd =
-            if len_of(&shape) <= 32 { 40_000 / len_of(&shape) * extent } else { extent + 1 };
-        shape[axis] = [1, extent.div_ceil(2), extent, crowd][self.form.usize(..4)];
+        let crowd = match len_of(&shape) {
+            0 => extent,
+            len @ ..=32 => 40_000 / len * extent,
+            _ => extent + 1,
+        };
+        shape[axis] = [extent.min(1), extent.div_ceil(2), extent, crowd][self.form.usize(..4)];
         let (indices, named) = self.index_list(&shape, axis, extent);
         let Paired { device, host: values, text } = self.expression(&shape, size);
         let (array, host) = &mut self.arrays[target];
         let (places, count) = (indexed_positions(&host.shape, axis, &named), shape[axis]);
+        // Additions come in any order, so none may be rounded.
         let adds = self.form.bool()
-            && stays_exact::<T, 2>([host, &values], |[a, b]| a + b * count as u128);
+            && stays_within::<T, 2>(T::UNROUNDED, [host, &values], |[a, b]| a + b * count as u128);
         let name = if adds { "add_at" } else { "put_at" };
         self.log.push(format!("a{target}.{name}({count} random on axis {axis}, {text})"));
         let outcome = match (adds, axis) {
