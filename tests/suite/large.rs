@@ -100,3 +100,35 @@ fn pi_from_2_to_the_32_points_allocates_next_to_nothing() {
         Ok(())
     });
 }
+
+#[test]
+#[ignore = "needs 16 GiB of device memory; scripts/test runs it where there is a GPU"]
+fn a_rust_kernels_global_index_passes_2_to_the_31_and_32() -> cp::Result<()> {
+    #[cp::kernel]
+    fn number(out: &mut [u8]) {
+        let i = cp::gpu::global_idx().x;
+        if i < out.len() {
+            out[i] = (i % 251) as u8;
+        }
+    }
+    for len in [(1 << 31) + 9, (1 << 32) + 9] {
+        let mut a = cp::zeros::<u8>([len]).eval()?;
+        number::launch(Grid::over(len), &mut a)?;
+        assert_sampled(&a, |n| n % 251)?;
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs 16 GiB of device memory; scripts/test runs it where there is a GPU"]
+fn sorts_and_counts_pass_2_to_the_31() -> cp::Result<()> {
+    let len = (1usize << 31) + 9;
+    let mut a = cp::ones::<u8>([len]).eval()?;
+    a.assign(s![5], 2)?;
+    a.assign(s![-2], 0)?;
+    assert_eq!(a.bincount()?.to_vec()?, [1, len as i64 - 2, 1]);
+    let sorted = a.sort(0).eval()?;
+    assert_sampled(&sorted, |n| usize::from(n > 0) + usize::from(n == len - 1))?;
+    assert_eq!(sorted.searchsorted(cp::asarray(&[2u8])?).to_vec()?, [len as i64 - 1]);
+    Ok(())
+}

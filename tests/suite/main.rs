@@ -11,6 +11,7 @@ mod contractions;
 mod counting;
 mod creation;
 mod devices;
+mod edges;
 mod elementwise_kernels;
 mod errors;
 #[cfg(feature = "fft")]
@@ -45,6 +46,7 @@ mod searching;
 mod shapes;
 mod sorting;
 mod streams;
+mod templates;
 mod toolchain;
 mod ufuncs;
 mod user_reductions;

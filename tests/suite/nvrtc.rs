@@ -1,7 +1,57 @@
 //! Every template, way of access and element type through the real NVRTC, which needs no GPU.
 //! `scripts/test` runs this with versions 12 and 13.
 
+use std::sync::Mutex;
+use std::thread;
+
 use cupric::{self as cp, Number, prelude::*};
+
+use crate::templates;
+
+const OLDEST_ARCHITECTURE: u32 = 75;
+/// The first with `griddepcontrol`.
+const HOPPER: u32 = 90;
+
+/// Those that NVRTC knows, which it lists when it is asked for another.
+fn known_architectures() -> Vec<u32> {
+    let explanation = cp::ones::<f32>([1]).explain().unwrap();
+    let refusal = explanation.kernels()[0].ptx_for(1).unwrap_err().to_string();
+    let list = refusal.split("it has [").nth(1).and_then(|rest| rest.split(']').next());
+    let mut known: Vec<_> = list.expect(&refusal).split(", ").map(|n| n.parse().unwrap()).collect();
+    known.retain(|&architecture| architecture >= OLDEST_ARCHITECTURE);
+    known.sort_unstable();
+    known
+}
+
+/// It takes the oldest and the newest, or with `CUPRIC_TEST_ARCHITECTURES=all` each. NVRTC is given
+/// real architectures, so it goes on from the PTX to a cubin.
+#[test]
+fn every_template_compiles_for_old_and_new_architectures() {
+    templates::with_all_sources(|sources| {
+        let mut architectures = known_architectures();
+        assert!(architectures[0] == OLDEST_ARCHITECTURE && architectures.contains(&HOPPER));
+        if std::env::var("CUPRIC_TEST_ARCHITECTURES").as_deref() != Ok("all") {
+            architectures.drain(1..architectures.len() - 1);
+        }
+        let pairs = architectures.iter().flat_map(|&each| sources.iter().map(move |s| (each, s)));
+        let queue = Mutex::new(pairs);
+        let work = || {
+            for (architecture, source) in std::iter::from_fn(|| queue.lock().unwrap().next()) {
+                let case = format!("for sm_{architecture}:\n{}", source.text());
+                let ptx = source.ptx_for(architecture).unwrap_or_else(|e| panic!("{e}\n{case}"));
+                assert!(ptx.contains(&format!(".target sm_{architecture}")), "{case}");
+                let waits = architecture >= HOPPER && source.starts_early();
+                assert_eq!(ptx.contains("griddepcontrol.wait"), waits, "{case}");
+            }
+        };
+        thread::scope(|scope| {
+            for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
+                thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, work).unwrap();
+            }
+        });
+        eprintln!("{} sources compiled for each of {architectures:?}", sources.len());
+    });
+}
 
 /// The source and the PTX of an expression's one kernel.
 fn compiled<T: Number>(expression: Expr<T>, architecture: u32) -> (String, String) {

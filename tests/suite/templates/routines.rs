@@ -1,0 +1,113 @@
+//! The kernels of indexing, order, counting, transforms and random numbers.
+
+use cupric::gpu::Rng;
+use cupric::{self as cp, Graph, Result, prelude::*};
+
+use super::sample;
+use crate::support::numpy::Plain;
+
+pub fn gathers() -> Result<()> {
+    let a = sample::<i16>(&[101]);
+    a.check(a.x.take(-&a.x, 0), "x[-x]");
+    a.check(a.x.roll(3, 0).pad(2, cp::Pad::Edge), "np.pad(np.roll(x, 3), 2, 'edge')");
+    a.check(a.x.extract(a.x.gt(40))?, "x[x > 40]");
+    Ok(())
+}
+
+pub fn scatters() -> Result<()> {
+    fn add<T: Plain + cp::Promote<T, Out = T>>() -> Result<()> {
+        let (a, mut sums) = (sample::<i32>(&[303]), cp::zeros::<T>([101]).eval()?);
+        sums.add_at(!&a.x, cp::ones::<T>([]))?;
+        a.check(sums, &format!("np.bincount(100 - x, minlength=101).astype('{}')", T::DTYPE));
+        Ok(())
+    }
+    add::<u8>()?;
+    add::<f16>()?;
+    add::<i64>()?;
+    add::<Complex<f32>>()?;
+
+    let (a, mut last) = (sample::<i32>(&[303]), cp::zeros::<i32>([103]).eval()?);
+    last.put(&a.x, cp::arange(0, 303, 1))?;
+    a.check(last, "np.int32([np.flatnonzero(x == k).max(initial=0) for k in range(103)])");
+    Ok(())
+}
+
+pub fn searches() -> Result<()> {
+    let (a, steps) = (sample::<f64>(&[77]), cp::asarray(&[1.0, 3.0, 40.0, 40.5, 95.0])?);
+    let code = "[1, 3, 40, 40.5, 95]";
+    let places = steps.searchsorted(&a.x) + 10 * steps.searchsorted_right(&a.x);
+    a.check(
+        places,
+        &format!("np.searchsorted({code}, x) + 10 * np.searchsorted({code}, x, 'right')"),
+    );
+    a.check(a.x.isin(&steps), &format!("np.isin(x, {code})"));
+    a.check(a.x.interp(&steps, &steps), &format!("np.interp(x, {code}, {code})"));
+    Ok(())
+}
+
+pub fn tallies() -> Result<()> {
+    let a = sample::<u8>(&[2051]);
+    // More bins than shared memory holds are counted in global memory.
+    for bins in [101, 8193] {
+        a.check(a.x.bincount_minlength(bins)?, &format!("np.bincount(x, minlength={bins})"));
+    }
+    let a = sample::<f64>(&[2051]);
+    let sums = a.x.histogram_weighted(cp::asarray(&[1.0, 3.0, 50.0, 97.0])?, &a.x);
+    a.check(sums, "np.histogram(x, [1, 3, 50, 97], weights=x)[0]");
+    Ok(())
+}
+
+pub fn sorts() -> Result<()> {
+    // By counting, in one tile, and digit by digit.
+    for shape in [[13, 31], [3, 33], [1, 8195]] {
+        let a = sample::<f16>(&shape);
+        a.check(a.x.sort(1), "np.sort(x)");
+        a.check(a.x.argsort(1), "np.argsort(x, stable=True)");
+    }
+    // With nine tiles, their counts are scanned.
+    let a = sample::<u8>(&[65_539]);
+    a.check(a.x.sort(0), "np.sort(x)");
+    let a = sample::<f64>(&[4099]);
+    a.check(a.x.argsort(0), "np.argsort(x, stable=True)");
+    Ok(())
+}
+
+pub fn transforms() -> Result<()> {
+    #[cfg(feature = "fft")]
+    {
+        let a = sample::<Complex<f64>>(&[4, 5]);
+        let signal = cp::fft::irfft2(&a.x * Complex::new(1.0, 2.0));
+        a.check_within(8, signal + 1000, "np.fft.irfft2(x * (1 + 2j)) + 1000");
+    }
+    Ok(())
+}
+
+pub fn random_numbers() -> Result<()> {
+    let mut random = cp::random::Generator::new(7);
+    let (bits, uniform, normal, waits, dice) = cp::eval((
+        random.bits::<u32>(77),
+        random.random::<f64>(77),
+        random.standard_normal::<f32>(77),
+        random.exponential(1.0f32, 77),
+        random.integers(1u8, 7, 77),
+    ))?;
+    let mut host = [0, 1, 2, 3].map(|stream| Rng::new(7, stream));
+    assert!(bits.to_vec()?.into_iter().all(|x| x == host[0].next_u32()));
+    assert!(uniform.to_vec()?.into_iter().all(|x| x == host[1].uniform_f64()));
+    assert!(normal.to_vec()?.into_iter().all(|x| (x - host[2].normal_f32()).abs() < 1e-4));
+    let wait = |uniform: f32| -(1.0 - uniform).ln();
+    assert!(waits.to_vec()?.into_iter().all(|x| (x - wait(host[3].uniform_f32())).abs() < 1e-4));
+    assert!(dice.to_vec()?.iter().all(|face| (1..7).contains(face)));
+    Ok(())
+}
+
+pub fn graphs() -> Result<()> {
+    let a = sample::<i64>(&[77]);
+    let mut graph = Graph::record(&vec![a.x.clone()], |state: &mut Vec<Array<i64>>| {
+        state[0] = (state[0].slice(s![..;-1]) + 1).eval()?;
+        Ok(())
+    })?;
+    graph.replay(5)?;
+    a.check(&graph.state()?[0], "x[::-1] + 5");
+    Ok(())
+}
