@@ -5,7 +5,7 @@ mod support;
 
 use std::time::Instant;
 
-use cupric::{self as cp, Evaluate, Result, prelude::*};
+use cupric::{self as cp, Result, prelude::*, traits::Evaluate};
 use serde_json::json;
 
 const LEN: usize = 1 << 20;

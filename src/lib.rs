@@ -61,34 +61,66 @@ mod routines;
 pub mod interop;
 
 pub use cupric_macros::{Record, device, kernel, vectorize};
+#[doc(no_inline)]
 pub use half::{bf16, f16};
+#[doc(no_inline)]
 pub use ndarray::{self, NewAxis};
+#[doc(no_inline)]
 pub use num_complex::Complex;
 
-pub use array::*;
+pub use array::{
+    Array, Expr, Graph, INFER, IntoExpr, Operand, PinnedArray, ViewMut, WeakScalar, asarray, eval,
+    explain, irregular::*, scalar, ufuncs::*, views::*,
+};
 pub use device::{
-    Device, Diagnosis, Event, Extent3, Grid, Memory, Resources, Stats, Stream, doctor,
+    Device, Diagnosis, Event, Grid, Memory, Resources, Stats, Stream, doctor,
     set_kernel_cache_size, stats, synchronize,
 };
 pub use dtype::{
-    Bits, Bytes, DType, DeviceValue, Element, Float, Integer, NonBool, Number, Promote, RealNumber,
-    Record, RecordType, Storable, Str,
+    Bits, Bytes, DType, Element, Float, Integer, NonBool, Number, RealNumber, Record, RecordType,
+    Str,
 };
 pub use error::{Error, ErrorKind, Result};
-pub use kernel::*;
-pub use layout::{Axes, Axis, AxisList, AxisOrAll, Keep, Shape, SliceItem, SliceRange};
+pub use kernel::{
+    ByValue, ElementwiseKernel, Nd, RawKernel, RawModule, RawModuleBuilder, ReductionKernel, gpu,
+};
+pub use layout::{Keep, SliceItem};
 pub use plan::{Explanation, PlannedKernel};
 pub use routines::*;
 
 /// The names that nearly every program needs.
 pub mod prelude {
+    #[doc(no_inline)]
     pub use crate::{Array, Complex, Expr, Grid, Keep, Nd, NewAxis, bf16, f16, s};
+}
+
+/// What functions accept as shapes, axes, indices, lists and kernels' arguments.
+///
+/// Calling them needs none of these names. They are for your own functions that pass such an
+/// argument on. Only cupric implements them, and it may do so for more types.
+///
+/// ```
+/// use cupric::{self as cp, prelude::*, traits::AxisList};
+///
+/// fn centred(x: &Array<f64>, axes: impl AxisList) -> Expr<f64> {
+///     x - x.mean(Keep(axes))
+/// }
+/// assert_eq!(centred(&cp::asarray(&[1.0, 3.0])?, 0).to_vec()?, [-1.0, 1.0]);
+/// # Ok::<(), cp::Error>(())
+/// ```
+pub mod traits {
+    pub use crate::array::{Evaluate, GraphState, HostArray, Operands, WeakNumber};
+    pub use crate::device::Extent3;
+    pub use crate::dtype::{DeviceValue, Fits, Mask, Promote, Storable};
+    pub use crate::kernel::{Argument, Arguments, Inputs, Outputs, Readable, UfuncInput, Writable};
+    pub use crate::layout::{Axes, Axis, AxisList, AxisOrAll, Position, Shape, SliceRange};
+    pub use crate::routines::traits::*;
 }
 
 /// What the macros' output uses. It is not part of the API.
 #[doc(hidden)]
 pub mod __private {
-    pub use cupric_macros::a_function_called_here_needs_the_device_attribute;
+    pub use cupric_macros::{a_function_called_here_needs_the_device_attribute, slice_item};
 
     pub use crate::dtype::{Constant, Field, Stored, Type, record_type, stored_constant};
     pub use crate::ir::built_in::{families_with, is_built_in};
@@ -97,6 +129,7 @@ pub mod __private {
     pub use crate::kernel::launch::{Launch, View, ptx, resources, source};
     pub use crate::kernel::receivers::{Has, built_in, receiver};
     pub use crate::kernel::ufunc::{At, Choose, Chosen, Common, accumulate, map, reduce};
+    pub use crate::layout::{Selects, Signed};
 }
 
 /// Runs the manual's examples as tests.

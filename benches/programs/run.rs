@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use cupric::{self as cp, Array, Device, Graph, GraphState, Stats};
+use cupric::{self as cp, Array, Device, Graph, Stats, traits::GraphState};
 
 /// The arrays that are checked against NumPy's.
 pub type Results = cp::Result<Vec<Array<f64>>>;

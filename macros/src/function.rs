@@ -267,7 +267,7 @@ fn definition_generics(written: &Generics) -> Generics {
         .collect();
     for parameter in generics.type_params_mut() {
         parameter.bounds.extend::<[syn::TypeParamBound; 2]>([
-            parse_quote!(::cupric::DeviceValue),
+            parse_quote!(::cupric::traits::DeviceValue),
             parse_quote!('static),
         ]);
     }

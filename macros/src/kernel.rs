@@ -35,11 +35,15 @@ pub fn methods(function: &Function) -> TokenStream {
             {
                 bounds.predicates.push(syn::parse_quote!(#view: ::cupric::__private::View));
             }
-            typed.push(quote_spanned!(span=> #name: impl ::cupric::#role<'__launch, #element>));
+            typed.push(
+                quote_spanned!(span=> #name: impl ::cupric::traits::#role<'__launch, #element>),
+            );
             let launch = Ident::new("launch", Span::mixed_site().located_at(span));
             pushes.push(quote_spanned!(span=> #launch.array::<#view>(#name);));
         } else {
-            bounds.predicates.push(syn::parse_quote_spanned!(span=> #ty: ::cupric::Storable));
+            bounds
+                .predicates
+                .push(syn::parse_quote_spanned!(span=> #ty: ::cupric::traits::Storable));
             typed.push(quote!(#name: #ty));
             pushes.push(quote!(#launch.value::<#ty>(#name);));
         }
@@ -47,7 +51,7 @@ pub fn methods(function: &Function) -> TokenStream {
             fixed.push(quote!(#name: #ty));
             fixed_values.push(match ty {
                 Type::Reference(_) => quote_spanned!(span=> ::core::compile_error!("a `#[constant]` parameter is passed by value")),
-                _ => quote!((#k, <#ty as ::cupric::DeviceValue>::constant(&#name))),
+                _ => quote!((#k, <#ty as ::cupric::traits::DeviceValue>::constant(&#name))),
             });
         }
     }

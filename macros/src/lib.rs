@@ -6,6 +6,7 @@ mod function;
 mod kernel;
 mod options;
 mod record;
+mod slice;
 mod tidy;
 mod vectorize;
 
@@ -105,4 +106,11 @@ pub fn a_function_called_here_needs_the_device_attribute(path: TokenStream) -> T
         token
     });
     respanned.collect()
+}
+
+/// For `s!`, which cannot see into a range by itself.
+#[doc(hidden)]
+#[proc_macro]
+pub fn slice_item(input: TokenStream) -> TokenStream {
+    slice::item(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }

@@ -28,11 +28,11 @@ pub fn derive(mut input: DeriveInput) -> Result<TokenStream> {
 
     let fields = data.fields.iter().zip(data.fields.members()).map(|(field, member)| {
         let (ty, text) = (&field.ty, crate::body::member_name(&member));
-        let stored = quote_spanned!(ty.span()=> <#ty as ::cupric::Storable>::STORED);
+        let stored = quote_spanned!(ty.span()=> <#ty as ::cupric::traits::Storable>::STORED);
         quote!(::cupric::__private::Field { name: #text, offset: ::core::mem::offset_of!(Self, #member), stored: #stored })
     });
     for parameter in input.generics.type_params_mut() {
-        parameter.bounds.push(parse_quote!(::cupric::Storable));
+        parameter.bounds.push(parse_quote!(::cupric::traits::Storable));
     }
     let ((generics, arguments, bounds), text) = (input.generics.split_for_impl(), name.to_string());
     // Stable Rust keeps a borrow in a generic constant only if it is the whole value.
@@ -48,14 +48,14 @@ pub fn derive(mut input: DeriveInput) -> Result<TokenStream> {
                     &::cupric::__private::record_type(#text, ::core::mem::size_of::<Self>(), <Self as __CupricLayout>::FIELDS);
             }
             #[automatically_derived]
-            unsafe impl #generics ::cupric::Storable for #name #arguments #bounds {
+            unsafe impl #generics ::cupric::traits::Storable for #name #arguments #bounds {
                 const STORED: ::cupric::__private::Stored =
                     ::cupric::__private::Stored::Element(::cupric::DType::Record(<Self as __CupricLayout>::TYPE));
             }
             #[automatically_derived]
-            unsafe impl #generics ::cupric::DeviceValue for #name #arguments #bounds {
+            unsafe impl #generics ::cupric::traits::DeviceValue for #name #arguments #bounds {
                 fn device_type() -> ::cupric::__private::Type {
-                    ::core::convert::From::from(<Self as ::cupric::Storable>::STORED)
+                    ::core::convert::From::from(<Self as ::cupric::traits::Storable>::STORED)
                 }
                 fn constant(&self) -> ::cupric::__private::Constant {
                     ::cupric::__private::stored_constant(self)

@@ -18,8 +18,12 @@ pub fn methods(function: &Function) -> TokenStream {
         bounds.predicates.push(syn::parse_quote_spanned!(ty.span()=> #ty: ::cupric::Element));
         match function.generics.type_params().any(|generic| count_mentions(ty, &generic.ident) != 0)
         {
-            true => quote!(impl ::cupric::UfuncInput<Like: ::cupric::IntoExpr<Element = #ty>>),
-            false => quote!(impl ::cupric::UfuncInput<Like: ::cupric::Operand<#ty, Out = #ty>>),
+            true => {
+                quote!(impl ::cupric::traits::UfuncInput<Like: ::cupric::IntoExpr<Element = #ty>>)
+            }
+            false => {
+                quote!(impl ::cupric::traits::UfuncInput<Like: ::cupric::Operand<#ty, Out = #ty>>)
+            }
         }
     }));
 
@@ -35,9 +39,9 @@ pub fn methods(function: &Function) -> TokenStream {
         let mut all = TokenStream::new();
         for &k in sharing.iter().rev() {
             let input = format_ident!("Input{k}");
-            generics.params.push(parse_quote!(#input: ::cupric::UfuncInput));
+            generics.params.push(parse_quote!(#input: ::cupric::traits::UfuncInput));
             (types[k], all) =
-                (quote!(#input), quote!((<#input as ::cupric::UfuncInput>::Like, #all)));
+                (quote!(#input), quote!((<#input as ::cupric::traits::UfuncInput>::Like, #all)));
         }
         let common =
             quote!(<<#all as ::cupric::__private::Common>::Like as ::cupric::IntoExpr>::Element);
@@ -54,7 +58,7 @@ pub fn methods(function: &Function) -> TokenStream {
         (&function.result, function.instance(), function.item.sig.unsafety);
     // Spelled out for a generic function, so that its result has methods before inference ends.
     let exprs = if function.generics.type_params().next().is_none() {
-        quote_spanned!(result.span()=> <#result as ::cupric::Outputs>::Exprs)
+        quote_spanned!(result.span()=> <#result as ::cupric::traits::Outputs>::Exprs)
     } else {
         let mut expr_of = |ty: &syn::Type| {
             bounds.predicates.push(parse_quote!(#ty: ::cupric::Element));
@@ -77,7 +81,7 @@ pub fn methods(function: &Function) -> TokenStream {
             #[doc = #docs]
             #[track_caller]
             pub #unsafety fn #method<#generics>(#(#names: #types),*) -> #exprs #bounds {
-                let arguments = ::std::vec![#(::cupric::UfuncInput::erase_input(#names)),*];
+                let arguments = ::std::vec![#(::cupric::traits::UfuncInput::erase_input(#names)),*];
                 unsafe { #apply(#title, arguments, #is_outer) }
             }
         }
@@ -116,17 +120,20 @@ fn folds(function: &Function) -> TokenStream {
     bounds.predicates.push(syn::parse_quote_spanned!(ty.span()=> #ty: ::cupric::Element));
     let mut type_names = function.generics.type_params().map(|generic| &generic.ident);
     let input = match type_names.find(|generic| count_mentions(ty, generic) != 0) {
-        None => quote!(impl ::cupric::UfuncInput<Like: ::cupric::Operand<#ty, Out = #ty>>),
+        None => quote!(impl ::cupric::traits::UfuncInput<Like: ::cupric::Operand<#ty, Out = #ty>>),
         Some(generic)
             if !function.options.types.is_empty() && *generic == quote!(#ty).to_string() =>
         {
-            let element =
-                quote!(<<Input0 as ::cupric::UfuncInput>::Like as ::cupric::IntoExpr>::Element);
-            generics.params.push(parse_quote!(Input0: ::cupric::UfuncInput));
+            let element = quote!(
+                <<Input0 as ::cupric::traits::UfuncInput>::Like as ::cupric::IntoExpr>::Element
+            );
+            generics.params.push(parse_quote!(Input0: ::cupric::traits::UfuncInput));
             bounds.predicates.push(parse_quote!(#name: ::cupric::__private::Choose<#element, Choice: ::cupric::__private::Chosen<Number = #ty>>));
             quote!(Input0)
         }
-        Some(_) => quote!(impl ::cupric::UfuncInput<Like: ::cupric::IntoExpr<Element = #ty>>),
+        Some(_) => {
+            quote!(impl ::cupric::traits::UfuncInput<Like: ::cupric::IntoExpr<Element = #ty>>)
+        }
     };
 
     let (instance, unsafety, generics) =
@@ -137,8 +144,8 @@ fn folds(function: &Function) -> TokenStream {
         quote! {
             #[doc = #docs]
             #[track_caller]
-            pub #unsafety fn #method<#generics>(x: #input, along: impl ::cupric::#axes) -> ::cupric::Expr<#ty> #bounds {
-                let x = ::cupric::UfuncInput::erase_input(x);
+            pub #unsafety fn #method<#generics>(x: #input, along: impl ::cupric::traits::#axes) -> ::cupric::Expr<#ty> #bounds {
+                let x = ::cupric::traits::UfuncInput::erase_input(x);
                 unsafe { ::cupric::__private::#method::<#instance, #ty>(#title, x, along, #reorderable) }
             }
         }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Array, Erased, Expr, IntoExpr, Operand};
-use crate::dtype::Element;
+use crate::dtype::{Element, Fits, Mask};
 use crate::error::{Call, Result};
 use crate::exec;
 use crate::graph::{self, Term};
@@ -28,6 +28,7 @@ pub struct ViewMut<'a, T: Element> {
     pub(crate) slice: Result<Layout>,
 }
 
+/// # Writing
 impl<T: Element> Array<T> {
     /// Writes a value, which broadcasts, to the part that [`s!`](crate::s) selects.
     ///
@@ -48,13 +49,17 @@ impl<T: Element> Array<T> {
     pub fn assign(
         &mut self,
         items: impl AsRef<[SliceItem]>,
-        value: impl Operand<T, Out = T>,
+        value: impl Operand<T, Out: Fits<T>>,
     ) -> Result<()> {
         let slice = Layout::contiguous(self.shape()).sliced(items.as_ref());
         ViewMut { array: self, slice }.write("assign", value.erase())
     }
 
-    /// Writes a value wherever a mask is true. Both broadcast to the array's shape.
+    /// Writes a value wherever a mask is true. Both broadcast to the array's shape, as in NumPy's
+    /// `copyto(a, value, where=mask)`, so a mask of one axis picks columns of a matrix.
+    ///
+    /// For NumPy's `a[mask] = values`, where there is one value for each true element, or the mask
+    /// picks rows, use [`place`](Self::place).
     ///
     /// ```
     /// let mut u = cupric::asarray(&[-1.0, 2.0, -3.0])?;
@@ -65,8 +70,8 @@ impl<T: Element> Array<T> {
     #[track_caller]
     pub fn assign_where(
         &mut self,
-        mask: impl IntoExpr<Element = bool>,
-        value: impl Operand<T, Out = T>,
+        mask: impl IntoExpr<Element: Mask>,
+        value: impl Operand<T, Out: Fits<T>>,
     ) -> Result<()> {
         self.view_all().assign_where(mask, value)
     }
@@ -97,7 +102,7 @@ impl<T: Element> ViewMut<'_, T> {
 
     /// Writes a value to the whole view. See [`Array::assign`].
     #[track_caller]
-    pub fn assign(&mut self, value: impl Operand<T, Out = T>) -> Result<()> {
+    pub fn assign(&mut self, value: impl Operand<T, Out: Fits<T>>) -> Result<()> {
         self.write("assign", value.erase())
     }
 
@@ -105,8 +110,8 @@ impl<T: Element> ViewMut<'_, T> {
     #[track_caller]
     pub fn assign_where(
         &mut self,
-        mask: impl IntoExpr<Element = bool>,
-        value: impl Operand<T, Out = T>,
+        mask: impl IntoExpr<Element: Mask>,
+        value: impl Operand<T, Out: Fits<T>>,
     ) -> Result<()> {
         let merged = || {
             let fit = |node| graph::broadcast_for_assignment(node, self.shape()?);

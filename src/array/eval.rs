@@ -60,6 +60,15 @@ fn roots(expressions: &(impl Evaluate + ?Sized)) -> Result<SmallVec<[NodeRef; 2]
     Ok(roots.0)
 }
 
+/// # Evaluating
+impl<T: Element> Array<T> {
+    /// A clone, since an array has its values already. So `eval` works on any operation's result.
+    pub fn eval(&self) -> Result<Self> {
+        Ok(self.clone())
+    }
+}
+
+/// # Evaluating
 impl<T: Element> Expr<T> {
     /// Computes the values. On a GPU this returns once the kernels are queued.
     #[track_caller]

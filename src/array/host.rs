@@ -1,6 +1,6 @@
 //! To and from the host's slices, vectors and ndarrays.
 
-use ndarray::{ArrayBase, ArrayD, ArrayRef, ArrayViewD, Data, Dimension, aview1};
+use ndarray::{ArrayBase, ArrayD, ArrayRef, ArrayViewD, Data, Dimension, aview1, aview2};
 
 use super::{Array, Expr};
 use crate::device::Device;
@@ -9,10 +9,12 @@ use crate::error::{Call, Result, bail, error};
 use crate::layout::{Layout, Shape, Tuple, check_shape};
 use crate::{exec, graph::NodeRef};
 
-/// Data that [`asarray`] takes: an ndarray, a slice, an array or a `Vec`, or a reference to one.
+/// Data that [`asarray`] takes: an ndarray; a slice, an array or a `Vec` of elements or of rows
+/// `[T; M]`; or a reference to one of those.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be uploaded as an array",
-    note = "pass an ndarray, slice, array or `Vec` of bool, integers, floats or complex numbers"
+    note = "pass an ndarray, slice, array or `Vec` of bool, integers, floats or complex numbers",
+    note = "convert each `usize` with `as i64`, and give nested data a shape with `Array::from_slice`"
 )]
 pub trait HostArray: sealed::Viewed {}
 
@@ -25,6 +27,7 @@ mod sealed {
 
 macro_rules! host_arrays {
     ($([$($generics:tt)*] $type:ty => |$this:ident| $view:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
         impl<T: Element, $($generics)*> HostArray for $type {}
         impl<T: Element, $($generics)*> sealed::Viewed for $type {
             type Element = T;
@@ -43,6 +46,9 @@ host_arrays! {
     [] [T] => |slice| aview1(slice);
     [] Vec<T> => |vector| aview1(vector);
     [const N: usize] [T; N] => |array| aview1(array);
+    [const M: usize] [[T; M]] => |rows| aview2(rows);
+    [const M: usize] Vec<[T; M]> => |rows| aview2(rows);
+    [const M: usize, const N: usize] [[T; M]; N] => |rows| aview2(rows);
     [H: HostArray<Element = T> + ?Sized] &H => |host| H::host_view(host);
 }
 
@@ -53,7 +59,7 @@ host_arrays! {
 ///
 /// let host = ndarray::array![[1, 2, 3], [4, 5, 6]];
 /// assert_eq!(cp::asarray(&host.t())?.to_vec()?, [1, 4, 2, 5, 3, 6]);
-/// assert_eq!(cp::asarray(&[0.5f32, 1.5])?.shape(), [2]);
+/// assert_eq!(cp::asarray(&[[0.5f32, 1.5, 2.5], [0.0, 1.0, 2.0]])?.shape(), [2, 3]);
 /// # Ok::<(), cp::Error>(())
 /// ```
 #[track_caller]
@@ -82,6 +88,7 @@ fn upload_view<T: Element>(mut view: ArrayViewD<'_, T>) -> Result<NodeRef> {
     exec::upload(dense, layout.broadcast(&shape)?)
 }
 
+/// # Uploading
 impl<T: Element> Array<T> {
     /// Uploads elements, given in row-major order, as an array of this shape.
     ///
@@ -115,6 +122,7 @@ impl<T: Element> Array<T> {
 
 macro_rules! downloads {
     ($($type:ident: |$this:ident| $node:expr;)*) => {$(
+        /// # Downloading
         impl<T: Element> $type<T> {
             /// Downloads the elements, in row-major order. It waits for them to be computed.
             #[track_caller]

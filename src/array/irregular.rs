@@ -39,6 +39,8 @@ fn bessel(helper: &'static Helper, order: NodeRef, x: NodeRef) -> Result<NodeRef
 }
 
 operations! {
+    //! Parts of floats, and other irregular ufuncs
+
     /// Splits `x` into `mantissa * 2^exponent`, with the mantissa's size in `[0.5, 1)`. Zero,
     /// infinity and NaN are their own mantissa, with exponent 0.
     ///

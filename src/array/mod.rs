@@ -3,14 +3,15 @@
 mod assign;
 mod eval;
 mod host;
-mod irregular;
+pub(crate) mod irregular;
+mod mistakes;
 mod operand;
 mod operators;
 mod pinned;
 mod print;
 mod replay;
-mod ufuncs;
-mod views;
+pub(crate) mod ufuncs;
+pub(crate) mod views;
 
 use std::marker::PhantomData;
 
@@ -22,18 +23,17 @@ use crate::graph::NodeRef;
 pub use assign::ViewMut;
 pub use eval::{Evaluate, eval, explain};
 pub use host::{HostArray, asarray};
-pub use irregular::*;
 pub(crate) use operand::Erased;
-pub use operand::{IntoExpr, Operand, Operands, Weak, WeakNumber, scalar};
+pub use operand::{IntoExpr, Operand, Operands, WeakNumber, WeakScalar, scalar};
 pub use pinned::PinnedArray;
 pub use replay::{Graph, GraphState};
-pub use ufuncs::*;
 pub use views::*;
 
 /// Elements on a device, in any number of axes.
 ///
 /// An array is a value: cloning is cheap, and a write never changes another array or an expression
-/// built earlier. Operations on it give an [`Expr`].
+/// built earlier. Operations on it give an [`Expr`]. `+=` and its kin panic on shapes that do not
+/// fit, and [`assign`](Self::assign) is the form that returns an error.
 ///
 /// ```
 /// use cupric::{self as cp, prelude::*};
@@ -55,6 +55,12 @@ pub struct Array<T: Element> {
 ///
 /// A mistake in building one, such as shapes that do not broadcast, rides inside it and is
 /// reported when it is evaluated, with the line that made it.
+///
+/// - To keep or write to its values, make it an [`Array`] with [`eval`](Self::eval). An expression
+///   keeps no result, so in a loop evaluate once for each step: `u = (&u + du).eval()?`.
+/// - Its methods consume it. To use it again, call the free function on a reference, as in
+///   `&e / cp::sum(&e, -1)`, or clone it, which copies a pointer. Either way, one evaluation
+///   shares the work.
 ///
 /// ```
 /// use cupric::{self as cp, prelude::*};
@@ -162,14 +168,14 @@ impl<T: Element> From<&Array<T>> for Expr<T> {
 }
 
 /// Declares an operation once, as a method of `Expr`, a method of `Array` and a free function.
-/// Its body sees the array as the `Expr` named `$this`.
+/// Its body sees the array as the `Expr` named `$this`. A first `//!` line heads the methods' docs.
 macro_rules! operations {
-    ($(
+    ($(#![doc = $title:literal])? $(
         $(#[$doc:meta])*
         fn $name:ident $(<$($generic:ident),*>)? ($this:ident $(, $argument:ident: $type:ty)*) -> $result:ty
         $(where [$($bounds:tt)*])? $body:block
     )*) => {
-        $crate::array::methods! {$(
+        $crate::array::methods! {$(#![doc = $title])? $(
             $(#[$doc])* fn $name $(<$($generic),*>)? ($this $(, $argument: $type)*) -> $result
             $(where [$($bounds)*])? $body
         )*}
@@ -191,11 +197,12 @@ macro_rules! operations {
 
 /// [`operations`] without the free function.
 macro_rules! methods {
-    ($(
+    ($(#![doc = $title:literal])? $(
         $(#[$doc:meta])*
         fn $name:ident $(<$($generic:ident),*>)? ($this:ident $(, $argument:ident: $type:ty)*) -> $result:ty
         $(where [$($bounds:tt)*])? $body:block
     )*) => {
+        $(#[doc = concat!("#", $title)])?
         #[allow(clippy::should_implement_trait, reason = "the names are NumPy's")]
         impl<T: Element> Expr<T> {$(
             $(#[$doc])*
@@ -208,6 +215,7 @@ macro_rules! methods {
             }
         )*}
 
+        $(#[doc = concat!("#", $title)])?
         impl<T: Element> Array<T> {$(
             $(#[$doc])*
             #[track_caller]

@@ -4,7 +4,9 @@ use half::{bf16, f16};
 use num_complex::Complex;
 
 use super::{Array, Expr};
-use crate::dtype::{Bits, Element, Float, Number, Promote, Scalar, Value, to_bytes, with_numbers};
+use crate::dtype::{
+    Bits, Element, Float, Number, Promote, Scalar, Seal, Value, to_bytes, with_numbers,
+};
 use crate::error::Result;
 use crate::exec;
 use crate::graph::Term;
@@ -26,7 +28,7 @@ pub struct Erased(pub(crate) Result<Term>);
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an array, an expression or a scalar",
-    note = "upload host data with `cupric::asarray`, unwrap a `Result` with `?`, and write `&*a` for a `&mut Array`"
+    note = "if it is a `Result`, add `?`; if a `&mut Array`, write `&*a`; if host data, upload it with `cupric::asarray`"
 )]
 pub trait IntoExpr: Sized {
     /// The type of its elements.
@@ -56,8 +58,8 @@ pub trait IntoExpr: Sized {
 /// So a literal always has just one type to become. Any other scalar goes through [`scalar`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used with an array of `{T}`",
-    note = "wrap a scalar of another type as `cupric::scalar(x)`",
-    note = "upload host data with `cupric::asarray`, unwrap a `Result` with `?`, and write `&*a` for a `&mut Array`"
+    note = "if it is a number, wrap it as `cupric::scalar(x)`",
+    note = "if it is a `Result`, add `?`; if a `&mut Array`, write `&*a`; if host data, upload it with `cupric::asarray`"
 )]
 pub trait Operand<T: Element>: IntoExpr {
     /// The type that both are promoted to.
@@ -65,24 +67,25 @@ pub trait Operand<T: Element>: IntoExpr {
     /// The same, for functions that compute in a float type.
     #[doc(hidden)]
     type ForInexact: Element;
+    #[doc(hidden)]
+    const SEAL: Seal;
 }
 
 /// Two things that a free function can take together: an array or expression and its [`Operand`]
 /// in either order, or two scalars of one type.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used with `{B}`",
-    note = "wrap a scalar of another type as `cupric::scalar(x)`"
+    note = "if one is a number, wrap it as `cupric::scalar(x)`"
 )]
-pub trait Operands<B: IntoExpr>: IntoExpr + Seal<B> {
+pub trait Operands<B: IntoExpr>: IntoExpr {
     /// The type that both are promoted to.
     type Out: Element;
     /// The same, for functions that compute in a float type.
     #[doc(hidden)]
     type ForInexact: Element;
+    #[doc(hidden)]
+    const SEAL: Seal;
 }
-
-pub trait Seal<B> {}
-impl<A: IntoExpr, B: IntoExpr> Seal<B> for A {}
 
 /// An [`IntoExpr`] that is not a scalar.
 pub trait ArrayLike: IntoExpr {}
@@ -104,6 +107,7 @@ macro_rules! arrays {
         impl<T: Promote<U>, U: Element> Operand<T> for $type {
             type Out = T::Out;
             type ForInexact = T::ForInexact;
+            const SEAL: Seal = Seal;
         }
     )*};
 }
@@ -134,6 +138,7 @@ macro_rules! scalars {
         impl<$($generics)*> Operand<$element> for $scalar {
             type Out = $result;
             type ForInexact = $result;
+            const SEAL: Seal = Seal;
         }
     )*};
 }
@@ -149,12 +154,13 @@ scalars! {
     [] f32, Complex<f32> => Complex<f32>;
     [] i32, Complex<f64> => Complex<f64>;
     [] f64, Complex<f64> => Complex<f64>;
-    [S: WeakNumber, T: Number] Weak<S>, T => S::With<T>;
+    [S: WeakNumber, T: Number] WeakScalar<S>, T => S::With<T>;
 }
 
 impl<A: ArrayLike, B: Operand<A::Element>> Operands<B> for A {
     type Out = B::Out;
     type ForInexact = B::ForInexact;
+    const SEAL: Seal = Seal;
 }
 
 macro_rules! scalar_first {
@@ -165,6 +171,7 @@ macro_rules! scalar_first {
         impl Operands<$type> for $type {
             type Out = $type;
             type ForInexact = $type;
+            const SEAL: Seal = Seal;
         }
     )*};
     (@beside [$($generics:tt)*] $type:ty) => {
@@ -176,22 +183,24 @@ macro_rules! scalar_first {
         {
             type Out = <$type as Operand<B::Element>>::Out;
             type ForInexact = <$type as Operand<B::Element>>::ForInexact;
+            const SEAL: Seal = Seal;
         }
     };
 }
 with_numbers!(scalar_first);
-scalar_first!(@beside [S: WeakNumber] Weak<S>);
+scalar_first!(@beside [S: WeakNumber] WeakScalar<S>);
 
 #[doc(hidden)]
 #[diagnostic::do_not_recommend]
-impl<S: WeakNumber> Operands<Weak<S>> for Weak<S> {
+impl<S: WeakNumber> Operands<WeakScalar<S>> for WeakScalar<S> {
     type Out = S::Alone;
     type ForInexact = S::Alone;
+    const SEAL: Seal = Seal;
 }
 
 /// A scalar that takes on the type of the array beside it. See [`scalar`].
 #[derive(Clone, Copy, Debug)]
-pub struct Weak<S>(S);
+pub struct WeakScalar<S>(S);
 
 /// Lets a number of any type be an operand, as a Python number is in NumPy: it widens the result
 /// only from integer to float or from real to complex. An integer that the array's type cannot
@@ -206,8 +215,8 @@ pub struct Weak<S>(S);
 /// assert_eq!(b.to_vec()?, [0.25, 0.5]);
 /// # Ok::<(), cp::Error>(())
 /// ```
-pub fn scalar<S: WeakNumber>(value: S) -> Weak<S> {
-    Weak(value)
+pub fn scalar<S: WeakNumber>(value: S) -> WeakScalar<S> {
+    WeakScalar(value)
 }
 
 /// A type that [`scalar`] takes: any element type, `usize` or `isize`.
@@ -252,7 +261,7 @@ impl<F: Float> WeakNumber for F {
     }
 }
 
-impl<S: WeakNumber> IntoExpr for Weak<S> {
+impl<S: WeakNumber> IntoExpr for WeakScalar<S> {
     type Element = S::Alone;
 
     fn erase(self) -> Erased {

@@ -3,8 +3,8 @@
 use std::ops;
 
 use super::ufuncs::{self, apply};
-use super::{Array, Expr, IntoExpr, Operand, ViewMut, Weak, WeakNumber};
-use crate::dtype::{Bits, Element, NonBool, Number, RealNumber, with_numbers};
+use super::{Array, Expr, IntoExpr, Operand, ViewMut, WeakNumber, WeakScalar};
+use crate::dtype::{Bits, Element, Fits, NonBool, Number, RealNumber, with_numbers};
 use crate::error::Result;
 use crate::layout::SliceItem;
 
@@ -49,7 +49,6 @@ macro_rules! scalar_first {
     ($array:ty, [$($generics:tt)*] $scalar:ty,
         $trait:ident $method:ident $function:ident $family:ident $rule:ident) => {
         #[doc(hidden)]
-        #[diagnostic::do_not_recommend]
         impl<T: Element, $($generics)*> ops::$trait<$array> for $scalar
         where
             $scalar: Operand<T, Out: $family>,
@@ -72,7 +71,7 @@ macro_rules! compound {
         /// Where `assign` would return an error, such as for shapes that do not broadcast.
         impl<T: Element, B> ops::$assign_trait<B> for $target
         where
-            Expr<T>: ops::$trait<B, Output = Expr<T>>,
+            Expr<T>: ops::$trait<B, Output: IntoExpr<Element: Fits<T>>>,
         {
             #[track_caller]
             fn $assign(&mut self, b: B) {
@@ -87,12 +86,13 @@ macro_rules! compound {
 
 macro_rules! on_slices {
     ($($name:ident $trait:ident $method:ident $sign:literal;)*) => {
+        /// # Updating a slice
         impl<T: Element> Array<T> {$(
             #[doc = concat!("NumPy's `a[slice] ", $sign, "= value`. See [`assign`](Self::assign).")]
             #[track_caller]
             pub fn $name<B>(&mut self, items: impl AsRef<[SliceItem]>, value: B) -> Result<()>
             where
-                Expr<T>: ops::$trait<B, Output = Expr<T>>,
+                Expr<T>: ops::$trait<B, Output: IntoExpr<Element: Fits<T>>>,
             {
                 let mut view = self.slice_mut(items);
                 let value = ops::$trait::$method(Expr::from(&view), value);
@@ -113,7 +113,7 @@ macro_rules! binary {
     ($($trait:ident $method:ident $assign_trait:ident $assign:ident
         => $function:ident ($family:ident -> $rule:ident);)*) => {$(
         for_arrays!(array_first $trait $method $function $family $rule);
-        for_arrays!(scalar_first [S: WeakNumber] Weak<S>, $trait $method $function $family $rule);
+        for_arrays!(scalar_first [S: WeakNumber] WeakScalar<S>, $trait $method $function $family $rule);
         compound!(Array<T>, $trait $method $assign_trait $assign);
         compound!(ViewMut<'_, T>, $trait $method $assign_trait $assign);
     )*};

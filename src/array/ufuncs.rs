@@ -1,7 +1,7 @@
 //! The methods and free functions of the op table, with `where_` and `cast`.
 
 use super::{Array, Expr, IntoExpr, Operand, Operands, methods, operations};
-use crate::dtype::{Bits, DType, Element, NonBool, Number, RealNumber, Record};
+use crate::dtype::{Bits, DType, Element, Mask, NonBool, Number, RealNumber, Record};
 use crate::graph;
 use crate::ir::Op;
 
@@ -57,7 +57,10 @@ macro_rules! ufuncs {
             ($family:ident: $working:ident -> $result:ident) $_d:tt $_e:tt $_f:tt
         )*}
     ) => {
-        operations! {$(
+        operations! {
+            //! Elementwise functions of one array
+
+        $(
             $(#[$unary_doc])*
             fn $unary(x) -> Expr<apply!($unary_result, T)> where [T: $unary_family] {
                 let types = (<apply!($unary_working, T)>::DTYPE, <apply!($unary_result, T)>::DTYPE);
@@ -65,7 +68,10 @@ macro_rules! ufuncs {
             }
         )*}
 
-        methods! {$(
+        methods! {
+            //! Elementwise functions of two arrays
+
+        $(
             $(#[$doc])*
             fn $name<B>(a, b: B) -> Expr<apply!($result, promoted!($working, B))>
             where [B: Operand<T>, promoted!($working, B): $family] {
@@ -103,7 +109,7 @@ crate::__op_table!(ufuncs);
 #[doc(alias = "where")]
 #[track_caller]
 pub fn where_<A: Operands<B>, B: IntoExpr>(
-    mask: impl IntoExpr<Element = bool>,
+    mask: impl IntoExpr<Element: Mask>,
     a: A,
     b: B,
 ) -> Expr<A::Out> {
@@ -127,9 +133,11 @@ pub fn cast<U: Number>(x: impl IntoExpr<Element: Number>) -> Expr<U> {
 }
 
 methods! {
+    //! Choosing and converting
+
     /// `a` where this mask is true, and `b` elsewhere. See [`where_`](fn@where_).
     fn where_<A, B>(mask, a: A, b: B) -> Expr<A::Out>
-    where [Expr<T>: IntoExpr<Element = bool>, A: Operands<B>, B: IntoExpr] {
+    where [T: Mask, A: Operands<B>, B: IntoExpr] {
         where_(mask, a, b)
     }
 

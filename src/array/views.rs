@@ -38,6 +38,8 @@ fn infer(shape: &[usize], from: &[usize]) -> Result<Dims> {
 }
 
 operations! {
+    //! Views
+
     /// The part that [`s!`](crate::s) selects.
     fn slice(x, items: impl AsRef<[SliceItem]>) -> Expr<T> {
         Expr::build("slice", || graph::view(&x.node?, |layout| layout.sliced(items.as_ref())))
@@ -60,7 +62,16 @@ operations! {
     }
 
     /// The same elements in the same row-major order, in another shape. One length may be
-    /// [`INFER`].
+    /// [`INFER`], which is NumPy's `-1`.
+    ///
+    /// ```
+    /// use cupric::{self as cp, prelude::*};
+    ///
+    /// let a = cp::arange(0i64, 6, 1).reshape([cp::INFER, 3]).eval()?;
+    /// assert_eq!(a.t().to_string(), "[[0 3]\n [1 4]\n [2 5]]");
+    /// assert_eq!(a.slice(s![.., 1]).to_vec()?, [1, 4]);
+    /// # Ok::<(), cp::Error>(())
+    /// ```
     fn reshape(x, shape: impl Shape) -> Expr<T> {
         Expr::build("reshape", || {
             let node = x.node?;
@@ -69,9 +80,13 @@ operations! {
     }
 
     /// The elements in row-major order, along one axis.
-    #[doc(alias = "flatten")]
     fn ravel(x) -> Expr<T> {
         Expr::new(x.node.map(|node| graph::ravel(&node)))
+    }
+
+    /// The same as [`ravel`](fn@ravel): no write to either result can reach the original.
+    fn flatten(x) -> Expr<T> {
+        x.ravel()
     }
 
     /// Repeats the elements to fill a shape, by NumPy's broadcasting rule.

@@ -11,6 +11,9 @@ use super::{DType, Storable};
 /// Keeps a public trait from being implemented outside the crate.
 pub trait Sealed {}
 
+/// No other crate can name it, so a trait that has a constant of this type is sealed even for records.
+pub struct Seal;
+
 /// A type that an [`Array`](crate::Array) can hold.
 #[diagnostic::on_unimplemented(
     message = "an array cannot hold `{Self}`",
@@ -38,21 +41,31 @@ pub trait Number: Element + Debug + PartialEq + Default + Display + bytemuck::No
     /// The result of mixing with a weak integer: `i64` for `bool`, or `Self`.
     type WithInteger: Number;
     /// The result of mixing with a weak complex number.
-    type WithComplex: Number;
+    type WithComplex: NonBool
+        + Number<
+            Inexact = Self::WithComplex,
+            Quotient = Self::WithComplex,
+            Counted = Self::WithComplex,
+            Total = Self::WithComplex,
+            WithInteger = Self::WithComplex,
+            WithComplex = Self::WithComplex,
+            Real: Float,
+        >;
+    #[doc(hidden)]
+    const SEAL: Seal;
 }
 
 /// A numeric type other than `bool`: one that can be negated and subtracted.
 #[diagnostic::on_unimplemented(
     message = "this operation needs a number, and `{Self}` is not one",
-    note = "for masks use `!`, `&`, `|` and `^`, or convert with `.cast::<i32>()`",
-    note = "`usize` is not an element type: write `n as i64`"
+    note = "for masks use `!`, `&`, `|` and `^`, or convert with `.cast::<i32>()`"
 )]
 pub trait NonBool: Number {}
 
 /// A numeric type other than the complex ones.
 #[diagnostic::on_unimplemented(
     message = "this operation needs a real type, and `{Self}` is not one",
-    note = "take `.real()`, `.imag()` or `.abs()` of a complex array first"
+    note = "for a `usize`, write `n as i64`; for a complex array, take `.real()`, `.imag()` or `.abs()`"
 )]
 pub trait RealNumber: Number {}
 
@@ -70,15 +83,27 @@ pub trait Bits: RealNumber {}
 )]
 pub trait Integer: Bits + NonBool {}
 
+/// `bool`: the element type of an array that selects.
+#[diagnostic::on_unimplemented(
+    message = "a mask must be an array of `bool`, not of `{Self}`",
+    note = "compare to get a mask, as in `a.gt(0.0)` or `a.not_equal(0)`; select by integers with `take` or `at`"
+)]
+pub trait Mask: Number {}
+
+#[diagnostic::do_not_recommend]
+impl Mask for bool {}
+
 /// `f16`, `bf16`, `f32` or `f64`: the bound for code that is generic over precision.
 ///
-/// Constants enter such code through [`scalar`](crate::scalar).
+/// Integer literals work in such code, and other constants enter through [`scalar`](crate::scalar).
+/// Where the compiler cannot tell that a result is `T`, as for the size of a complex number, say so
+/// with `.cast::<T>()`, which then costs nothing.
 ///
 /// ```
 /// use cupric::{self as cp, prelude::*};
 ///
 /// fn sigmoid<T: cp::Float>(x: &Array<T>) -> Expr<T> {
-///     cp::scalar(1) / ((-x).exp() + cp::scalar(1))
+///     cp::scalar(1.0) / ((-x).exp() + 1)
 /// }
 /// assert_eq!(sigmoid(&cp::asarray(&[0.0f32])?).item()?, 0.5);
 /// # Ok::<(), cp::Error>(())
@@ -136,6 +161,7 @@ macro_rules! numbers {
             type Total = $total;
             type WithInteger = $with_integer;
             type WithComplex = $with_complex;
+            const SEAL: Seal = Seal;
         }
         $(impl $family for $type {})*
     )*};

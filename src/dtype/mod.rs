@@ -14,9 +14,9 @@ use std::str::FromStr;
 use crate::error::{Error, error};
 
 pub use device_value::{Constant, DeviceValue, Type, stored_constant};
-pub use element::{Bits, Element, Float, Integer, NonBool, Number, RealNumber};
-pub(crate) use element::{Sealed, with_numbers};
-pub use promotion::{Lookup, Promote};
+pub use element::{Bits, Element, Float, Integer, Mask, NonBool, Number, RealNumber};
+pub(crate) use element::{Seal, Sealed, with_numbers};
+pub use promotion::{Fits, Lookup, Promote};
 pub use record::{Field, Record, RecordType, record_type};
 pub(crate) use scalar::{Scalar, Value};
 pub use stored::{Storable, Stored};

@@ -1,6 +1,6 @@
 //! NumPy 2's promotion: one rule on [`DType`]s, from which the type-level table is computed.
 
-use super::{DType, Element, Kind, Number, with_numbers};
+use super::{DType, Element, Kind, Number, Seal, with_numbers};
 
 impl DType {
     /// NumPy's `can_cast(self, target, "safe")`.
@@ -58,11 +58,30 @@ pub trait Promote<Other: Element>: Element {
     /// `u8` that is `f16`, which does not hold their `Out`.
     #[doc(hidden)]
     type ForInexact: Element;
+    #[doc(hidden)]
+    const SEAL: Seal;
 }
 
 impl<T: Element> Promote<T> for T {
     type Out = T;
     type ForInexact = T;
+    const SEAL: Seal = Seal;
+}
+
+/// A promoted type that can be written to an array of `T` with no loss, which is `T` alone.
+#[diagnostic::on_unimplemented(
+    message = "this gives `{Self}`, which an array of `{T}` cannot hold without loss",
+    label = "writes never narrow",
+    note = "convert the value with `.cast::<{T}>()`"
+)]
+pub trait Fits<T>: Element {
+    #[doc(hidden)]
+    const SEAL: Seal;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Element> Fits<T> for T {
+    const SEAL: Seal = Seal;
 }
 
 macro_rules! mixed_pairs {
@@ -81,6 +100,7 @@ macro_rules! mixed_pairs {
             type Out = <() as Lookup<{ DType::$a.promote(DType::$b).position() }>>::Number;
             type ForInexact =
                 <() as Lookup<{ DType::$a.promote_to_inexact(DType::$b).position() }>>::Number;
+            const SEAL: Seal = Seal;
         }
     };
 }

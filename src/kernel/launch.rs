@@ -50,7 +50,7 @@ pub trait Readable<'a, T>: Argument<'a> + sealed::Sealed<T> {}
 /// What a `#[kernel]` takes for a `&mut [T]` or `&mut Nd<T, N>`: a `&mut` [`Array`] or a [`ViewMut`].
 #[diagnostic::on_unimplemented(
     message = "the kernel writes an array of `{T}` here, and `{Self}` is not one",
-    note = "pass `&mut array` or `array.slice_mut(..)`"
+    note = "pass `&mut array` or `array.slice_mut(..)`; an `Expr` needs `.eval()?` first"
 )]
 pub trait Writable<'a, T>: Argument<'a> + sealed::Sealed<T> {}
 

@@ -58,7 +58,7 @@ impl RawKernel {
     }
 
     /// Checks the arguments against the kernel's parameters, and queues it on a grid. See
-    /// [`Argument`](crate::Argument) for what can be passed.
+    /// [`Argument`](crate::traits::Argument) for what can be passed.
     ///
     /// # Safety
     /// The kernel must stay within its arrays, write only to those passed mutably, and have no data

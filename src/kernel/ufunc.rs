@@ -7,7 +7,7 @@ use ndarray::{ArrayBase, ArrayRef, Data, Dimension};
 use super::elementwise::{Outputs, Produced};
 use super::facts::Define;
 use super::translations::Translations;
-use crate::array::{Array, Erased, Expr, IntoExpr, Operand, Weak, WeakNumber, asarray};
+use crate::array::{Array, Erased, Expr, IntoExpr, Operand, WeakNumber, WeakScalar, asarray};
 use crate::codegen::translate_ufunc;
 use crate::dtype::{DType, Element, Lookup, Number};
 use crate::error::{Call, Result, bail};
@@ -45,7 +45,7 @@ macro_rules! inputs {
 
 inputs! {
     [T: Element] T => T, |scalar| scalar.erase();
-    [S: WeakNumber] Weak<S> => Self, |scalar| scalar.erase();
+    [S: WeakNumber] WeakScalar<S> => Self, |scalar| scalar.erase();
     [T: Element] Array<T> => Expr<T>, |array| array.erase();
     [T: Element] &Array<T> => Expr<T>, |array| array.erase();
     [T: Element] Expr<T> => Self, |expr| expr.erase();
@@ -97,9 +97,9 @@ macro_rules! joins {
 joins! {
     [T: Element, B: Operand<T>] Expr<T>, B => Expr<B::Out>;
     [S: Number + Operand<T>, T: Element] S, Expr<T> => Expr<S::Out>;
-    [S: WeakNumber, T: Element] Weak<S>, Expr<T> => Expr<<Self as Operand<T>>::Out> where [Self: Operand<T>];
+    [S: WeakNumber, T: Element] WeakScalar<S>, Expr<T> => Expr<<Self as Operand<T>>::Out> where [Self: Operand<T>];
     [S: Number] S, S => S;
-    [S: WeakNumber] Weak<S>, Weak<S> => Self;
+    [S: WeakNumber] WeakScalar<S>, WeakScalar<S> => Self;
 }
 
 /// What a ufunc with a list of types makes of an input of type `T`.

@@ -2,8 +2,7 @@
 
 use std::ops::RangeFull;
 
-use super::slice::Position;
-use super::{Dims, Tuple};
+use super::{Dims, Position, Tuple};
 use crate::error::{Result, bail};
 
 /// Keeps reduced axes, with length 1, so that the result broadcasts against its input.

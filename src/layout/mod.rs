@@ -4,6 +4,7 @@ mod axes;
 mod compose;
 mod nest;
 mod overlap;
+mod position;
 mod rearrange;
 mod shape;
 mod slice;
@@ -15,9 +16,10 @@ use crate::error::{Result, bail};
 pub(crate) use axes::AxisSet;
 pub use axes::{Axes, Axis, AxisList, AxisOrAll, Keep};
 pub(crate) use nest::LoopNest;
+pub use position::{Position, Signed};
 pub use shape::Shape;
 pub(crate) use shape::{Dims, Tuple, broadcast_shapes, check_shape};
-pub use slice::{SliceItem, SliceRange};
+pub use slice::{Selects, SliceItem, SliceRange};
 
 pub(crate) type Strides = SmallVec<[isize; 4]>;
 

@@ -4,7 +4,7 @@ use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToIncl
 
 use ndarray::NewAxis;
 
-use super::{Dims, Layout, Strides, Tuple, check_shape};
+use super::{Dims, Layout, Position, Strides, Tuple, check_shape};
 use crate::error::{Result, bail};
 
 /// Selects part of an array, with ndarray's syntax.
@@ -17,6 +17,9 @@ use crate::error::{Result, bail};
 /// | `..;-1` | the whole axis, backwards | `::-1` |
 /// | `NewAxis` | a new axis of length 1 | `None` |
 ///
+/// Positions may be of any [integer type](crate::traits::Position), and a minus sign works on a
+/// `usize` too, as in `k..-k`. As in NumPy, `-0` is the start of the axis.
+///
 /// Trailing axes may be left out. A negative step goes only with `..`, because ndarray and NumPy
 /// disagree on what it means beside a bound: slice first, then reverse.
 ///
@@ -24,7 +27,8 @@ use crate::error::{Result, bail};
 /// use cupric::{self as cp, prelude::*};
 ///
 /// let a = cp::arange(0, 12, 1).reshape([3, 4]).eval()?;
-/// assert_eq!(a.slice(s![-1, 1..-1]).to_vec()?, [9, 10]);
+/// let border: usize = 1;
+/// assert_eq!(a.slice(s![-1, border..-border]).to_vec()?, [9, 10]);
 /// assert_eq!(a.slice(s![..;-2, NewAxis, 0]).to_vec()?, [8, 0]);
 /// # Ok::<(), cp::Error>(())
 /// ```
@@ -35,20 +39,9 @@ macro_rules! s {
     };
     ($($item:expr $(; $step:expr)?),+ $(,)?) => {{
         #[allow(clippy::reversed_empty_ranges)]
-        let items = [$($crate::__slice_item!($item $(; $step)?)),+];
+        let items = [$($crate::__private::slice_item!($crate, $item $(, $step)?)),+];
         items
     }};
-}
-
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __slice_item {
-    ($item:expr) => {
-        $crate::SliceItem::from($item)
-    };
-    ($range:expr; $step:expr) => {
-        $crate::SliceItem::stepped($range, $step)
-    };
 }
 
 /// What to select along one axis. [`s!`] builds an array of these; where the rank is known only
@@ -78,12 +71,10 @@ pub struct Bounds {
     end: Option<i128>,
 }
 
-/// An integer type that can index an axis.
-pub trait Position: Copy {
-    fn widen(self) -> i128;
-}
-
-/// A range of integers that can slice an axis.
+/// A range of [`Position`]s, or `..`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a range of integers, so it takes no step"
+)]
 pub trait SliceRange {
     #[doc(hidden)]
     fn bounds(self) -> Bounds;
@@ -96,27 +87,35 @@ impl SliceItem {
     }
 }
 
+/// What `s!` converts through, for the sake of its error message.
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be an item of `s![]`",
+    note = "write an integer, a range, or `NewAxis` for NumPy's `None`",
+    note = "index by an array or a list with `take` or `at`, and by a mask with `extract`"
+)]
+pub trait Selects: Sized {
+    fn item(self) -> SliceItem;
+}
+
+#[diagnostic::do_not_recommend]
+impl<I: Into<SliceItem>> Selects for I {
+    fn item(self) -> SliceItem {
+        self.into()
+    }
+}
+
 impl From<NewAxis> for SliceItem {
     fn from(_: NewAxis) -> Self {
         Self(Item::NewAxis)
     }
 }
 
-macro_rules! positions {
-    ($($type:ty),*) => {$(
-        impl Position for $type {
-            fn widen(self) -> i128 {
-                self as i128
-            }
-        }
-        impl From<$type> for SliceItem {
-            fn from(position: $type) -> Self {
-                Self(Item::Position(position.widen()))
-            }
-        }
-    )*};
+impl<P: Position> From<P> for SliceItem {
+    fn from(position: P) -> Self {
+        Self(Item::Position(position.widen()))
+    }
 }
-positions!(i32, u32, i64, u64, isize, usize);
 
 macro_rules! ranges {
     ($($type:ident $(<$position:ident>)? |$range:pat_param| $start:expr, $end:expr;)*) => {$(

@@ -60,6 +60,8 @@ fn windowed(layout: Layout, window: &[usize], axes: impl AxisList) -> Result<Lay
 }
 
 operations! {
+    //! Changing axes
+
     /// Adds an axis of length 1, which becomes this axis of the result.
     ///
     /// ```

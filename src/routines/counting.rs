@@ -16,6 +16,8 @@ use crate::ir::Op;
 use crate::layout::{Tuple, check_shape};
 
 operations! {
+    //! Counting and histograms
+
     /// How often each number from 0 to the largest occurs in an array of one axis. A negative
     /// element is an error.
     ///

@@ -32,6 +32,8 @@ fn covariance<T: Number>(x: NodeRef, ddof: usize) -> Result<NodeRef> {
 }
 
 operations! {
+    //! Covariance
+
     /// The sample covariance matrix of the rows, each of which holds one variable's observations.
     /// One variable gives no axes. Unlike NumPy's, it keeps a float type.
     ///

@@ -66,10 +66,12 @@ pub fn full_like<T: Number>(x: impl IntoExpr<Element = T>, value: T) -> Expr<T> 
 
 /// From `start` in equal steps, up to and without `stop`.
 ///
-/// As in NumPy, rounding can let a fractional step reach `stop`; [`linspace`] is exact.
+/// It has its arguments' type. Rust makes bare integers `i32`, whose arithmetic wraps at 2³¹, so for
+/// NumPy's `int64` write `0i64`. As in NumPy, rounding can let a fractional step reach `stop`;
+/// [`linspace`] is exact.
 ///
 /// ```
-/// assert_eq!(cupric::arange(10, 0, -3).to_vec()?, [10, 7, 4, 1]);
+/// assert_eq!(cupric::arange(10i64, 0, -3).to_vec()?, [10, 7, 4, 1]);
 /// # Ok::<(), cupric::Error>(())
 /// ```
 #[track_caller]

@@ -3,12 +3,12 @@
 
 use super::axes::{plane, with_rank};
 use crate::array::{Array, Expr, IntoExpr, Operand, operations};
-use crate::dtype::{DType, Element, Number};
+use crate::dtype::{DType, Element, Fits, Number};
 use crate::error::{Call, Result, bail};
 use crate::exec;
 use crate::graph::{self, NodeRef, Term};
 use crate::ir::Op;
-use crate::layout::{Axis, Layout, Tuple, check_shape};
+use crate::layout::{Axis, Layout, Position, Tuple, check_shape};
 
 /// Compares the number of each element's diagonal, in the last two axes, with `offset`.
 pub(super) fn compare_diagonal(shape: &[usize], op: Op, offset: isize) -> Result<NodeRef> {
@@ -82,8 +82,8 @@ pub fn eye<T: Number>(side: usize) -> Expr<T> {
 
 /// A matrix with ones on the diagonal that is `offset` above the main one.
 #[track_caller]
-pub fn eye_at<T: Number>(shape: [usize; 2], offset: isize) -> Expr<T> {
-    Expr::build("eye_at", || ones_on_diagonal(shape, offset, T::DTYPE))
+pub fn eye_at<T: Number>(shape: [usize; 2], offset: impl Position) -> Expr<T> {
+    Expr::build("eye_at", || ones_on_diagonal(shape, offset.saturate(), T::DTYPE))
 }
 
 /// The same as [`eye`].
@@ -93,6 +93,8 @@ pub fn identity<T: Number>(side: usize) -> Expr<T> {
 }
 
 operations! {
+    //! Diagonals and triangles
+
     /// A matrix's diagonal, or a square matrix with a vector on its diagonal.
     ///
     /// ```
@@ -107,8 +109,8 @@ operations! {
     }
 
     /// [`diag`](fn@diag), for the diagonal that is `offset` above the main one.
-    fn diag_at(x, offset: isize) -> Expr<T> {
-        Expr::build("diag_at", || to_or_from_diagonal(x.node?, offset))
+    fn diag_at(x, offset: impl Position) -> Expr<T> {
+        Expr::build("diag_at", || to_or_from_diagonal(x.node?, offset.saturate()))
     }
 
     /// A view of the diagonal of the first two axes, which becomes the last axis.
@@ -118,8 +120,8 @@ operations! {
 
     /// A view of the diagonal that is `offset` above the main one, with these axes as the rows and
     /// the columns. It becomes the last axis.
-    fn diagonal_at(x, offset: isize, axes: [impl Axis; 2]) -> Expr<T> {
-        Expr::build("diagonal_at", || diagonal_of(&x.node?, offset, axes))
+    fn diagonal_at(x, offset: impl Position, axes: [impl Axis; 2]) -> Expr<T> {
+        Expr::build("diagonal_at", || diagonal_of(&x.node?, offset.saturate(), axes))
     }
 
     /// The sum of the [`diagonal`](fn@diagonal).
@@ -128,8 +130,8 @@ operations! {
     }
 
     /// The sum of the [`diagonal_at`](fn@diagonal_at) an offset.
-    fn trace_at(x, offset: isize, axes: [impl Axis; 2]) -> Expr<T::Total> where [T: Number] {
-        Expr::<T>::build("trace_at", || diagonal_of(&x.node?, offset, axes)).sum(-1)
+    fn trace_at(x, offset: impl Position, axes: [impl Axis; 2]) -> Expr<T::Total> where [T: Number] {
+        Expr::<T>::build("trace_at", || diagonal_of(&x.node?, offset.saturate(), axes)).sum(-1)
     }
 
     /// The lower triangle of the last two axes, with zeros above the diagonal.
@@ -138,8 +140,8 @@ operations! {
     }
 
     /// The lower triangle, up to the diagonal that is `offset` above the main one.
-    fn tril_at(x, offset: isize) -> Expr<T> {
-        Expr::build("tril_at", || triangle(x.node?, Op::Le, offset))
+    fn tril_at(x, offset: impl Position) -> Expr<T> {
+        Expr::build("tril_at", || triangle(x.node?, Op::Le, offset.saturate()))
     }
 
     /// The upper triangle of the last two axes, with zeros below the diagonal.
@@ -148,8 +150,8 @@ operations! {
     }
 
     /// The upper triangle, down to the diagonal that is `offset` above the main one.
-    fn triu_at(x, offset: isize) -> Expr<T> {
-        Expr::build("triu_at", || triangle(x.node?, Op::Ge, offset))
+    fn triu_at(x, offset: impl Position) -> Expr<T> {
+        Expr::build("triu_at", || triangle(x.node?, Op::Ge, offset.saturate()))
     }
 }
 
@@ -164,7 +166,7 @@ impl<T: Element> Array<T> {
     /// # Ok::<(), cupric::Error>(())
     /// ```
     #[track_caller]
-    pub fn fill_diagonal(&mut self, value: impl Operand<T, Out = T>) -> Result<()> {
+    pub fn fill_diagonal(&mut self, value: impl Operand<T, Out: Fits<T>>) -> Result<()> {
         Call::here("fill_diagonal").run(|| {
             let shape = self.shape();
             if shape.len() < 2 || shape.len() > 2 && shape.iter().any(|&len| len != shape[0]) {
@@ -181,6 +183,9 @@ impl<T: Element> Array<T> {
 
 /// Writes to an array's diagonal. See [`Array::fill_diagonal`].
 #[track_caller]
-pub fn fill_diagonal<T: Element>(x: &mut Array<T>, value: impl Operand<T, Out = T>) -> Result<()> {
+pub fn fill_diagonal<T: Element>(
+    x: &mut Array<T>,
+    value: impl Operand<T, Out: Fits<T>>,
+) -> Result<()> {
     x.fill_diagonal(value)
 }

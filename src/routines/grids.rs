@@ -49,6 +49,8 @@ pub fn meshgrid_ij<L: ArrayList>(vectors: L) -> L::Exprs {
 }
 
 operations! {
+    //! Outer products
+
     /// The matrix of products of each element of `x`, by row, with each element of `y`, by column.
     fn outer<U>(x, y: impl IntoExpr<Element = U>) -> Expr<<T as Promote<U>>::Out>
     where [T: Promote<U, Out: Number>, U: Number] {

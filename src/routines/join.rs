@@ -167,6 +167,8 @@ pub fn column_stack<L: ArrayList>(arrays: L) -> Expr<L::Element> {
 }
 
 operations! {
+    //! Joining
+
     /// The elements followed by `values` along an axis, or for `..` both flattened.
     fn append(x, values: impl IntoExpr<Element = T>, axis: impl AxisOrAll) -> Expr<T> {
         Expr::build("append", || join(vec![x.node?, values.into_expr().node?], axis))

@@ -6,7 +6,7 @@ use super::reductions::count;
 use super::selection::unravel;
 use super::template::allocate;
 use crate::array::{Array, Expr, IntoExpr, Operand, operations};
-use crate::dtype::{DType, Element, Number};
+use crate::dtype::{DType, Element, Fits, Mask, Number};
 use crate::error::{Call, Result, bail};
 use crate::exec;
 use crate::graph::{self, Node, NodeKind, NodeRef, Pick, Term};
@@ -17,12 +17,12 @@ use crate::layout::{AxisOrAll, AxisSet, Dims, Tuple};
 const MAX_REPEATED_COST: u32 = 32;
 
 /// A flattened mask, and how many of its elements are true.
-struct Mask {
+struct Marks {
     flags: NodeRef,
     count: usize,
 }
 
-impl Mask {
+impl Marks {
     fn new(x: NodeRef) -> Result<Self> {
         let mut flags = flattened(&graph::cast(x, DType::Bool))?;
         if flags.cost > MAX_REPEATED_COST || flags.reads > 1 || !is_repeatable(&flags) {
@@ -87,7 +87,7 @@ fn is_repeatable(node: &Node) -> bool {
 
 fn extract_from(x: NodeRef, mask: NodeRef) -> Result<NodeRef> {
     let masked = mask.shape().len();
-    let (mask, shape) = Mask::over(mask, x.shape())?;
+    let (mask, shape) = Marks::over(mask, x.shape())?;
     if shape.len() == 1 {
         return mask.pack(flattened(&x)?);
     }
@@ -100,7 +100,7 @@ fn extract_from(x: NodeRef, mask: NodeRef) -> Result<NodeRef> {
 }
 
 fn compress_along(x: &NodeRef, mask: NodeRef, axis: usize) -> Result<NodeRef> {
-    let (mask, mut shape) = (Mask::new(mask)?, Dims::from_slice(x.shape()));
+    let (mask, mut shape) = (Marks::new(mask)?, Dims::from_slice(x.shape()));
     let mut column = Dims::from_elem(1, shape.len());
     (shape[axis], column[axis]) = (mask.count, mask.count);
     let positions = graph::reshape(&mask.positions()?, &column)?;
@@ -108,10 +108,12 @@ fn compress_along(x: &NodeRef, mask: NodeRef, axis: usize) -> Result<NodeRef> {
 }
 
 fn true_positions(x: &NodeRef) -> Result<NodeRef> {
-    exec::on_device_of([x], || Mask::new(x.clone())?.positions())
+    exec::on_device_of([x], || Marks::new(x.clone())?.positions())
 }
 
 operations! {
+    //! Selecting by a mask
+
     /// The elements where a mask is true, in row-major order: NumPy's `x[mask]`. A mask over only
     /// the first axes selects whole rows.
     ///
@@ -123,7 +125,7 @@ operations! {
     /// assert_eq!(x.to_vec()?, [3, -1, 4, -6]);
     /// # Ok::<(), cupric::Error>(())
     /// ```
-    fn extract(x, mask: impl IntoExpr<Element = bool>) -> Result<Array<T>> {
+    fn extract(x, mask: impl IntoExpr<Element: Mask>) -> Result<Array<T>> {
         Call::here("extract").run(|| {
             let (x, mask) = (x.node?, mask.into_expr().node?);
             exec::device_of([&x, &mask])?.scope(|| extract_from(x, mask)).map(Array::new)
@@ -131,7 +133,7 @@ operations! {
     }
 
     /// The slices along an axis where a mask of that axis's length is true.
-    fn compress(x, mask: impl IntoExpr<Element = bool>, axis: impl AxisOrAll) -> Result<Array<T>> {
+    fn compress(x, mask: impl IntoExpr<Element: Mask>, axis: impl AxisOrAll) -> Result<Array<T>> {
         Call::here("compress").run(|| {
             let ((x, axis), mask) = (with_axis(x.node?, axis)?, mask.into_expr().node?);
             if *mask.shape() != [x.shape()[axis]] {
@@ -166,11 +168,11 @@ impl<T: Element> Array<T> {
     #[track_caller]
     pub fn place(
         &mut self,
-        mask: impl IntoExpr<Element = bool>,
-        values: impl Operand<T, Out = T>,
+        mask: impl IntoExpr<Element: Mask>,
+        values: impl Operand<T, Out: Fits<T>>,
     ) -> Result<()> {
         let merged = Call::here("place").run(|| {
-            let count = || Mask::over(mask.into_expr().node?, self.shape());
+            let count = || Marks::over(mask.into_expr().node?, self.shape());
             let (mask, shape) = self.device().scope(count)?;
             let values =
                 graph::broadcast_for_assignment(values.erase().0?.into_node(T::DTYPE)?, &shape)?;

@@ -36,18 +36,18 @@ mod tally;
 mod template;
 mod unique;
 
-pub use array_list::ArrayList;
+use array_list::ArrayList;
 pub use axes::*;
 pub use counting::*;
 pub use covariance::*;
 pub use creation::*;
 pub use diagonals::*;
-pub use files::*;
+pub use files::{AnyArray, Npz, load, load_any, save, savez, savez_compressed};
 pub use grids::*;
 pub use join::*;
 pub use masks::*;
 pub use nan_reductions::*;
-pub use pad::*;
+pub use pad::{Pad, pad};
 pub use pointwise::*;
 pub use products::*;
 pub use quantiles::*;
@@ -56,8 +56,14 @@ pub use reinterpret::*;
 pub use repeat::*;
 pub use scans::*;
 pub use searching::*;
-pub use selection::{AxisIndex, Indices};
 pub use sorting::*;
 pub use split::*;
 pub use take::*;
 pub use unique::*;
+
+pub(crate) mod traits {
+    pub use super::array_list::ArrayList;
+    pub use super::files::Savable;
+    pub use super::pad::PadWidths;
+    pub use super::selection::{AxisIndex, IndexArray, Indices};
+}

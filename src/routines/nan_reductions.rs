@@ -10,6 +10,8 @@ use crate::ir::{Op, Reducer};
 use crate::layout::{Axes, AxisSet};
 
 operations! {
+    //! Reductions that skip NaN
+
     /// The sum of the elements that are not NaN.
     fn nansum(x, axes: impl Axes) -> Expr<T::Total> where [T: Number] {
         reduction("nansum", x, axes, |x, axes| reduce(Reducer::Sum, cast(skipping_nan(x, 0.0)?, T::Total::DTYPE), axes))

@@ -119,6 +119,8 @@ pub(super) fn padded(
 }
 
 operations! {
+    //! Padding
+
     /// Adds a border, which may be wider than the array. It fuses, and so takes no memory.
     ///
     /// ```

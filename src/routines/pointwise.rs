@@ -138,6 +138,8 @@ where
 }
 
 operations! {
+    //! Clipping, rounding and closeness
+
     /// Limits `x` to the range from `low` to `high`. All three broadcast, and a NaN in any gives
     /// NaN. Where `low` is above `high`, the result is `high`. For one limit alone, use `maximum`
     /// or `minimum`.

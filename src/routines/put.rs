@@ -3,11 +3,11 @@
 use smallvec::smallvec;
 
 use super::nodes::apply;
-use super::selection::{Indices, Selection};
+use super::selection::{IndexArray, Indices, Selection, index_node};
 use super::template::allocate;
-use crate::array::{Array, Erased, Expr, IntoExpr, Operand};
+use crate::array::{Array, Erased, Expr, Operand};
 use crate::device::wait_for_faults;
-use crate::dtype::{DType, Element, Integer, Number, Scalar};
+use crate::dtype::{DType, Element, Fits, Number, Scalar};
 use crate::error::{Call, Result};
 use crate::exec;
 use crate::graph::{self, Node, NodeKind, NodeRef, Pick, Term};
@@ -29,6 +29,7 @@ pub(super) const PUT: &Helper = &Helper::new("put", "cupric/scatter.cuh", 6);
 const ADD_AT: &Helper = &Helper::new("add_at", "cupric/scatter.cuh", 12);
 const MAXIMUM_AT: &Helper = &Helper::new("maximum_at", "cupric/scatter.cuh", 12);
 
+/// # Writing at indices
 impl<T: Element> Array<T> {
     /// Writes values, which broadcast, to the elements that [`at`](Self::at) would read:
     /// `x[i, j] = values`. Where an element is named twice, the last value wins.
@@ -50,7 +51,7 @@ impl<T: Element> Array<T> {
     pub fn put_at(
         &mut self,
         indices: impl Indices,
-        values: impl Operand<T, Out = T>,
+        values: impl Operand<T, Out: Fits<T>>,
     ) -> Result<()> {
         let call = Call::here("put_at");
         self.device().scope(|| {
@@ -65,8 +66,8 @@ impl<T: Element> Array<T> {
     #[track_caller]
     pub fn put(
         &mut self,
-        indices: impl IntoExpr<Element: Integer>,
-        values: impl Operand<T, Out = T>,
+        indices: impl IndexArray,
+        values: impl Operand<T, Out: Fits<T>>,
     ) -> Result<()> {
         let call = Call::here("put");
         self.device().scope(|| {
@@ -75,7 +76,7 @@ impl<T: Element> Array<T> {
                 let mut own =
                     if self.ndim() == 0 { Some(graph::reshape(&self.node, &[1])?) } else { None };
                 let target = own.as_mut().unwrap_or(&mut self.node);
-                let selection = Selection::flat(call, target.shape(), indices.into_expr().node?)?;
+                let selection = Selection::flat(call, target.shape(), index_node(indices)?)?;
                 put(target, selection, values.erase())?;
                 own.map_or(Ok(()), |own| graph::reshape(&own, &[]).map(|node| self.node = node))
             })
@@ -87,14 +88,14 @@ impl<T: Element> Array<T> {
     #[track_caller]
     pub fn put_along_axis(
         &mut self,
-        indices: impl IntoExpr<Element: Integer>,
-        values: impl Operand<T, Out = T>,
+        indices: impl IndexArray,
+        values: impl Operand<T, Out: Fits<T>>,
         axis: impl Axis,
     ) -> Result<()> {
         let call = Call::here("put_along_axis");
         self.device().scope(|| {
             call.run(|| {
-                let (source, indices) = (self.shape(), indices.into_expr().node?);
+                let (source, indices) = (self.shape(), index_node(indices)?);
                 let mut selection = Selection::along_axis(call, source, axis.of(source)?, indices)?;
                 // Rows that broadcast name their elements again, so they take part in choosing the last.
                 for (axis, pick) in selection.picks.iter_mut().enumerate() {
@@ -114,7 +115,11 @@ impl<T: Element> Array<T> {
     /// checked as [`put_at`](Self::put_at)'s are.
     #[doc(alias = "scatter_add")]
     #[track_caller]
-    pub fn add_at(&mut self, indices: impl Indices, values: impl Operand<T, Out = T>) -> Result<()>
+    pub fn add_at(
+        &mut self,
+        indices: impl Indices,
+        values: impl Operand<T, Out: Fits<T>>,
+    ) -> Result<()>
     where
         T: Number,
     {

@@ -10,6 +10,8 @@ use crate::ir::Op;
 use crate::layout::{Axes, Dims, Tuple};
 
 operations! {
+    //! Medians and quantiles
+
     /// The middle element in order, or the mean of the middle two. It is NaN where any element
     /// is, or where there are none.
     ///

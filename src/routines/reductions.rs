@@ -28,6 +28,8 @@ pub(super) fn reduction<T: Element, R: Element>(
 }
 
 operations! {
+    //! Reductions
+
     /// The sum over `axes`: `..` for all, `1` or `-1` for one, `[0, 2]` for several, and
     /// [`Keep`](crate::Keep) around any of them to keep them with length 1.
     ///

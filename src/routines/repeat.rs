@@ -7,14 +7,14 @@ use crate::dtype::{Bits, Element};
 use crate::error::{Call, Result, bail};
 use crate::exec;
 use crate::graph::{self, NodeRef, Pick, Span};
-use crate::layout::{AxisList, AxisOrAll, Dims, Shape, Tuple, check_shape};
+use crate::layout::{AxisList, AxisOrAll, Dims, Position, Shape, Tuple, check_shape};
 
 /// Where the source starts on an axis that is not empty, after a roll.
 fn rolled_span(shift: i128, len: usize) -> Span {
     Span { start: shift.rem_euclid(len as i128) as usize, len }
 }
 
-pub(super) fn rolled(node: NodeRef, shifts: &[isize], axes: &[usize]) -> Result<NodeRef> {
+pub(super) fn rolled(node: NodeRef, shifts: &[impl Position], axes: &[usize]) -> Result<NodeRef> {
     let shape = node.shape();
     if node.layout.len() == 0 {
         return Ok(node);
@@ -22,7 +22,7 @@ pub(super) fn rolled(node: NodeRef, shifts: &[isize], axes: &[usize]) -> Result<
     let pick = |axis: usize| {
         let own = shifts.iter().zip(axes).filter(|(_, named)| **named == axis);
         // A shift of 0 takes this path too, so that one kernel serves every shift.
-        match own.map(|(&shift, _)| shift as i128).reduce(|sum, shift| sum + shift) {
+        match own.map(|(&shift, _)| shift.widen()).reduce(|sum, shift| sum + shift) {
             Some(shift) => rolled_span(shift, shape[axis])
                 .wrap(graph::coordinate(shape, axis), shape[axis])
                 .map(Pick::At),
@@ -32,12 +32,12 @@ pub(super) fn rolled(node: NodeRef, shifts: &[isize], axes: &[usize]) -> Result<
     graph::gather(&node, &(0..shape.len()).map(pick).collect::<Result<Vec<_>>>()?, shape)
 }
 
-fn rolled_flat(node: NodeRef, shift: isize) -> Result<NodeRef> {
+fn rolled_flat(node: NodeRef, shift: i128) -> Result<NodeRef> {
     let (shape, len) = (node.shape(), node.layout.len());
     if len == 0 {
         return Ok(node);
     }
-    let position = rolled_span(shift as i128, len).wrap(graph::counter(shape)?, len)?;
+    let position = rolled_span(shift, len).wrap(graph::counter(shape)?, len)?;
     graph::gather(&graph::ravel(&node), &[Pick::At(position)], shape)
 }
 
@@ -99,6 +99,8 @@ fn repeated_unevenly(
 }
 
 operations! {
+    //! Rolling and repeating
+
     /// Moves the elements forward along an axis, or for `..` in row-major order. Those that leave
     /// at one end come back at the other.
     ///
@@ -109,19 +111,20 @@ operations! {
     /// assert_eq!(laplacian.explain()?.kernels().len(), 1);
     /// # Ok::<(), cupric::Error>(())
     /// ```
-    fn roll(x, shift: isize, axis: impl AxisOrAll) -> Expr<T> {
+    fn roll(x, shift: impl Position, axis: impl AxisOrAll) -> Expr<T> {
         Expr::build("roll", || match axis.one_of(x.shape()?)? {
             Some(axis) => rolled(x.node?, &[shift], &[axis]),
-            None => rolled_flat(x.node?, shift),
+            None => rolled_flat(x.node?, shift.widen()),
         })
     }
 
     /// Rolls along several axes, each by its own shift.
-    fn roll_axes(x, shifts: impl AsRef<[isize]>, axes: impl AxisList) -> Expr<T> {
+    fn roll_axes<P>(x, shifts: impl AsRef<[P]>, axes: impl AxisList) -> Expr<T> where [P: Position] {
         Expr::build("roll_axes", || {
             let (node, shifts) = (x.node?, shifts.as_ref());
             let axes = axes.list_among(node.shape().len(), node.shape())?;
             if axes.len() != shifts.len() {
+                let shifts: Vec<_> = shifts.iter().map(|shift| shift.widen()).collect();
                 bail!(Value, "axes {axes:?} need one shift each, and have {shifts:?}");
             }
             rolled(node, shifts, &axes)

@@ -24,6 +24,8 @@ fn differences(mut x: NodeRef, axis: impl Axis, times: usize) -> Result<NodeRef>
 }
 
 operations! {
+    //! Running totals and differences
+
     /// The running sum along an axis, or with `..` over the flattened array.
     ///
     /// Floats are added in about twice their precision, and each result is rounded once.

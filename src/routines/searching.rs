@@ -20,6 +20,8 @@ const IS_AMONG: &Helper = &Helper::new("is_among", HEADER, COST);
 const INTERP: &Helper = &Helper::new("interp", HEADER, COST);
 
 operations! {
+    //! Searching and interpolating
+
     /// For each value, the first index at which it could be inserted into a sorted array of one
     /// axis. The order is that of [`sort`](fn@crate::sort), so NaN goes last.
     ///

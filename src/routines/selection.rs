@@ -6,18 +6,34 @@ use super::nodes::apply;
 use crate::array::IntoExpr;
 use crate::dtype::Integer;
 use crate::error::{Call, Result, bail};
+use crate::exec;
 use crate::graph::{self, NodeRef, Pick};
 use crate::ir::{Helper, Op};
-use crate::layout::{Dims, Tuple, broadcast_shapes, check_shape};
+use crate::layout::{Dims, Position, Tuple, broadcast_shapes, check_shape};
 
-/// What selects along one axis: `..` for all of it, or an integer array, expression or scalar.
+/// Integers that index: an array or expression of them, one of them, or a list on the host.
+///
+/// ```
+/// let x = cupric::asarray(&[4, 5, 6])?;
+/// let rows: Vec<usize> = vec![2, 0];
+/// assert_eq!(x.take(&rows, 0).to_vec()?, [6, 4]);
+/// assert_eq!(x.take(x.argmax(..), 0).item()?, 6);
+/// # Ok::<(), cupric::Error>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an integer, or an array or list of integers",
+    note = "select by a mask with `extract`, take a range with `slice`, and convert floats with `.cast::<i64>()`"
+)]
+pub trait IndexArray: sealed::Integers {}
+
+/// What selects along one axis: `..` for all of it, or an [`IndexArray`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot select along an axis",
     note = "use `..` or an array of integers; take ranges first with `slice`, and masks with `extract`"
 )]
 pub trait AxisIndex: sealed::One {}
 
-/// An integer array for the first axis, or a tuple of up to six [`AxisIndex`] for the first axes.
+/// An [`IndexArray`] for the first axis, or a tuple of up to six [`AxisIndex`] for the first axes.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an integer array, or a tuple of them and `..`",
     note = "take ranges first with `slice`, and masks with `extract`"
@@ -25,8 +41,16 @@ pub trait AxisIndex: sealed::One {}
 pub trait Indices: sealed::Many {}
 
 mod sealed {
+    use super::{NodeRef, Result};
+
     /// The indices along each axis, or `None` for all of it.
-    pub struct List(pub(in super::super) Vec<Option<super::Result<super::NodeRef>>>);
+    pub struct List(pub(in super::super) Vec<Option<Result<NodeRef>>>);
+
+    pub struct Node(pub(in super::super) Result<NodeRef>);
+
+    pub trait Integers {
+        fn node(self) -> Node;
+    }
 
     pub trait One {
         fn add_to(self, list: &mut List);
@@ -37,6 +61,43 @@ mod sealed {
     }
 }
 
+pub(super) fn index_node(indices: impl IndexArray) -> Result<NodeRef> {
+    indices.node().0
+}
+
+/// As `i64`, or as `u64` where an error would otherwise quote another value.
+fn upload_indices(indices: &[impl Position]) -> Result<NodeRef> {
+    let (wide, shape) = (indices.iter().map(|index| index.widen()), [indices.len()]);
+    match wide.clone().map(i64::try_from).collect() {
+        Ok(signed) => exec::host_values::<i64>(signed, &shape),
+        Err(_) => exec::host_values(wide.map(|index| index as u64).collect(), &shape),
+    }
+}
+
+macro_rules! index_arrays {
+    ($([$($generics:tt)*] $type:ty => |$this:ident| $node:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> IndexArray for $type {}
+        impl<$($generics)*> sealed::Integers for $type {
+            fn node(self) -> sealed::Node {
+                let $this = self;
+                sealed::Node($node)
+            }
+        }
+    )*};
+}
+
+index_arrays! {
+    [I: IntoExpr<Element: Integer>] I => |indices| indices.into_expr().node;
+    [] usize => |index| (index as u64).into_expr().node;
+    [] isize => |index| (index as i64).into_expr().node;
+    [P: Position, const N: usize] [P; N] => |list| upload_indices(&list);
+    [P: Position, const N: usize] &[P; N] => |list| upload_indices(list);
+    [P: Position] &[P] => |list| upload_indices(list);
+    [P: Position] Vec<P> => |list| upload_indices(&list);
+    [P: Position] &Vec<P> => |list| upload_indices(list);
+}
+
 impl AxisIndex for RangeFull {}
 impl sealed::One for RangeFull {
     fn add_to(self, list: &mut sealed::List) {
@@ -44,15 +105,17 @@ impl sealed::One for RangeFull {
     }
 }
 
-impl<I: IntoExpr<Element: Integer>> AxisIndex for I {}
-impl<I: IntoExpr<Element: Integer>> sealed::One for I {
+#[diagnostic::do_not_recommend]
+impl<I: IndexArray> AxisIndex for I {}
+impl<I: IndexArray> sealed::One for I {
     fn add_to(self, list: &mut sealed::List) {
-        list.0.push(Some(self.into_expr().node));
+        list.0.push(Some(index_node(self)));
     }
 }
 
-impl<I: IntoExpr<Element: Integer>> Indices for I {}
-impl<I: IntoExpr<Element: Integer>> sealed::Many for I {
+#[diagnostic::do_not_recommend]
+impl<I: IndexArray> Indices for I {}
+impl<I: IndexArray> sealed::Many for I {
     fn list(self) -> sealed::List {
         (self,).list()
     }

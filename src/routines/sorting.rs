@@ -12,6 +12,8 @@ use crate::ir::Op;
 use crate::layout::{AxisOrAll, Dims};
 
 operations! {
+    //! Sorting
+
     /// The elements in rising order along an axis, or with `..` all of them in one row.
     ///
     /// The sort is stable, `-0.0` equals `0.0`, and NaN goes last. Complex numbers go by real part

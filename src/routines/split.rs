@@ -6,7 +6,7 @@ use crate::array::{Array, Expr, IntoExpr, operations};
 use crate::dtype::Element;
 use crate::error::{Call, Result, bail, error};
 use crate::graph::{self, NodeRef};
-use crate::layout::{Axis, SliceItem, Tuple};
+use crate::layout::{Axis, Position, SliceItem, Tuple};
 
 /// The parts between each boundary and the next, which count as in a slice.
 fn between<T: Element>(
@@ -34,6 +34,8 @@ fn evenly<T: Element>(node: &NodeRef, count: usize, axis: usize) -> Result<Vec<E
 }
 
 operations! {
+    //! Splitting
+
     /// Cuts an axis into `count` views of equal length.
     ///
     /// ```
@@ -65,9 +67,10 @@ operations! {
     }
 
     /// Cuts an axis before each of the indices, which count as the bounds of a slice do.
-    fn split_at(x, indices: impl AsRef<[isize]>, axis: impl Axis) -> Result<Vec<Expr<T>>> {
+    fn split_at<P>(x, indices: impl AsRef<[P]>, axis: impl Axis) -> Result<Vec<Expr<T>>>
+    where [P: Position] {
         let indices = indices.as_ref();
-        let boundaries = once(0).chain(indices.iter().copied()).chain(once(isize::MAX));
+        let boundaries = once(0).chain(indices.iter().map(|index| index.saturate())).chain(once(isize::MAX));
         Call::here("split_at")
             .run(|| between(x.root()?, axis.of(x.shape()?)?, indices.len() + 1, boundaries))
     }

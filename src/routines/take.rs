@@ -1,13 +1,15 @@
 //! Reading at index arrays.
 
 use super::nodes::with_axis;
-use super::selection::{Indices, Selection};
+use super::selection::{IndexArray, Indices, Selection, index_node};
 use crate::array::{Array, Expr, IntoExpr, operations};
-use crate::dtype::{Element, Integer};
+use crate::dtype::Element;
 use crate::error::Call;
 use crate::layout::AxisOrAll;
 
 operations! {
+    //! Reading at indices
+
     /// The elements at `indices` along an axis, or with `..` in the flattened array. The indices'
     /// axes take that axis's place.
     ///
@@ -18,25 +20,26 @@ operations! {
     /// use cupric as cp;
     ///
     /// let x = cp::asarray(&[4, 5, 6])?;
-    /// assert_eq!(x.take(cp::asarray(&[-1, 0])?, 0).to_vec()?, [6, 4]);
-    /// assert!(x.take(cp::asarray(&[0, 7])?, 0).to_vec().is_err());
+    /// assert_eq!(x.take([-1, 0], 0).to_vec()?, [6, 4]);
+    /// assert_eq!(x.take((-&x).argsort(0), 0).to_vec()?, [6, 5, 4]);
+    /// assert!(x.take([0, 7], 0).to_vec().is_err());
     /// # Ok::<(), cp::Error>(())
     /// ```
-    fn take(x, indices: impl IntoExpr<Element: Integer>, axis: impl AxisOrAll) -> Expr<T> {
+    fn take(x, indices: impl IndexArray, axis: impl AxisOrAll) -> Expr<T> {
         let call = Call::here("take");
         Expr::new(call.run(|| {
             let (x, axis) = with_axis(x.node?, axis)?;
-            Selection::on_axis(call, x.shape(), axis, indices.into_expr().node?)?.read(&x)
+            Selection::on_axis(call, x.shape(), axis, index_node(indices)?)?.read(&x)
         }))
     }
 
     /// From each row along an axis, the elements at that row's own `indices`, such as `argsort`
     /// gives. The indices have as many axes as the array.
-    fn take_along_axis(x, indices: impl IntoExpr<Element: Integer>, axis: impl AxisOrAll) -> Expr<T> {
+    fn take_along_axis(x, indices: impl IndexArray, axis: impl AxisOrAll) -> Expr<T> {
         let call = Call::here("take_along_axis");
         Expr::new(call.run(|| {
             let (x, axis) = with_axis(x.node?, axis)?;
-            Selection::along_axis(call, x.shape(), axis, indices.into_expr().node?)?.read(&x)
+            Selection::along_axis(call, x.shape(), axis, index_node(indices)?)?.read(&x)
         }))
     }
 

@@ -12,6 +12,8 @@ use crate::ir::Op;
 use crate::{arange, where_};
 
 operations! {
+    //! Distinct elements
+
     /// The distinct elements in rising order, along one axis. All NaNs count as one, which is last.
     ///
     /// ```

@@ -120,7 +120,7 @@ fn a_failed_write_leaves_its_target() -> cp::Result<()> {
     let mut a = cp::asarray(&[1, 2, 3])?;
     assert_fails(a.assign(s![1..], cp::ones::<i32>([3])), ErrorKind::Shape, &["(3,)", "(2,)"]);
     assert_fails(a.assign(s![3], 0), ErrorKind::Index, &["assign", "3"]);
-    assert_fails(a.assign_where(cp::ones([2, 3]), 0), ErrorKind::Shape, &["(2, 3)"]);
+    assert_fails(a.assign_where(cp::ones::<bool>([2, 3]), 0), ErrorKind::Shape, &["(2, 3)"]);
     assert_eq!(a.to_vec()?, [1, 2, 3]);
     Ok(())
 }

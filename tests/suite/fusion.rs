@@ -1,6 +1,6 @@
 //! What becomes one kernel, what is split and why, and that neither changes a bit.
 
-use cupric::{self as cp, Evaluate, Float, prelude::*};
+use cupric::{self as cp, Float, prelude::*, traits::Evaluate};
 use fastrand::Rng;
 
 use crate::support::numpy::{self, Plain, edges};

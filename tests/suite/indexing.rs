@@ -104,7 +104,7 @@ fn the_last_of_many_duplicates_wins() -> cp::Result<()> {
 
 #[test]
 fn every_type_adds_at_indices() {
-    fn check<T: Plain + cp::Promote<T, Out = T>>() {
+    fn check<T: Plain + cp::traits::Promote<T, Out = T>>() {
         let mut x = cp::zeros::<T>([5]).eval().unwrap();
         let indices = cp::arange(0, 300, 1) % 3 * 2;
         x.add_at(indices, cp::ones::<T>([])).unwrap();

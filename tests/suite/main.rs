@@ -4,6 +4,7 @@
 #[macro_use]
 mod support;
 
+mod arguments;
 mod assignment;
 mod caches;
 mod chains;

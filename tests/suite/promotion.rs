@@ -1,6 +1,6 @@
 //! Mixed types, scalars and casts, against NumPy.
 
-use cupric::{self as cp, DType, Element, ErrorKind, Number, Promote, prelude::*};
+use cupric::{self as cp, DType, Element, ErrorKind, Number, prelude::*, traits::Promote};
 
 use crate::support::assert_fails;
 use crate::support::numpy::{self, Plain, edges};

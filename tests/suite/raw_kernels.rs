@@ -17,7 +17,7 @@ pub fn compile(source: &str) -> RawKernel {
 pub fn launch<'a>(
     kernel: &RawKernel,
     grid: Grid,
-    arguments: impl cp::Arguments<'a>,
+    arguments: impl cp::traits::Arguments<'a>,
 ) -> cp::Result<()> {
     // SAFETY: each test gives its kernel arrays that cover what it touches on that grid.
     unsafe { kernel.launch(grid, arguments) }

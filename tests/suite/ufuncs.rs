@@ -24,7 +24,7 @@ pub fn load_oracle() {
 }
 
 /// Checks that each kernel compiles for a GPU, unless one is about to run it.
-pub fn compile_for_gpu(expressions: impl cp::Evaluate) {
+pub fn compile_for_gpu(expressions: impl cp::traits::Evaluate) {
     if !on_gpu() {
         for kernel in cp::explain(expressions).unwrap().kernels() {
             assert!(kernel.ptx_for(90).unwrap().contains(".entry"));

@@ -40,6 +40,8 @@ pub enum Precision {
 }
 
 operations! {
+    //! Matrix and tensor products
+
     /// The matrix product: NumPy's `x @ y`.
     ///
     /// The last two axes hold the matrices, and the others broadcast. A vector is a row on the left

@@ -5,7 +5,7 @@ mod sampling;
 use smallvec::smallvec;
 
 use crate::array::{Expr, IntoExpr};
-use crate::dtype::{Bits, DType, Float, NonBool, Scalar, Value};
+use crate::dtype::{Bits, DType, Float, Integer, Scalar, Value};
 use crate::error::{Call, Result, bail};
 use crate::graph::{self, Inputs, NodeKind, NodeRef, Term};
 use crate::ir::{Helper, Op};
@@ -212,7 +212,7 @@ impl Generator {
     /// chances differ by at most one part in 2⁶⁴. For a type's whole range, see [`bits`](Self::bits).
     #[doc(alias = "randint")]
     #[track_caller]
-    pub fn integers<T: Bits + NonBool>(&mut self, low: T, high: T, shape: impl Shape) -> Expr<T> {
+    pub fn integers<T: Integer>(&mut self, low: T, high: T, shape: impl Shape) -> Expr<T> {
         let stream = self.next_stream();
         Expr::build("integers", || match [low, high].map(|end| Scalar::new(end).value()) {
             [Value::Integer(low), Value::Integer(high)] if low < high => {
