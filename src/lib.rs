@@ -11,6 +11,28 @@
 //! # Ok::<(), cp::Error>(())
 //! ```
 //!
+//! An [`Array`] holds values on a device, and every operation gives an [`Expr`], which runs when it
+//! is evaluated, assigned or downloaded. Start with [the guide](manual::guide).
+//!
+//! # Coming from NumPy
+//!
+//! Most operations have NumPy's names, as methods and as free functions. These differ, and
+//! [the manual](manual::numpy) has the rest.
+//!
+//! | NumPy | cupric |
+//! |---|---|
+//! | `u = u + dt * f` in a loop | `u = (&u + dt * &f).eval()?`, or `u += dt * &f` |
+//! | `a / n`, for a number of another type | `&a / cp::scalar(n)` |
+//! | `a < b`, `a == b`, `if a.any():` | `a.lt(&b)`, `a.equal(&b)`, `if a.any(..).item()?` |
+//! | `a[1:-1, None]`, `a[i, j]` | `a.slice(s![1..-1, NewAxis])`, `a.slice(s![i, j]).item()?` |
+//! | `a[indices]`, `a[mask]` | `a.at(&indices)`, `a.extract(&mask)?` |
+//! | `a[1:] = b`, `a[mask] = values` | `a.assign(s![1..], &b)?`, `a.place(&mask, &values)?` |
+//! | `a.sum()`, `a.sum(1, keepdims=True)` | `a.sum(..)`, `a.sum(Keep(1))` |
+//! | `a.reshape(-1, 3)`, `a.astype('f4')` | `a.reshape([cp::INFER, 3])`, `a.cast::<f32>()` |
+//! | `np.arange(n)` | `cp::arange(0, n as i64, 1)` |
+//!
+//! # Finding things
+//!
 //! | To | See |
 //! |---|---|
 //! | make arrays | [`asarray`], [`Array::from_slice`], [`zeros`], [`arange`], [`linspace`] |
@@ -132,10 +154,33 @@ pub mod __private {
     pub use crate::layout::{Selects, Signed};
 }
 
-/// Runs the manual's examples as tests.
+/// The first pages of the manual. The others are in the package's `docs` folder.
+#[cfg(doc)]
+pub mod manual {
+    // The first definition of a link counts, so these replace the pages' own.
+    macro_rules! pages {
+        ($($name:ident $file:literal)*) => {$(
+            /// [guide]: crate::manual::guide
+            /// [numpy]: crate::manual::numpy
+            /// [kernels]: crate::manual::kernels
+            /// [accuracy]: crate::manual::accuracy
+            /// [limits]: crate::manual::limits
+            ///
+            #[doc = include_str!(concat!("../docs/", $file))]
+            pub mod $name {}
+        )*};
+    }
+    pages! {
+        guide "guide.md"
+        numpy "numpy.md"
+        kernels "rust-kernels.md"
+        accuracy "accuracy.md"
+    }
+}
+
+/// Runs the other pages' examples as tests.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
-#[doc = include_str!("../docs/arrays.md")]
 #[doc = include_str!("../docs/cuda-c.md")]
 #[doc = include_str!("../docs/devices.md")]
 #[doc = include_str!("../docs/interop.md")]
@@ -143,5 +188,4 @@ pub mod __private {
 #[cfg_attr(feature = "fft", doc = include_str!("../docs/fft.md"))]
 #[cfg_attr(feature = "linalg", doc = include_str!("../docs/linalg.md"))]
 #[doc = include_str!("../docs/products.md")]
-#[doc = include_str!("../docs/rust-kernels.md")]
 struct Manual;

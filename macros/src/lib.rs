@@ -40,6 +40,25 @@ fn expand(role: Role, options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `reorderable` | promises that order and grouping do not matter, so `reduce` and `accumulate` run in parallel |
 /// | `fastmath` | approximate `f32` division and functions, here and in what it calls |
 /// | `lineinfo`, `debug`, `unchecked` | as for [`macro@kernel`] |
+///
+/// `cupric::manual::kernels` describes the Rust that a body may use.
+///
+/// ```
+/// #[cupric::vectorize]
+/// fn collatz_steps(start: u64) -> u32 {
+///     let (mut n, mut steps) = (start, 0);
+///     while n > 1 {
+///         n = if n % 2 == 0 { n / 2 } else { 3 * n + 1 };
+///         steps += 1;
+///     }
+///     steps
+/// }
+///
+/// assert_eq!(collatz_steps(27), 111);
+/// let steps = collatz_steps::map(cupric::arange(0u64, 100, 1));
+/// assert_eq!(steps.argmax(..).item()?, 97);
+/// # Ok::<(), cupric::Error>(())
+/// ```
 #[proc_macro_attribute]
 pub fn vectorize(options: TokenStream, item: TokenStream) -> TokenStream {
     expand(Role::Vectorize, options, item)
@@ -67,6 +86,27 @@ pub fn vectorize(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `unchecked` | no checks of indices or divisors; it must be an `unsafe fn` |
 /// | `launch_bounds(256)`, `launch_bounds(256, 2)` | the most threads in a block, and the fewest blocks on a multiprocessor |
 /// | `max_registers = 32` | a limit for each thread |
+///
+/// `cupric::manual::kernels` describes the Rust that a body may use, and `cupric::gpu` has thread
+/// indices, shared memory and atomics.
+///
+/// ```
+/// use cupric::{self as cp, gpu::*, prelude::*};
+///
+/// #[cp::kernel]
+/// fn count_above(image: &Nd<f32, 2>, level: f32, counts: &mut [u32]) {
+///     let Dim3 { x: column, y: row, .. } = global_idx();
+///     if let Some(&pixel) = image.get([row, column]) && pixel > level {
+///         atomic_add(&mut counts[row], 1);
+///     }
+/// }
+///
+/// let image = cp::asarray(&[[0.1f32, 0.9, 0.7], [0.6, 0.2, 0.3]])?;
+/// let mut counts = cp::zeros::<u32>([2]).eval()?;
+/// count_above::launch(Grid::over([3, 2]), &image, 0.5, &mut counts)?;
+/// assert_eq!(counts.to_vec()?, [2, 1]);
+/// # Ok::<(), cp::Error>(())
+/// ```
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     expand(Role::Kernel, options, item)
@@ -75,12 +115,28 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 /// Lets kernels and ufuncs call a function. It stays a Rust function, which the host can call.
 ///
 /// It has its caller's options, and may add `lineinfo`, `debug` and `fastmath`.
+///
+/// ```
+/// #[cupric::device]
+/// fn lerp(ends: (f32, f32), t: f32) -> f32 {
+///     ends.0 + (ends.1 - ends.0) * t
+/// }
+///
+/// #[cupric::vectorize]
+/// fn fahrenheit(celsius: f32) -> f32 {
+///     lerp((32.0, 212.0), celsius / 100.0)
+/// }
+///
+/// assert_eq!(fahrenheit::map([0.0f32, 50.0]).to_vec()?, [32.0, 122.0]);
+/// # Ok::<(), cupric::Error>(())
+/// ```
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     expand(Role::Device, options, item)
 }
 
-/// Makes a `repr(C)`, `Copy` struct an element type that device code can use too.
+/// Makes a `repr(C)`, `Copy` struct an element type that device code can use too. The trait of
+/// this name has an example.
 #[proc_macro_derive(Record)]
 pub fn derive_record(item: TokenStream) -> TokenStream {
     let derived = syn::parse(item).and_then(record::derive);

@@ -13,6 +13,13 @@ operations! {
     //! Reductions that skip NaN
 
     /// The sum of the elements that are not NaN.
+    ///
+    /// ```
+    /// let readings = cupric::asarray(&[[1.0, f64::NAN], [3.0, 5.0]])?;
+    /// assert_eq!(readings.nansum(..).item()?, 9.0);
+    /// assert_eq!(readings.nanmean(0).to_vec()?, [2.0, 5.0]);
+    /// # Ok::<(), cupric::Error>(())
+    /// ```
     fn nansum(x, axes: impl Axes) -> Expr<T::Total> where [T: Number] {
         reduction("nansum", x, axes, |x, axes| reduce(Reducer::Sum, cast(skipping_nan(x, 0.0)?, T::Total::DTYPE), axes))
     }

@@ -1,4 +1,4 @@
-//! What functions written in Rust can call on the device. The manual's page on kernels in Rust
+//! What functions written in Rust can call on the device. [The manual](crate::manual::kernels)
 //! describes the language.
 //!
 //! The functions about threads, shared memory and warps are for kernels. On the host they panic,
@@ -85,6 +85,23 @@ for_kernels! {
 
     /// Memory that the block's threads share, such as `shared::<[[f32; 16]; 16]>()`. Each call in
     /// the source has its own, which starts with unspecified values.
+    ///
+    /// ```
+    /// use cupric::{self as cp, gpu::*, prelude::*};
+    ///
+    /// #[cp::kernel]
+    /// fn reverse(values: &mut [i32]) {
+    ///     let (all, own) = (shared::<[i32; 4]>(), thread_idx().x);
+    ///     all[own] = values[own];
+    ///     sync_threads();
+    ///     values[own] = all[3 - own];
+    /// }
+    ///
+    /// let mut values = cp::asarray(&[1, 2, 3, 4])?;
+    /// reverse::launch(Grid::new(1, 4), &mut values)?;
+    /// assert_eq!(values.to_vec()?, [4, 3, 2, 1]);
+    /// # Ok::<(), cp::Error>(())
+    /// ```
     fn shared<T>() -> &'static mut T;
     /// The shared memory that [`Grid::shared_bytes`](crate::Grid::shared_bytes) asked for. Every
     /// call gives the same memory; divide it with `split_at_mut`.
