@@ -184,6 +184,11 @@ impl Nvidia {
         let message = format!("{}'s {function} failed with {named} (status {status})", self.name);
         match named {
             "ALLOC_FAILED" => error!(OutOfMemory, "{message}: the device is out of memory"),
+            // From CUDA 13 on, cuFFT compiles some kernels as it plans.
+            "MISSING_DEPENDENCY" => error!(
+                Setup,
+                "{message}: install NVRTC and nvJitLink of its CUDA version in its own folder"
+            ),
             _ => error!(Device, "{message}"),
         }
     }
