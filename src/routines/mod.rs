@@ -16,6 +16,7 @@ pub mod linalg;
 mod masks;
 mod nan_reductions;
 mod nodes;
+mod nvidia;
 mod pad;
 mod pointwise;
 mod products;

@@ -4,12 +4,13 @@
 //! time.
 
 mod at_scale;
+mod condition;
 mod expressions;
 mod failures;
 
 use std::sync::LazyLock;
 
-use cupric::linalg::{self, MatrixOrder, Solvable};
+use cupric::linalg::{self, LeastSquares, MatrixOrder, Solvable};
 use cupric::{self as cp, ErrorKind, IntoExpr, Number, prelude::*};
 
 use crate::support::numpy::{self, Plain};
@@ -139,12 +140,12 @@ fn lstsq_of<T: Solvable + Plain>((a, code): (Array<T>, String), b: &[usize], rco
         Some(rcond) => (linalg::lstsq_rcond(&a, &b, rcond), rcond.to_string()),
         None => (linalg::lstsq(&a, &b), "None".into()),
     };
-    let ((x, residuals, rank, s), code) =
-        (ours.unwrap(), format!("lstsq({code}, {b_code}, {rcond})"));
+    let LeastSquares { x, residuals, rank, singular_values, .. } = ours.unwrap();
+    let code = format!("lstsq({code}, {b_code}, {rcond})");
     assert_eq!(rank.to_string(), numpy::text(&format!("str(np.linalg.{code}[2])")), "{code}");
     agrees(x, &format!("{code}[0]"), side);
     agrees(residuals, &format!("{code}[1]"), side);
-    agrees(s, &format!("{code}[3]"), side);
+    agrees(singular_values, &format!("{code}[3]"), side);
 }
 
 fn lstsq<T: Solvable + Plain>(shape: &[usize]) {

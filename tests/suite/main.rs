@@ -24,6 +24,7 @@ mod indexing;
 mod interop;
 mod large;
 mod layering;
+mod libraries;
 #[cfg(feature = "linalg")]
 mod linalg;
 mod nvrtc;

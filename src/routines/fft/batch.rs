@@ -1,10 +1,14 @@
 //! One call to an FFT library, described as cuFFT takes it. Both devices work from this.
 
+use std::num::NonZero;
+
 use crate::dtype::DType;
 use crate::layout::{Dims, Layout};
 
 /// The most axes that one plan transforms.
 pub(super) const MAX_RANK: usize = 3;
+/// A plan holds tables in memory, and takes milliseconds to make.
+pub(super) const PLANS_KEPT: NonZero<usize> = NonZero::new(32).unwrap();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Kind {

@@ -2,7 +2,7 @@
 
 use std::num::NonZero;
 use std::ops::Range;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::thread;
 
 use lru::LruCache;
@@ -10,11 +10,11 @@ use num_complex::Complex;
 use realfft::RealFftPlanner;
 use rustfft::{FftDirection, FftNum, FftPlanner};
 
-use super::batch::{Batch, Kind};
+use super::batch::{Batch, Kind, PLANS_KEPT};
+use crate::device::lock;
 use crate::dtype::DType;
 use crate::layout::Layout;
 
-const PLANS_KEPT: NonZero<usize> = NonZero::new(32).unwrap();
 /// Fewer do not pay for starting a thread.
 const ELEMENTS_PER_THREAD: usize = 1 << 15;
 
@@ -63,8 +63,7 @@ fn plan(kind: Kind, complex: DType, len: usize) -> Arc<Plan> {
         DType::Complex64 => new_plan::<f32>(kind, len),
         _ => new_plan::<f64>(kind, len),
     };
-    let mut plans = PLANS.lock().unwrap_or_else(PoisonError::into_inner);
-    plans.get_or_insert((kind, complex, len), make).clone()
+    lock(&PLANS).get_or_insert((kind, complex, len), make).clone()
 }
 
 fn new_plan<T: FftNum>(kind: Kind, len: usize) -> Arc<Plan> {

@@ -1,7 +1,6 @@
 //! A batch on a GPU: cuFFT, with recent plans kept for each stream.
 
 use std::ffi::{c_int, c_longlong, c_void};
-use std::num::NonZero;
 use std::ptr;
 use std::sync::Arc;
 
@@ -11,15 +10,13 @@ use cudarc::cufft::sys::{
 };
 use lru::LruCache;
 
-use super::batch::{Batch, Kind};
+use super::batch::{Batch, Kind, PLANS_KEPT};
 use crate::device::library::nvidia_functions;
-use crate::device::{Buffer, Device, Stream, refuse_while_recording};
+use crate::device::{Buffer, Device, Queue, Stream, refuse_while_recording};
 use crate::dtype::DType;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::layout::Tuple;
-
-/// A plan holds tables in device memory, and takes milliseconds to make.
-const PLANS_KEPT: NonZero<usize> = NonZero::new(32).unwrap();
+use crate::routines::nvidia::{Owned, with_room, with_state};
 
 nvidia_functions! {
     struct Cufft in CUFFT, cudarc::cufft::sys;
@@ -56,52 +53,50 @@ struct Plans {
 /// The addresses are aligned as complex numbers, and are those of separate arrays on the device that
 /// are laid out as the batch says. Nothing else uses the output, nor the input of [`Kind::ToReal`].
 pub(super) unsafe fn run(device: Device, batch: &Batch, from: u64, to: u64) -> Result<()> {
-    let cufft = Cufft::get()?;
     // One complex plan serves both directions.
     let (kind, sign) =
         if batch.kind == Kind::Inverse { (Kind::Forward, 1) } else { (batch.kind, -1) };
     let key = Batch { kind, ..batch.clone() };
-    device.with_stream_state(
-        |stream| Ok(Plans { stream: stream as usize, recent: LruCache::new(PLANS_KEPT) }),
-        |Plans { stream, recent }| {
-            if !recent.contains(&key) {
-                if recent.len() == PLANS_KEPT.get() {
-                    // Queued work may still read the tables of the plan that has to go.
-                    refuse_while_recording("a transform past the 32 whose plans are kept")?;
-                    Stream::current_on(device).drain()?;
-                }
-                device.between_captures(|| {
-                    let plan =
-                        Plan::new(cufft, batch, *stream as _).map_err(|e| for_batch(e, batch))?;
-                    recent.push(key.clone(), plan);
-                    Ok(())
-                })?;
-            }
-            let plan = recent.get(&key).expect("it has just been made");
-            let work_area = Arc::new(Buffer::new(device, plan.work_bytes)?);
-            // SAFETY: the plan is for these arrays, and the area is freed in the stream's order.
-            unsafe { plan.execute(from, to, sign, &work_area) }.map_err(|e| for_batch(e, batch))
-        },
-    )
+    let make =
+        |stream: Queue| Ok(Plans { stream: stream as usize, recent: LruCache::new(PLANS_KEPT) });
+    let outcome = with_state(make, |plans| {
+        let plan = plans.plan_for(device, &key)?;
+        let work_area = Arc::new(Buffer::new(device, plan.work_bytes)?);
+        // SAFETY: the plan is for these arrays, and the area is freed in the stream's order.
+        unsafe { plan.execute(from, to, sign, &work_area) }
+    });
+    let Batch { count, lengths, complex, .. } = batch;
+    outcome.map_err(|error| {
+        error.about(format_args!("{count} {complex} transforms of shape {}", Tuple(lengths)))
+    })
 }
 
-fn for_batch(error: Error, Batch { count, lengths, complex, .. }: &Batch) -> Error {
-    let lengths = Tuple(lengths);
-    Error::new(
-        error.kind(),
-        format!("{error}, for {count} {complex} transforms of shape {lengths}"),
-    )
+impl Plans {
+    fn plan_for(&mut self, device: Device, batch: &Batch) -> Result<&Plan> {
+        if !self.recent.contains(batch) {
+            if self.recent.len() == PLANS_KEPT.get() {
+                // Queued work may still read the tables of the plan that has to go.
+                refuse_while_recording("a transform past the 32 whose plans are kept")?;
+                Stream::current_on(device).drain()?;
+            }
+            device.between_captures(|| {
+                let plan = with_room(device, || Plan::new(batch, self.stream as _))?;
+                self.recent.push(batch.clone(), plan);
+                Ok(())
+            })?;
+        }
+        Ok(self.recent.get(batch).expect("it has just been made"))
+    }
 }
 
 struct Plan {
-    cufft: &'static Cufft,
-    handle: cufftHandle,
+    handle: Owned<Cufft, cufftHandle>,
     types: cufftType,
     work_bytes: usize,
 }
 
 impl Plan {
-    fn new(cufft: &'static Cufft, batch: &Batch, stream: cudaStream_t) -> Result<Self> {
+    fn new(batch: &Batch, stream: cudaStream_t) -> Result<Self> {
         let _span = tracing::info_span!("plan_fft", ?batch).entered();
         let types = match (batch.kind, batch.complex == DType::Complex64) {
             (Kind::Forward | Kind::Inverse, true) => cufftType::CUFFT_C2C,
@@ -120,15 +115,14 @@ impl Plan {
         let [input_extents, output_extents] = [&mut input_extents, &mut output_extents]
             .map(|extents| if is_packed { ptr::null_mut() } else { extents.as_mut_ptr() });
 
-        let mut handle = 0;
+        let (cufft, mut work_bytes) = (Cufft::get()?, 0);
         // SAFETY: the context is current, each list has an entry for each axis, and the stream
         // outlives the plan.
         unsafe {
-            cufft.cufftCreate(&mut handle)?;
-            let mut plan = Self { cufft, handle, types, work_bytes: 0 };
-            cufft.cufftSetAutoAllocation(handle, 0)?;
+            let handle = Owned::new(cufft, Cufft::cufftCreate, Cufft::cufftDestroy)?;
+            cufft.cufftSetAutoAllocation(handle.raw, 0)?;
             cufft.cufftMakePlanMany64(
-                handle,
+                handle.raw,
                 lengths.len() as c_int,
                 lengths.as_mut_ptr(),
                 input_extents,
@@ -139,10 +133,10 @@ impl Plan {
                 output.distance as c_longlong,
                 types,
                 *count as c_longlong,
-                &mut plan.work_bytes,
+                &mut work_bytes,
             )?;
-            cufft.cufftSetStream(handle, stream)?;
-            Ok(plan)
+            cufft.cufftSetStream(handle.raw, stream)?;
+            Ok(Self { handle, types, work_bytes })
         }
     }
 
@@ -155,7 +149,7 @@ impl Plan {
         sign: c_int,
         work_area: &Arc<Buffer>,
     ) -> Result<()> {
-        let Self { cufft, handle, .. } = *self;
+        let (cufft, handle) = (self.handle.table, self.handle.raw);
         // SAFETY: the caller vouches for the memory, and each call is the one for the plan's types.
         unsafe {
             if self.work_bytes != 0 {
@@ -170,12 +164,5 @@ impl Plan {
                 cufftType::CUFFT_Z2D => cufft.cufftExecZ2D(handle, from as _, to as _),
             }
         }
-    }
-}
-
-impl Drop for Plan {
-    fn drop(&mut self) {
-        // SAFETY: this is the handle's only owner, and the context is current.
-        unsafe { self.cufft.cufftDestroy(self.handle) }.ok();
     }
 }

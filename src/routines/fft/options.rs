@@ -28,7 +28,7 @@ pub enum Norm {
 /// assert_eq!(means.real().round().to_vec()?, [1.0; 3]);
 /// # Ok::<(), cp::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Options {
     pub(super) lengths: Option<Dims>,

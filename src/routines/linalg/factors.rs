@@ -2,8 +2,8 @@
 
 use super::lapack::{NOT_FINITE, check, lapack};
 use super::matrices::{
-    corner, hermitian, identities, is_not_finite, joined, last_axes, lower_triangle, replaced,
-    split, split_square, upper_triangle,
+    corner, diagonal, hermitian, identities, is_not_finite, joined, last_axes, lower_triangle,
+    replaced, split, split_square, upper_triangle,
 };
 use super::scaling::scaled;
 use super::stack::Stack;
@@ -26,7 +26,11 @@ fn cholesky_factor(a: NodeRef) -> Result<NodeRef> {
     let flaws = is_not_finite(factors.matrices()?)?;
     let is_flawed = Stack::copy_of(&graph::reduce(Reducer::Max, flaws, last_axes(&a, 2))?)?;
     lapack(a.dtype)?.cholesky(&mut factors, &mut info)?;
-    let info = replaced(info.vectors()?, is_flawed.vectors()?, NOT_FINITE.into())?;
+    // `potrfBatched` can leave NaN in a nearly singular matrix, and report nothing.
+    let broken = is_not_finite(diagonal(&factors.matrices()?)?)?;
+    let is_broken = graph::reduce(Reducer::Max, broken.clone(), last_axes(&broken, 1))?;
+    let info = replaced(info.vectors()?, is_broken, 1.0)?;
+    let info = replaced(info, is_flawed.vectors()?, NOT_FINITE.into())?;
     check(&info, factors.leading(), "is not positive definite")?;
     lower_triangle(factors.matrices()?)
 }
@@ -59,8 +63,7 @@ fn with_room_for(columns: usize, a: &NodeRef) -> Result<NodeRef> {
 }
 
 /// The lower triangular matrix whose product with its own conjugate transpose is `a`. Only the
-/// lower triangle of `a` is read. A matrix that is not positive definite, or not finite, is an
-/// error.
+/// lower triangle of `a` is read.
 ///
 /// ```
 /// use cupric as cp;
@@ -70,6 +73,9 @@ fn with_room_for(columns: usize, a: &NodeRef) -> Result<NodeRef> {
 /// assert_eq!(l.round_to(9).to_vec()?, [2.0, 0.0, 1.0, 2.0]);
 /// # Ok::<(), cp::Error>(())
 /// ```
+///
+/// # Errors
+/// If the matrices are not square, or one is not positive definite or not finite.
 #[track_caller]
 pub fn cholesky<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<Array<T>> {
     eagerly("cholesky", [a.into_expr().node], |[a]| array(cholesky_factor(a)?))
@@ -85,6 +91,9 @@ pub fn cholesky<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<Array<T>> 
 /// assert_eq!([q.shape(), r.shape()], [[5, 2], [2, 2]]);
 /// # Ok::<(), cp::Error>(())
 /// ```
+///
+/// # Errors
+/// If `a` has fewer than two axes.
 #[track_caller]
 pub fn qr<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<(Array<T>, Array<T>)> {
     eagerly("qr", [a.into_expr().node], |[a]| {
@@ -94,6 +103,9 @@ pub fn qr<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<(Array<T>, Array
 }
 
 /// [`qr`] with a square `q`, and an `r` of the shape of `a`.
+///
+/// # Errors
+/// As for [`qr`].
 #[track_caller]
 pub fn qr_complete<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<(Array<T>, Array<T>)> {
     eagerly("qr_complete", [a.into_expr().node], |[a]| {

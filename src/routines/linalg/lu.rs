@@ -37,14 +37,19 @@ impl Lu {
         Ok(Self { factors, pivots, info, scale })
     }
 
-    /// The stack of `b` is one that the factors' stack broadcasts to.
-    fn solve(self, b: &NodeRef) -> Result<NodeRef> {
+    /// The stack of `b` is one that the factors' stack broadcasts to. A singular matrix gives
+    /// anything.
+    fn substitute(&self, b: &NodeRef) -> Result<NodeRef> {
         let mut x = Stack::copy_of(b)?;
         let factors = self.factors.broadcast(x.leading())?;
         lapack(b.dtype)?.solve(&factors, &self.pivots.broadcast(x.leading())?, &mut x)?;
-        // Checked last, so that the device does not wait for the host in between.
-        check(&self.info.vectors()?, self.info.leading(), "is singular")?;
         times(x.matrices()?, &self.scale)
+    }
+
+    fn solve(&self, b: &NodeRef) -> Result<NodeRef> {
+        let x = self.substitute(b)?;
+        // Checked last, so that the device does not wait for the host in between.
+        check(&self.info.vectors()?, self.info.leading(), "is singular").map(|()| x)
     }
 }
 
@@ -90,6 +95,13 @@ pub(super) fn inverse(a: &NodeRef) -> Result<NodeRef> {
     solution(a, &identities(a.dtype, a.shape())?)
 }
 
+/// For square matrices that are not empty. A singular one gives NaN.
+pub(super) fn inverse_or_nan(a: &NodeRef) -> Result<NodeRef> {
+    let lu = Lu::of(a)?;
+    let is_singular = apply_number(Op::Gt, lu.info.matrices()?, 0.0)?;
+    replaced(lu.substitute(&identities(a.dtype, a.shape())?)?, is_singular, f64::NAN)
+}
+
 /// In double precision. The sum of logarithms cannot overflow, as a running product could.
 fn sign_and_logarithm(a: &NodeRef) -> Result<[NodeRef; 2]> {
     let (leading, side) = split_square(a.shape())?;
@@ -118,7 +130,7 @@ fn sign_and_logarithm(a: &NodeRef) -> Result<[NodeRef; 2]> {
     Ok([total(Reducer::Product, signs, 0.0)?, total(Reducer::Sum, logarithms, f64::NEG_INFINITY)?])
 }
 
-/// The `x` for which `matmul(a, x)` is `b`. A singular matrix is an error.
+/// The `x` for which `matmul(a, x)` is `b`.
 ///
 /// `b` is a vector only if it has just one axis. Otherwise it is a stack of matrices, which
 /// broadcasts with that of `a`.
@@ -131,6 +143,9 @@ fn sign_and_logarithm(a: &NodeRef) -> Result<[NodeRef; 2]> {
 /// assert_eq!(x.to_vec()?, [1.0, 2.0, 8.0, 2.0]);
 /// # Ok::<(), cp::Error>(())
 /// ```
+///
+/// # Errors
+/// If the matrices are not square, `b` does not fit them, or one is singular.
 #[track_caller]
 pub fn solve<T: Solvable>(
     a: impl IntoExpr<Element = T>,
@@ -139,13 +154,19 @@ pub fn solve<T: Solvable>(
     eagerly("solve", [a.into_expr().node, b.into_expr().node], |[a, b]| array(solution(&a, &b)?))
 }
 
-/// The inverse of each matrix. A singular one is an error.
+/// The inverse of each matrix.
+///
+/// # Errors
+/// If the matrices are not square, or one is singular.
 #[track_caller]
 pub fn inv<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<Array<T>> {
     eagerly("inv", [a.into_expr().node], |[a]| array(inverse(&a)?))
 }
 
 /// The determinant of each matrix, which is 0 for a singular one.
+///
+/// # Errors
+/// If the matrices are not square.
 #[track_caller]
 pub fn det<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<Array<T>> {
     eagerly("det", [a.into_expr().node], |[a]| {
@@ -164,6 +185,9 @@ pub fn det<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<Array<T>> {
 /// assert_eq!((sign.item()?, logarithm.item()?.round()), (-1.0, 1382.0));
 /// # Ok::<(), cp::Error>(())
 /// ```
+///
+/// # Errors
+/// If the matrices are not square.
 #[track_caller]
 pub fn slogdet<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<(Array<T>, Array<T::Real>)> {
     eagerly("slogdet", [a.into_expr().node], |[a]| {

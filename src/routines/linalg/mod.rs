@@ -3,6 +3,10 @@
 //! The last two axes of an array are a matrix, and any before them make a stack of matrices. A GPU
 //! uses cuSOLVER and cuBLAS, and the CPU device uses faer. No input is overwritten.
 //!
+//! Besides the errors that it lists, a function fails if an operand does, if memory runs out, or
+//! while a [`Graph`](crate::Graph) is being recorded. An error about values names the first matrix
+//! of the stack that has it.
+//!
 //! ```
 //! use cupric::{self as cp, linalg};
 //!
@@ -15,10 +19,12 @@
 //! # Ok::<(), cp::Error>(())
 //! ```
 
+mod condition;
 mod cpu;
 mod factors;
 mod gpu;
 mod lapack;
+mod least_squares;
 mod lu;
 mod matrices;
 mod norms;
@@ -36,24 +42,34 @@ use crate::error::{Call, Result};
 use crate::exec;
 use crate::graph::{self, NodeRef};
 
+pub use condition::{cond, cond_order};
 pub use factors::{cholesky, qr, qr_complete};
+pub use least_squares::{LeastSquares, lstsq, lstsq_rcond};
 pub use lu::{det, inv, slogdet, solve};
 pub use norms::{MatrixOrder, matrix_norm, norm, norm_axes, vector_norm};
 pub use power::matrix_power;
-pub use rank::{LeastSquares, lstsq, lstsq_rcond, matrix_rank, matrix_rank_tol, pinv, pinv_rcond};
+pub use rank::{matrix_rank, matrix_rank_tol, pinv, pinv_rcond};
 pub use spectra::{Svd, eigh, eigvalsh, svd, svd_reduced, svdvals};
 
-/// `f32`, `f64`, `Complex<f32>` or `Complex<f64>`: a type whose matrices can be factored.
+/// `f32`, `f64`, `Complex<f32>` or `Complex<f64>`: a type whose matrices can be factored. No other
+/// can implement it.
 #[diagnostic::on_unimplemented(
     message = "linear algebra needs f32, f64 or a complex type, not `{Self}`",
     note = "convert with `.cast::<f64>()`"
 )]
-pub trait Solvable: NonBool {}
+pub trait Solvable: NonBool + sealed::Sealed {}
 
-impl Solvable for f32 {}
-impl Solvable for f64 {}
-impl Solvable for Complex<f32> {}
-impl Solvable for Complex<f64> {}
+mod sealed {
+    pub trait Sealed {}
+}
+
+macro_rules! solvable {
+    ($($type:ty),*) => {$(
+        impl Solvable for $type {}
+        impl sealed::Sealed for $type {}
+    )*};
+}
+solvable!(f32, f64, Complex<f32>, Complex<f64>);
 
 /// Does a call's work at once, on the device of its inputs, and blames the call for a failure.
 #[track_caller]

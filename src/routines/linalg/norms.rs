@@ -61,7 +61,7 @@ fn of_vectors(x: NodeRef, axes: AxisSet, order: f64) -> Result<NodeRef> {
 }
 
 /// Keeps both axes.
-fn of_matrices(call: Call<'static>, x: NodeRef, order: MatrixOrder) -> Result<NodeRef> {
+pub(super) fn of_matrices(call: Call<'static>, x: NodeRef, order: MatrixOrder) -> Result<NodeRef> {
     use MatrixOrder::*;
     let (leading, rows, columns) = split(x.shape())?;
     let [down, across] = [0, 1].map(|axis| AxisSet::from_iter([leading.len() + axis]));

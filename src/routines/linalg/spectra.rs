@@ -91,7 +91,7 @@ pub(super) fn singular_triple(a: &NodeRef, vectors: Vectors) -> Result<[NodeRef;
 }
 
 /// `(w, v)`: the eigenvalues of a symmetric or Hermitian matrix in rising order, and its
-/// orthonormal eigenvectors as columns. Only the lower triangle is read, and it must be finite.
+/// orthonormal eigenvectors as columns. Only the lower triangle is read.
 ///
 /// ```
 /// use cupric as cp;
@@ -102,6 +102,9 @@ pub(super) fn singular_triple(a: &NodeRef, vectors: Vectors) -> Result<[NodeRef;
 /// assert_eq!(v.square().round_to(9).to_vec()?, [0.5; 4]);
 /// # Ok::<(), cp::Error>(())
 /// ```
+///
+/// # Errors
+/// If the matrices are not square, or one is not finite or does not converge.
 #[track_caller]
 pub fn eigh<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<(Array<T::Real>, Array<T>)> {
     eagerly("eigh", [a.into_expr().node], |[a]| {
@@ -111,6 +114,9 @@ pub fn eigh<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<(Array<T::Real
 }
 
 /// The eigenvalues of [`eigh`], without the work for the vectors.
+///
+/// # Errors
+/// As for [`eigh`].
 #[track_caller]
 pub fn eigvalsh<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<Array<T::Real>> {
     eagerly("eigvalsh", [a.into_expr().node], |[a]| array(eigenpairs(a, false)?.0))
@@ -125,7 +131,7 @@ fn typed_svd<T: Solvable>(a: &NodeRef, vectors: Vectors) -> Result<Svd<T>> {
 }
 
 /// `(u, s, vh)`: the singular values in falling order, between square unitary matrices. The columns
-/// of `u` and the rows of `vh` are the singular vectors. The matrix must be finite.
+/// of `u` and the rows of `vh` are the singular vectors.
 ///
 /// ```
 /// use cupric as cp;
@@ -137,12 +143,18 @@ fn typed_svd<T: Solvable>(a: &NodeRef, vectors: Vectors) -> Result<Svd<T>> {
 /// assert_eq!(cp::linalg::svd_reduced(&a)?.0.shape(), [3, 2]);
 /// # Ok::<(), cp::Error>(())
 /// ```
+///
+/// # Errors
+/// If `a` has fewer than two axes, or a matrix is not finite or does not converge.
 #[track_caller]
 pub fn svd<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<Svd<T>> {
     eagerly("svd", [a.into_expr().node], |[a]| typed_svd(&a, Vectors::Full))
 }
 
 /// [`svd`] with only as many vectors on each side as there are values.
+///
+/// # Errors
+/// As for [`svd`].
 #[doc(alias = "full_matrices")]
 #[track_caller]
 pub fn svd_reduced<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<Svd<T>> {
@@ -150,6 +162,9 @@ pub fn svd_reduced<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<Svd<T>>
 }
 
 /// The values of [`svd`], without the work for the vectors.
+///
+/// # Errors
+/// As for [`svd`].
 #[track_caller]
 pub fn svdvals<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<Array<T::Real>> {
     eagerly("svdvals", [a.into_expr().node], |[a]| array(singular_values(&a)?))

@@ -48,7 +48,7 @@ impl Stack {
     }
 
     /// The same matrices, repeated to make a stack of a shape that they broadcast to.
-    pub fn broadcast(self, leading: &[usize]) -> Result<Self> {
+    pub fn broadcast(&self, leading: &[usize]) -> Result<Self> {
         let shape = joined(leading, &[self.columns, self.rows]);
         Self::of(exec::evaluate_contiguous(&graph::broadcast_to(&self.node, &shape)?)?)
     }

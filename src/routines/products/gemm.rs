@@ -63,11 +63,10 @@ impl Gemm {
                 && (1..=MAX_COUNT).contains(&self.count),
             "BLAS cannot take {self:?}"
         );
-        let device = Device::current()?;
         // SAFETY: the caller vouches for the addresses, and the extents were checked above.
         unsafe {
-            if device.is_gpu() {
-                return gpu::multiply(device, self);
+            if Device::current()?.is_gpu() {
+                return gpu::multiply(self);
             }
             cpu::multiply(self);
         }

@@ -25,3 +25,31 @@ fn stacks_of_large_matrices() {
         check(&[2, 257, 257]);
     }
 }
+
+// The batched routines see only a list of addresses, and these are not multiples of 16.
+#[test]
+#[ignore = "slow on the CPU device; scripts/test runs it where there is a GPU"]
+fn stacks_of_odd_sides() {
+    for side in [129, 255] {
+        println!("side {side}");
+        solves::<f32>(&[3, side, side], &[3, side, 131]);
+        cholesky::<f32>(&[3, side, side]);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn nan_in_every_place_leads_no_pivot_astray() {
+    for shape in [&[300, 300][..], &[3, 100, 100]] {
+        let inverse = linalg::inv(cp::ones::<f32>(shape) * f32::NAN);
+        let is_nan = inverse.and_then(|inverse| inverse.isnan().all(..).item());
+        assert!(matches!(is_nan, Ok(true)), "{shape:?}: {is_nan:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn vectors_beyond_32_bits_are_refused_before_they_are_allocated() {
+    let factors = linalg::svd(cp::ones::<f64>([1_000_000, 2]));
+    assert_fails(factors, ErrorKind::Shape, &["1000000 by 1000000", "2147483647"]);
+}

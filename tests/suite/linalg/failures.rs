@@ -87,3 +87,15 @@ fn a_graph_cannot_record_a_factorisation() {
     let graph = cp::Graph::record(&a, |a| linalg::det(&*a).map(drop));
     assert_fails(graph.map(drop), ErrorKind::Value, &["det: a factorisation cannot be recorded"]);
 }
+
+#[test]
+fn a_nearly_singular_matrix_has_a_finite_factor_or_an_error() {
+    for width in [2, 3, 4, 30] {
+        let distances = "(np.arange(41) - np.arange(41)[:, None])";
+        let code = format!("np.exp(-({distances} / {width}) ** 2)[None].repeat(2, 0)");
+        match linalg::cholesky(given::<f64>(code).0) {
+            Ok(l) => assert!(l.to_vec().unwrap().iter().all(|x| x.is_finite()), "width {width}"),
+            failure => assert_fails(failure, ErrorKind::Value, &["not positive definite"]),
+        }
+    }
+}

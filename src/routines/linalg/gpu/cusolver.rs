@@ -5,10 +5,11 @@ use std::ffi::{c_int, c_schar};
 use cudarc::cusolver::sys;
 pub use sys::{cublasFillMode_t as Fill, cusolverDnHandle_t as Handle, cusolverEigMode_t as Job};
 
-use super::binding::{Owned, for_each_type};
+use super::typed::for_each_type;
+use crate::device::Queue;
 use crate::device::library::nvidia_functions;
-use crate::device::{Device, Queue};
 use crate::error::Result;
+use crate::routines::nvidia::{Owned, with_state};
 
 pub const AS_IT_IS: sys::cublasOperation_t = sys::cublasOperation_t::CUBLAS_OP_N;
 
@@ -31,11 +32,11 @@ pub fn with_handle<R>(work: impl FnOnce(Handle) -> Result<R>) -> Result<R> {
         let handle = Owned::new(objects, Objects::cusolverDnCreate, Objects::cusolverDnDestroy)?;
         objects.cusolverDnSetStream(handle.raw, queue.cast()).map(|()| handle)
     };
-    Device::current()?.with_stream_state(make, |handle| work(handle.raw))
+    with_state(make, |handle| work(handle.raw))
 }
 
 /// The defaults: up to 100 sweeps, to the type's precision, with sorted values.
-pub fn syevj_settings() -> Result<Owned<Objects, sys::syevjInfo>> {
+pub(super) fn syevj_settings() -> Result<Owned<Objects, sys::syevjInfo_t>> {
     let (create, destroy) =
         (Objects::cusolverDnCreateSyevjInfo, Objects::cusolverDnDestroySyevjInfo);
     // SAFETY: the functions are a pair.
@@ -43,7 +44,7 @@ pub fn syevj_settings() -> Result<Owned<Objects, sys::syevjInfo>> {
 }
 
 /// The same defaults as [`syevj_settings`].
-pub fn gesvdj_settings() -> Result<Owned<Objects, sys::gesvdjInfo>> {
+pub(super) fn gesvdj_settings() -> Result<Owned<Objects, sys::gesvdjInfo_t>> {
     let (create, destroy) =
         (Objects::cusolverDnCreateGesvdjInfo, Objects::cusolverDnDestroyGesvdjInfo);
     // SAFETY: the functions are a pair.

@@ -5,84 +5,37 @@
 //! written. Workspaces have the length that the library asked for. Memory is freed in the stream's
 //! order, so it outlives the work that was queued on it.
 
-mod binding;
 mod cublas;
 mod cusolver;
+mod limits;
+mod typed;
 
 use std::ffi::{c_int, c_schar, c_void};
 use std::ptr::null_mut;
-use std::sync::Arc;
 
 use cusolver::{Fill, Job};
+use limits::{
+    MAX_BATCH, MAX_BATCHED_SIDE, MAX_COLUMNS, MAX_JACOBI_SIDE, Workspace, is_batched, runs, sides,
+};
 
 use super::lapack::{Lapack, Vectors};
 use super::matrices::adjoint;
 use super::stack::Stack;
-use crate::device::{Buffer, Device};
 use crate::dtype::DType;
-use crate::error::{Result, bail};
+use crate::error::Result;
 use crate::graph::NodeRef;
-
-/// Beyond this side, one matrix fills the GPU, and LU and Cholesky take one at a time.
-const MAX_BATCHED_SIDE: usize = 256;
-/// The limit of cuSOLVER's batched Jacobi methods.
-const MAX_JACOBI_SIDE: usize = 32;
-/// Matrices for each call. It keeps grids and workspaces within the libraries' 16 and 32 bits.
-const MAX_BATCH: usize = 1 << 15;
-/// Right-hand sides for each call. CUDA 12.0's triangular solves go wrong near twice as many.
-const MAX_COLUMNS: usize = 1 << 18;
 
 const LOWER: Fill = Fill::CUBLAS_FILL_MODE_LOWER;
 
 pub(super) struct Gpu;
 
-/// The rows and columns, as the libraries take them.
-fn sides(a: &Stack) -> Result<(c_int, c_int)> {
-    let (rows, columns, most) = (a.rows, a.columns, c_int::MAX);
-    if rows * columns > most as usize {
-        bail!(Shape, "a matrix of {rows} by {columns} is beyond cuSOLVER's {most} elements");
-    }
-    Ok((rows as c_int, columns as c_int))
-}
-
-fn is_batched(a: &Stack, max_side: usize) -> bool {
-    a.count > 1 && a.rows.max(a.columns) <= max_side
-}
-
-/// The start and the length of each run, when `len` things are taken at most `most` at a time.
-fn runs(len: usize, most: usize) -> impl Iterator<Item = (usize, c_int)> {
-    (0..len).step_by(most).map(move |start| (start, most.min(len - start) as c_int))
-}
-
 fn job(wants_vectors: bool) -> Job {
     if wants_vectors { Job::CUSOLVER_EIG_MODE_VECTOR } else { Job::CUSOLVER_EIG_MODE_NOVECTOR }
 }
 
-struct Workspace {
-    buffer: Arc<Buffer>,
-    len: c_int,
-}
-
-impl Workspace {
-    /// `ask` writes the number of elements.
-    fn new(dtype: DType, ask: impl FnOnce(*mut c_int) -> Result<()>) -> Result<Self> {
-        let mut len = 0;
-        ask(&raw mut len)?;
-        if len < 0 {
-            bail!(Shape, "the matrix needs a workspace beyond cuSOLVER's {} elements", c_int::MAX);
-        }
-        let buffer = Buffer::new(Device::current()?, len.max(1) as usize * dtype.size())?;
-        Ok(Self { buffer: Arc::new(buffer), len })
-    }
-
-    fn pointer(&self) -> *mut c_void {
-        self.buffer.address() as _
-    }
-}
-
 impl Lapack for Gpu {
     fn lu(&self, a: &mut Stack, pivots: &mut Stack, info: &mut Stack) -> Result<()> {
-        let (t, (n, _)) = (a.dtype(), sides(a)?);
+        let (t, (n, _)) = (a.dtype(), sides(a.rows, a.columns)?);
         if is_batched(a, MAX_BATCHED_SIDE) {
             let each = a.addresses()?;
             return cublas::with_handle(|h| {
@@ -96,7 +49,7 @@ impl Lapack for Gpu {
         // SAFETY: see the module's notes.
         cusolver::with_handle(|h| unsafe {
             let work =
-                Workspace::new(t, |len| cusolver::getrf_room(t, h, n, n, a.pointer(0), n, len))?;
+                Workspace::new(a, |len| cusolver::getrf_room(t, h, n, n, a.pointer(0), n, len))?;
             (0..a.count).try_for_each(|k| {
                 let (pivots, info) = (pivots.pointer(k), info.pointer(k));
                 cusolver::getrf(t, h, n, n, a.pointer(k), n, work.pointer(), pivots, info)
@@ -106,7 +59,7 @@ impl Lapack for Gpu {
 
     // Its `info` tells only of bad arguments, which the status reports too.
     fn solve(&self, lu: &Stack, pivots: &Stack, b: &mut Stack) -> Result<()> {
-        let (t, (n, _)) = (lu.dtype(), sides(lu)?);
+        let (t, (n, _)) = (lu.dtype(), sides(lu.rows, lu.columns)?);
         if is_batched(lu, MAX_BATCHED_SIDE) && b.columns <= MAX_COLUMNS {
             let (each_lu, each_b, width) = (lu.addresses()?, b.addresses()?, b.columns as c_int);
             let (op, mut info) = (cublas::AS_IT_IS, 0);
@@ -134,7 +87,7 @@ impl Lapack for Gpu {
     }
 
     fn cholesky(&self, a: &mut Stack, info: &mut Stack) -> Result<()> {
-        let (t, (n, _)) = (a.dtype(), sides(a)?);
+        let (t, (n, _)) = (a.dtype(), sides(a.rows, a.columns)?);
         let each = is_batched(a, MAX_BATCHED_SIDE).then(|| a.addresses()).transpose()?;
         // SAFETY: see the module's notes.
         cusolver::with_handle(|h| unsafe {
@@ -152,7 +105,7 @@ impl Lapack for Gpu {
                     )
                 });
             }
-            let work = Workspace::new(t, |len| {
+            let work = Workspace::new(a, |len| {
                 cusolver::potrf_room(t, h, LOWER, n, a.pointer(0), n, len)
             })?;
             (0..a.count).try_for_each(|k| {
@@ -164,12 +117,12 @@ impl Lapack for Gpu {
 
     // Its `info` tells only of bad arguments, which the status reports too.
     fn qr(&self, a: &mut Stack, columns: usize) -> Result<Stack> {
-        let (t, (m, _), n) = (a.dtype(), sides(a)?, columns as c_int);
+        let (t, (m, _), n) = (a.dtype(), sides(a.rows, a.columns)?, columns as c_int);
         let (tau, info) = (a.beside(t, a.rows.min(columns), 1)?, a.beside(DType::Int32, 1, 1)?);
         // SAFETY: see the module's notes.
         cusolver::with_handle(|h| unsafe {
             let work =
-                Workspace::new(t, |len| cusolver::geqrf_room(t, h, m, n, a.pointer(0), m, len))?;
+                Workspace::new(a, |len| cusolver::geqrf_room(t, h, m, n, a.pointer(0), m, len))?;
             (0..a.count).try_for_each(|k| {
                 let (a, tau, info) = (a.pointer(k), tau.pointer(k), info.pointer(k));
                 cusolver::geqrf(t, h, m, n, a, m, tau, work.pointer(), work.len, info)
@@ -179,7 +132,7 @@ impl Lapack for Gpu {
         let (width, steps) = (q.columns as c_int, m.min(n));
         // SAFETY: see the module's notes.
         cusolver::with_handle(|h| unsafe {
-            let work = Workspace::new(t, |len| {
+            let work = Workspace::new(a, |len| {
                 cusolver::orgqr_room(t, h, m, width, steps, q.pointer(0), m, tau.pointer(0), len)
             })?;
             (0..q.count).try_for_each(|k| {
@@ -197,15 +150,15 @@ impl Lapack for Gpu {
         info: &mut Stack,
         vectors: bool,
     ) -> Result<()> {
-        let (t, (n, _), job) = (a.dtype(), sides(a)?, job(vectors));
+        let (t, (n, _), job) = (a.dtype(), sides(a.rows, a.columns)?, job(vectors));
         if is_batched(a, MAX_JACOBI_SIDE) {
             return runs(a.count, MAX_BATCH).try_for_each(|(k, count)| {
-                let (a, w, info) = (a.pointer(k), values.pointer(k), info.pointer(k));
+                let (all, a, w, info) = (&*a, a.pointer(k), values.pointer(k), info.pointer(k));
                 // SAFETY: see the module's notes.
                 cusolver::with_handle(|h| unsafe {
                     let settings = cusolver::syevj_settings()?;
                     let how = settings.raw;
-                    let room = Workspace::new(t, |len| {
+                    let room = Workspace::new(all, |len| {
                         cusolver::syevj_batched_room(t, h, job, LOWER, n, a, n, w, len, how, count)
                     })?;
                     let (work, len) = (room.pointer(), room.len);
@@ -217,7 +170,7 @@ impl Lapack for Gpu {
         }
         // SAFETY: see the module's notes.
         cusolver::with_handle(|h| unsafe {
-            let work = Workspace::new(t, |len| {
+            let work = Workspace::new(a, |len| {
                 cusolver::syevd_room(t, h, job, LOWER, n, a.pointer(0), n, values.pointer(0), len)
             })?;
             (0..a.count).try_for_each(|k| {
@@ -237,19 +190,19 @@ impl Lapack for Gpu {
         if is_batched(a, MAX_JACOBI_SIDE) {
             return jacobi_svd(a, values, info, vectors != Vectors::None);
         }
-        let (t, (m, n)) = (a.dtype(), sides(a)?);
+        let (t, (m, n)) = (a.dtype(), sides(a.rows, a.columns)?);
         let (job, inner) = match vectors {
             Vectors::None => (b'N' as c_schar, None),
             Vectors::Reduced => (b'S' as c_schar, Some(a.columns)),
             Vectors::Full => (b'A' as c_schar, Some(a.rows)),
         };
+        inner.map(|inner| sides(a.rows, inner)).transpose()?;
         let u = inner.map(|inner| a.beside(t, a.rows, inner)).transpose()?;
         let vh = inner.map(|_| a.beside(t, a.columns, a.columns)).transpose()?;
-        u.as_ref().map(sides).transpose()?;
         let unconverged = a.beside(t.real(), a.columns, 1)?;
         // SAFETY: see the module's notes. Vectors that are not wanted are not written.
         cusolver::with_handle(|h| unsafe {
-            let room = Workspace::new(t, |len| cusolver::gesvd_room(t, h, m, n, len))?;
+            let room = Workspace::new(a, |len| cusolver::gesvd_room(t, h, m, n, len))?;
             let (work, len) = (room.pointer(), room.len);
             (0..a.count).try_for_each(|k| {
                 let [u, vh] =
@@ -271,16 +224,16 @@ fn jacobi_svd(
     wants_vectors: bool,
 ) -> Result<Option<[NodeRef; 2]>> {
     use cusolver::{gesvdj_batched, gesvdj_batched_room};
-    let (t, (m, n), job) = (a.dtype(), sides(a)?, job(wants_vectors));
+    let (t, (m, n), job) = (a.dtype(), sides(a.rows, a.columns)?, job(wants_vectors));
     let (u, v) = (a.beside(t, a.rows, a.rows)?, a.beside(t, a.columns, a.columns)?);
     for (k, count) in runs(a.count, MAX_BATCH) {
-        let ([a, s, u, v], info) =
-            ([&*a, &*values, &u, &v].map(|all| all.pointer(k)), info.pointer(k));
+        let (all, info) = (&*a, info.pointer(k));
+        let [a, s, u, v] = [all, &*values, &u, &v].map(|stack| stack.pointer(k));
         // SAFETY: see the module's notes.
         cusolver::with_handle(|h| unsafe {
             let settings = cusolver::gesvdj_settings()?;
             let how = settings.raw;
-            let room = Workspace::new(t, |len| {
+            let room = Workspace::new(all, |len| {
                 gesvdj_batched_room(t, h, job, m, n, a, m, s, u, m, v, n, len, how, count)
             })?;
             let (work, len) = (room.pointer(), room.len);

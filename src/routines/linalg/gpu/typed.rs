@@ -1,38 +1,4 @@
-//! What the bindings to cuSOLVER and cuBLAS share.
-
-use crate::error::Result;
-
-/// An object of a library's, which is destroyed when this is dropped.
-pub struct Owned<Table: 'static, Object> {
-    pub raw: *mut Object,
-    table: &'static Table,
-    destroy: unsafe fn(&Table, *mut Object) -> Result<()>,
-}
-
-// SAFETY: the libraries' objects may be used by any one thread at a time.
-unsafe impl<Table: Sync, Object> Send for Owned<Table, Object> {}
-
-impl<Table, Object> Owned<Table, Object> {
-    /// # Safety
-    /// `create` writes a new object through its argument, which `destroy` takes.
-    pub unsafe fn new(
-        table: &'static Table,
-        create: unsafe fn(&Table, *mut *mut Object) -> Result<()>,
-        destroy: unsafe fn(&Table, *mut Object) -> Result<()>,
-    ) -> Result<Self> {
-        let mut raw = std::ptr::null_mut();
-        // SAFETY: the caller vouches for the function.
-        unsafe { create(table, &raw mut raw)? };
-        Ok(Self { raw, table, destroy })
-    }
-}
-
-impl<Table, Object> Drop for Owned<Table, Object> {
-    fn drop(&mut self) {
-        // SAFETY: `new` made the object, and this is its only owner.
-        unsafe { (self.destroy)(self.table, self.raw).ok() };
-    }
-}
+//! One function for the four that cuSOLVER and cuBLAS have, one for each element type.
 
 /// Declares functions that come in four, for `f32`, `f64` and their complex types, where `T` is the
 /// element type and `Real` that of its parts. Each four become one that takes a `DType` first.

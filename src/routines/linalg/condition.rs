@@ -1,0 +1,94 @@
+//! Condition numbers. They are found in double precision, since those of interest lie beyond what
+//! single precision can resolve.
+
+use super::lu::inverse_or_nan;
+use super::matrices::{as_rows, in_double_precision, last_axes, replaced, split, split_square};
+use super::norms::{MatrixOrder, of_matrices};
+use super::spectra::singular_values;
+use super::{Solvable, array, eagerly};
+use crate::array::{Array, IntoExpr};
+use crate::dtype::DType;
+use crate::error::{Call, Result, bail};
+use crate::exec;
+use crate::graph::{self, NodeRef, reduce};
+use crate::ir::{Op, Reducer};
+use crate::layout::Tuple;
+use crate::routines::nodes::{apply, apply_to};
+
+fn is_nan(x: NodeRef) -> NodeRef {
+    let dtype = x.dtype;
+    graph::unary(Op::Isnan, x, dtype, DType::Bool)
+}
+
+/// Keeps both axes. A singular matrix may give NaN.
+fn product_of_norms(call: Call<'static>, a: &NodeRef, order: MatrixOrder) -> Result<NodeRef> {
+    use {
+        MatrixOrder::*,
+        Reducer::{Max, Min, Sum},
+    };
+    if !matches!(order, Two | NegativeTwo | Nuclear) {
+        let of_inverse = of_matrices(call, inverse_or_nan(a)?, order)?;
+        return apply(Op::Multiply, of_matrices(call, a.clone(), order)?, of_inverse);
+    }
+    let values = as_rows(&singular_values(a)?)?;
+    let all = |reducer, terms| reduce(reducer, terms, last_axes(a, 2));
+    let reciprocals = apply_to(Op::Reciprocal, values.clone());
+    match order {
+        Two => apply(Op::Divide, all(Max, values.clone())?, all(Min, values)?),
+        NegativeTwo => apply(Op::Divide, all(Min, values.clone())?, all(Max, values)?),
+        _ => apply(Op::Multiply, all(Sum, values)?, all(Sum, reciprocals)?),
+    }
+}
+
+fn condition(call: Call<'static>, a: NodeRef, order: MatrixOrder) -> Result<NodeRef> {
+    let (leading, rows, columns) = split(a.shape())?;
+    if !matches!(order, MatrixOrder::Two | MatrixOrder::NegativeTwo) {
+        split_square(a.shape())?;
+    }
+    if rows == 0 || columns == 0 {
+        bail!(Shape, "the matrices of shape {} are empty", Tuple(a.shape()));
+    }
+    if a.layout.len() == 0 {
+        return graph::zeros(DType::Float64, leading);
+    }
+    let a = in_double_precision(exec::evaluate_one(&a)?);
+    let number = product_of_norms(call, &a, order)?;
+    let number = replaced(number.clone(), is_nan(number), f64::INFINITY)?;
+    let holds_nan = reduce(Reducer::Max, is_nan(a.clone()), last_axes(&a, 2))?;
+    graph::reshape(&replaced(number, holds_nan, f64::NAN)?, leading)
+}
+
+/// The condition number of each matrix: its largest singular value over its smallest. For a
+/// singular matrix it is infinite or, after rounding, huge.
+///
+/// ```
+/// use cupric::{self as cp, linalg};
+///
+/// let a = cp::asarray(&ndarray::array![[1.0f64, 1.0], [0.0, 0.5]])?;
+/// assert_eq!(linalg::cond(&a)?.round_to(3).item()?, 4.266);
+/// assert_eq!(linalg::cond_order(&a, linalg::MatrixOrder::One)?.item()?, 6.0);
+/// # Ok::<(), cp::Error>(())
+/// ```
+///
+/// # Errors
+/// If a matrix is empty, and as for [`svd`](super::svd).
+#[track_caller]
+pub fn cond<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<Array<T::Real>> {
+    let call = Call::here("cond");
+    eagerly(call.name(), [a.into_expr().node], |[a]| array(condition(call, a, MatrixOrder::Two)?))
+}
+
+/// The [`matrix_norm`](super::matrix_norm) of each matrix times that of its inverse: NumPy's
+/// `cond(a, p)`. With [`MatrixOrder::Two`] it is [`cond`].
+///
+/// # Errors
+/// If a matrix is empty, or is not square and the order is neither `Two` nor `NegativeTwo`. The
+/// orders that take singular values also fail as [`svd`](super::svd) does.
+#[track_caller]
+pub fn cond_order<T: Solvable>(
+    a: impl IntoExpr<Element = T>,
+    order: MatrixOrder,
+) -> Result<Array<T::Real>> {
+    let call = Call::here("cond_order");
+    eagerly(call.name(), [a.into_expr().node], |[a]| array(condition(call, a, order)?))
+}

@@ -1,0 +1,102 @@
+//! Least squares, by a pseudo-inverse in double precision.
+
+use super::matrices::{as_rows, in_double_precision, product, transposed};
+use super::norms::sum_of_squares;
+use super::rank::PseudoInverse;
+use super::{Solvable, array, eagerly};
+use crate::array::{Array, IntoExpr};
+use crate::dtype::DType;
+use crate::error::{Result, bail};
+use crate::exec;
+use crate::graph::{self, NodeRef};
+use crate::ir::Op;
+use crate::layout::{AxisSet, Tuple};
+use crate::routines::nodes::apply;
+
+/// The solution, the residuals and the singular values, and the rank.
+fn least_squares(a: NodeRef, b: NodeRef, rcond: Option<f64>) -> Result<([NodeRef; 3], usize)> {
+    let (rows, columns, is_vector) = match (a.shape(), b.shape()) {
+        (&[rows, columns], &[len] | &[len, _]) if len == rows => {
+            (rows, columns, b.shape().len() == 1)
+        }
+        (a, b) => bail!(
+            Shape,
+            "a and b must have shapes (m, n) and (m,) or (m, k), not {} and {}",
+            Tuple(a),
+            Tuple(b)
+        ),
+    };
+    let b = in_double_precision(if is_vector { transposed(&as_rows(&b)?)? } else { b });
+    let (a, b) = (exec::evaluate_one(&in_double_precision(a))?, exec::evaluate_one(&b)?);
+    let rcond = rcond.unwrap_or(f64::EPSILON * rows.max(columns) as f64);
+    let inverse = PseudoInverse::of(a.clone(), rcond)?;
+    let rank = exec::download::<i64>(&inverse.rank)?[0] as usize;
+    let x = exec::evaluate_one(&product(inverse.left, product(inverse.right, b.clone())?)?)?;
+    let residuals = if rank == columns && rows > columns {
+        let errors = apply(Op::Subtract, b, product(a, x.clone())?)?;
+        graph::ravel(&sum_of_squares(errors, AxisSet::from_iter([0]))?)
+    } else {
+        graph::zeros(DType::Float64, &[0])?
+    };
+    Ok(([if is_vector { graph::ravel(&x) } else { x }, residuals, inverse.values], rank))
+}
+
+/// What [`lstsq`] finds.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LeastSquares<T: Solvable> {
+    /// The solution: a vector, or a matrix with a column for each of `b`.
+    pub x: Array<T>,
+    /// The squared distance that is left, for each column of `b`. It is empty unless `a` has more
+    /// rows than columns, and full rank.
+    pub residuals: Array<T::Real>,
+    /// How many singular values are above the cut-off.
+    pub rank: usize,
+    /// Those of `a`, in falling order.
+    pub singular_values: Array<T::Real>,
+}
+
+fn typed<T: Solvable>(
+    ([x, residuals, values], rank): ([NodeRef; 3], usize),
+) -> Result<LeastSquares<T>> {
+    let (x, residuals, singular_values) = (array(x)?, array(residuals)?, array(values)?);
+    Ok(LeastSquares { x, residuals, rank, singular_values })
+}
+
+/// The shortest of the vectors `x` that bring `matmul(a, x)` nearest to `b`. `a` is one `m` by `n`
+/// matrix, and `b` is a vector, or a matrix with one in each column. Singular values up to
+/// `f64::EPSILON * max(m, n)` times the largest count as zero.
+///
+/// ```
+/// use cupric as cp;
+///
+/// let a = cp::asarray(&ndarray::array![[0.0, 1.0], [1.0, 1.0], [2.0, 1.0]])?;
+/// let line = cp::linalg::lstsq(&a, cp::asarray(&[1.0, 3.0, 5.0])?)?;
+/// assert_eq!((line.x.round_to(9).to_vec()?, line.rank), (vec![2.0, 1.0], 2));
+/// # Ok::<(), cp::Error>(())
+/// ```
+///
+/// # Errors
+/// If the shapes do not fit, or `a` is not finite or does not converge.
+#[track_caller]
+pub fn lstsq<T: Solvable>(
+    a: impl IntoExpr<Element = T>,
+    b: impl IntoExpr<Element = T>,
+) -> Result<LeastSquares<T>> {
+    let inputs = [a.into_expr().node, b.into_expr().node];
+    eagerly("lstsq", inputs, |[a, b]| typed(least_squares(a, b, None)?))
+}
+
+/// [`lstsq`], where singular values up to `rcond` times the largest count as zero.
+///
+/// # Errors
+/// If `rcond` is negative or NaN, and as for [`lstsq`].
+#[track_caller]
+pub fn lstsq_rcond<T: Solvable>(
+    a: impl IntoExpr<Element = T>,
+    b: impl IntoExpr<Element = T>,
+    rcond: f64,
+) -> Result<LeastSquares<T>> {
+    let inputs = [a.into_expr().node, b.into_expr().node];
+    eagerly("lstsq_rcond", inputs, |[a, b]| typed(least_squares(a, b, Some(rcond))?))
+}

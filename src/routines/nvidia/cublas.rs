@@ -1,0 +1,53 @@
+//! Each stream's cuBLAS handle, for products and factorisations alike.
+
+use std::ffi::c_void;
+
+pub use cudarc::cublas::sys::cublasHandle_t as Handle;
+use cudarc::cublas::sys::{cublasMath_t as Math, cudaStream_t};
+
+use super::{Owned, with_state};
+use crate::device::library::nvidia_functions;
+use crate::device::{Device, Queue, Scratch};
+use crate::error::Result;
+
+/// What NVIDIA recommends for Hopper, and more than earlier GPUs need.
+const WORKSPACE_BYTES: usize = 32 << 20;
+
+nvidia_functions! {
+    struct Handles in CUBLAS, cudarc::cublas::sys;
+    fn cublasCreate_v2(handle: *mut Handle);
+    fn cublasDestroy_v2(handle: Handle);
+    fn cublasSetStream_v2(handle: Handle, stream: cudaStream_t);
+    fn cublasSetWorkspace_v2(handle: Handle, workspace: *mut c_void, bytes: usize);
+    fn cublasSetMathMode(handle: Handle, mode: Math);
+}
+
+/// With a workspace of its own, results repeat whatever other streams do, and no call allocates.
+struct Cublas {
+    handle: Owned<Handles, Handle>,
+    _workspace: Scratch,
+}
+
+impl Cublas {
+    fn new(queue: Queue) -> Result<Self> {
+        let table = Handles::get()?;
+        // SAFETY: the functions are a pair. Only this stream uses the workspace, and a stream's
+        // state is made and dropped with the context current, and dropped after its work.
+        unsafe {
+            let handle = Owned::new(table, Handles::cublasCreate_v2, Handles::cublasDestroy_v2)?;
+            table.cublasSetStream_v2(handle.raw, queue.cast())?;
+            // Otherwise partial sums of halves may be rounded to halves.
+            let mode = Math::CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
+            table.cublasSetMathMode(handle.raw, mode)?;
+            // Last, since setting the stream resets it, and a failure would free it out of order.
+            let workspace = Scratch::new(Device::current()?, WORKSPACE_BYTES)?;
+            table.cublasSetWorkspace_v2(handle.raw, workspace.address() as _, WORKSPACE_BYTES)?;
+            Ok(Self { handle, _workspace: workspace })
+        }
+    }
+}
+
+/// Lends the current stream's handle, which reads scalars from the host.
+pub fn with_handle<R>(work: impl FnOnce(Handle) -> Result<R>) -> Result<R> {
+    with_state(Cublas::new, |cublas| work(cublas.handle.raw))
+}
