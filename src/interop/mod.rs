@@ -36,6 +36,14 @@ mod pointers;
 mod slices;
 mod streams;
 
-/// The version of cudarc whose types cupric takes and gives.
-pub use cudarc;
 pub use dlpack::{DLManagedTensor, DLManagedTensorVersioned};
+
+/// The part of cudarc 0.19 whose types cupric takes and gives.
+///
+/// These types are part of cupric's API, so moving to a cudarc that is not compatible with 0.19 is
+/// a breaking release of cupric. For the rest of cudarc, depend on it yourself, and turn on the
+/// features that you use: those that cupric turns on may change. To share memory with another
+/// version, use DLPack or bare pointers.
+pub mod cudarc {
+    pub use ::cudarc::driver;
+}

@@ -25,6 +25,10 @@ impl<T: Element> Array<T> {
     /// # Ok::<(), cp::Error>(())
     /// ```
     ///
+    /// # Errors
+    /// If the shape is too large, or the address is null or misaligned. A number is aligned to its
+    /// size, a complex one too. `owner` is then dropped at once.
+    ///
     /// # Safety
     /// The elements are on that device, and ready for the thread's current stream there. Until
     /// `owner` is dropped they stay there, and nobody writes them.
@@ -43,6 +47,9 @@ impl<T: Element> Array<T> {
     }
 
     /// [`from_device_ptr`](Self::from_device_ptr), with a stride for each axis, counted in elements.
+    ///
+    /// # Errors
+    /// As for `from_device_ptr`, and if the strides do not match the shape.
     ///
     /// # Safety
     /// As for `from_device_ptr`.
@@ -70,6 +77,9 @@ impl<T: Element> Array<T> {
     /// The address of the elements, for writing by work that is queued next on the current stream,
     /// before the array is used again. They are first copied, unless they are in row-major order
     /// and this array's alone.
+    ///
+    /// # Errors
+    /// If there is no room for a copy.
     #[track_caller]
     pub fn device_ptr_mut(&mut self) -> Result<*mut T> {
         let make_ours = || exec::make_writable(&mut self.node, Layout::is_contiguous);

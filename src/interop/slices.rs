@@ -8,11 +8,11 @@ use std::sync::Arc;
 use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut};
 
 use super::pointers::Place;
-use super::streams::borrow;
+use super::streams::{borrow, check_device};
 use crate::array::{Array, Expr};
 use crate::device::{Buffer, Stream};
 use crate::dtype::Element;
-use crate::error::{Call, Result, bail};
+use crate::error::{Call, Result, bail, error};
 use crate::exec;
 use crate::graph::{Node, NodeRef};
 use crate::layout::{Layout, Tuple};
@@ -30,6 +30,9 @@ impl<T: Element> Array<T> {
     /// assert_eq!(stream.clone_dtoh(&sums)?, [3.0, 7.0]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    /// If its context is not the GPU's primary one.
     #[track_caller]
     pub fn from_cuda_slice(slice: CudaSlice<T>) -> Result<Self> {
         Call::here("from_cuda_slice").run(|| {
@@ -47,10 +50,14 @@ impl<T: Element> Array<T> {
     /// Borrows a cudarc slice or view as an array of one axis, such as the input of a candle
     /// operation. A write to the array makes a copy first.
     ///
+    /// # Errors
+    /// If its context is not the GPU's primary one.
+    ///
     /// # Safety
     /// The memory is neither written nor freed until this array, its clones and views, and the
-    /// expressions that read them are dropped. After that, that must be queued on the slice's own
-    /// stream, which is made to wait for cupric's reads.
+    /// expressions that read them are dropped. A later write or free is queued on the slice's own
+    /// stream, which is made to wait for cupric's reads. If that is the per-thread stream, the last
+    /// drop is on this thread.
     #[track_caller]
     pub unsafe fn from_cuda_view(view: &impl DevicePtr<T>) -> Result<Self> {
         Call::here("from_cuda_view").run(|| {
@@ -63,6 +70,9 @@ impl<T: Element> Array<T> {
 
     /// Hands the elements to cudarc in row-major order, ready for a stream. They are copied only
     /// if they are in another order, or if another array or expression shares them.
+    ///
+    /// # Errors
+    /// If the stream is on another device, or there is no room for a copy.
     #[track_caller]
     pub fn into_cuda_slice(self, stream: &Arc<CudaStream>) -> Result<CudaSlice<T>> {
         Call::here("into_cuda_slice").run(|| {
@@ -84,6 +94,9 @@ impl<T: Element> Array<T> {
 
     /// Lends the elements to cudarc in row-major order, for reading on a stream. They are copied
     /// only if they are in another order.
+    ///
+    /// # Errors
+    /// If the stream is on another device, or there is no room for a copy.
     #[track_caller]
     pub fn with_cuda_view<R>(
         &self,
@@ -99,6 +112,9 @@ impl<T: Element> Array<T> {
 
     /// Lends the elements to cudarc in row-major order, for writing on a stream. They are first
     /// copied, unless they are in that order and this array's alone.
+    ///
+    /// # Errors
+    /// If the stream is on another device, or there is no room for a copy.
     #[track_caller]
     pub fn with_cuda_view_mut<R>(
         &mut self,
@@ -115,6 +131,9 @@ impl<T: Element> Array<T> {
 
 impl<T: Element> Expr<T> {
     /// Evaluates straight into a cudarc slice or view of the same length, in row-major order.
+    ///
+    /// # Errors
+    /// If the lengths or the devices differ, or the expression cannot be evaluated.
     #[track_caller]
     pub fn write_to_cuda_slice(&self, target: &mut impl DevicePtrMut<T>) -> Result<()> {
         Call::here("write_to_cuda_slice").run(|| {
@@ -133,10 +152,12 @@ impl<T: Element> Expr<T> {
 
 /// A cudarc stream that is to use a node's memory.
 fn partner(node: &Node, stream: &Arc<CudaStream>) -> Result<Stream> {
-    let (theirs, device) = (borrow(stream)?, node.home.device()?);
-    if theirs.device() != device {
-        bail!(Device, "the array is on {device}, and the stream is on {}", theirs.device());
-    }
+    let theirs = borrow(stream)?;
+    check_device(node, &theirs)?;
+    // cudarc panics if it cannot make a slice's events: after a fault, or an error that it kept.
+    theirs.mark()?;
+    let kept = stream.context().check_err();
+    kept.map_err(|cause| error!(Device, "an earlier call of cudarc's failed: {cause}"))?;
     Ok(theirs)
 }
 

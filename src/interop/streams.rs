@@ -7,12 +7,16 @@ use cudarc::driver::{CudaContext, CudaStream};
 
 use crate::device::{Device, Stream, lock, refuse_while_recording};
 use crate::error::{Call, Result, bail};
+use crate::graph::Node;
 
 /// The handle that means a different stream in each thread.
 const PER_THREAD: usize = 2;
 
 impl Device {
     /// The GPU of a cudarc context, which must be its primary one, as `CudaContext::new` gives.
+    ///
+    /// # Errors
+    /// For any other context.
     pub fn from_cudarc(context: &CudaContext) -> Result<Self> {
         let device = Self::cuda(context.ordinal())?;
         if device.to_cudarc()?.cu_ctx() != context.cu_ctx() {
@@ -22,6 +26,9 @@ impl Device {
     }
 
     /// A GPU's context, for cudarc.
+    ///
+    /// # Errors
+    /// For the CPU device.
     pub fn to_cudarc(&self) -> Result<Arc<CudaContext>> {
         Ok(self.default_stream().cudarc()?.context().clone())
     }
@@ -30,18 +37,27 @@ impl Device {
 impl Stream {
     /// A cudarc stream, on which cupric's work then takes its turn with the rest. Keep the result: it
     /// holds the handles of NVIDIA's libraries, which are slow to make.
+    ///
+    /// # Errors
+    /// For the per-thread stream, and for a stream of a context that is not the GPU's primary one.
     #[track_caller]
     pub fn from_cudarc(stream: Arc<CudaStream>) -> Result<Self> {
         Call::here("Stream::from_cudarc").run(|| adopt(stream))
     }
 
     /// A GPU's stream, for cudarc.
+    ///
+    /// # Errors
+    /// For a stream of the CPU device.
     pub fn to_cudarc(&self) -> Result<Arc<CudaStream>> {
         self.cudarc().cloned()
     }
 
     /// A `CUstream` or `cudaStream_t`, such as PyTorch's `stream.cuda_stream`. Null is the legacy
     /// default stream.
+    ///
+    /// # Errors
+    /// For the CPU device, and for the per-thread stream.
     ///
     /// # Safety
     /// It is a stream of the GPU's primary context, and is never destroyed, as PyTorch's are not.
@@ -81,4 +97,13 @@ fn adopt(stream: Arc<CudaStream>) -> Result<Stream> {
 pub(super) fn borrow(stream: &Arc<CudaStream>) -> Result<Stream> {
     refuse_while_recording("another library's stream")?;
     Ok(Stream::from_parts(Device::from_cudarc(stream.context())?, Some(stream.clone())))
+}
+
+/// For a stream that is to use a node's memory.
+pub(super) fn check_device(node: &Node, stream: &Stream) -> Result<()> {
+    let device = node.home.device()?;
+    if stream.device() != device {
+        bail!(Device, "the array is on {device}, and the stream is on {}", stream.device());
+    }
+    Ok(())
 }

@@ -4,7 +4,8 @@ use std::ffi::c_void;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use cupric::interop::cudarc::driver::{CudaContext, DevicePtr};
+use cupric::interop::DLManagedTensorVersioned;
+use cupric::interop::cudarc::driver::{CudaContext, DevicePtr, DriverError, sys::CUresult};
 use cupric::{self as cp, Device, ErrorKind, PinnedArray, Result, Stream, prelude::*};
 
 use crate::support::mock::on_mock_and_gpu;
@@ -89,6 +90,69 @@ fn a_tensor_that_makes_no_sense_is_refused_and_left_to_its_owner() {
     refuses(|t| t.shape = std::ptr::null(), ErrorKind::Shape, &["2 axes"]);
     refuses(|t| t.strides = &[i64::MAX, 2], ErrorKind::Shape, &["address space"]);
     refuses(|t| t.byte_offset = 9, ErrorKind::Value, &["multiple of 4"]);
+}
+
+#[test]
+fn a_tensor_of_an_unknown_version_can_be_deleted() {
+    let mut values = [0; 7];
+    let mut tensor = Managed { version: [2, 0], ..host_tensor(&mut values) };
+    // SAFETY: the tensor is the test's, and only its count of deletions is read afterwards.
+    unsafe { DLManagedTensorVersioned::delete(NonNull::from(&mut tensor).cast()) };
+    assert_eq!(tensor.manager as usize, 1);
+}
+
+#[test]
+fn a_tensor_is_written_in_place_only_if_it_is_a_writable_copy() -> Result<()> {
+    let [read_only, is_copied] = [1, 2];
+    for (flags, strides, first) in [
+        (is_copied, std::ptr::null(), 9),
+        (is_copied | read_only, std::ptr::null(), 2),
+        (read_only, std::ptr::null(), 2),
+        (is_copied, std::ptr::from_ref(&[0, 1]), 2),
+    ] {
+        let mut values = [0, 0, 2, 3, 4, 5, 6];
+        let mut tensor = Managed { flags, strides, shape: &[2, 2], ..host_tensor(&mut values) };
+        let mut x = import::<i32>(&mut tensor)?;
+        x.assign(s![0, 0], 9)?;
+        let last = if strides.is_null() { [4, 5] } else { [2, 3] };
+        assert_eq!(x.to_vec()?, [[9, 3], last].concat(), "flags {flags}");
+        assert_eq!(values[2], first, "flags {flags}");
+    }
+    Ok(())
+}
+
+#[test]
+fn empty_tensors_and_scalars_go_both_ways() -> Result<()> {
+    let (stream, whole) = (Stream::current()?, Array::from_slice(&[1, 2, 3, 4, 5, 6], [2, 3])?);
+    let (scalar, empty) = (whole.slice(s![1, 2]).eval()?, whole.slice(s![1.., ..0]).eval()?);
+    let tensor = scalar.into_dlpack(&stream)?.cast().as_ptr();
+    assert_eq!(import::<i32>(tensor)?.item()?, 6);
+    drop(whole);
+    let tensor = empty.into_dlpack(&stream)?.cast::<Managed>().as_ptr();
+    // SAFETY: the tensor has not been deleted.
+    assert_eq!(unsafe { (*tensor).data }, std::ptr::null_mut());
+    assert_eq!(import::<i32>(tensor)?.shape(), [1, 0]);
+    Ok(())
+}
+
+#[test]
+fn a_graph_cannot_hand_out_its_memory() -> Result<()> {
+    let (x, stream) = (cp::asarray(&[1, 2])?, Stream::current()?);
+    let graph = cp::Graph::record(&x, |x| (&*x + 1).eval()?.into_dlpack(&stream).map(drop));
+    assert_fails(graph.map(drop), ErrorKind::Value, &["into_dlpack", "cannot be recorded"]);
+    Ok(())
+}
+
+#[test]
+fn an_error_that_cudarc_kept_is_returned() {
+    on_mock_and_gpu(|| {
+        let (x, theirs) = (cp::asarray(&[1u32])?, CudaContext::new(0)?.default_stream());
+        theirs.context().record_err(Err::<(), _>(DriverError(CUresult::CUDA_ERROR_INVALID_VALUE)));
+        let lend = || x.with_cuda_view(&theirs, |view| view.len());
+        assert_fails(lend(), ErrorKind::Device, &["an earlier call", "INVALID_VALUE"]);
+        assert_eq!(lend()?, 1);
+        Ok(())
+    });
 }
 
 #[test]

@@ -1,0 +1,118 @@
+//! Handing an array to another library.
+
+use std::ffi::c_void;
+use std::ptr::{NonNull, null_mut};
+
+use cudarc::driver::result::ctx;
+
+use super::{
+    CPU, CUDA, DLManagedTensor, DLManagedTensorVersioned, DataType, IS_COPIED, MAJOR, Tensor,
+};
+use crate::array::Array;
+use crate::device::{Stream, refuse_while_recording};
+use crate::dtype::Element;
+use crate::error::{Call, Result};
+use crate::exec;
+use crate::graph::NodeRef;
+use crate::interop::streams::check_device;
+use crate::layout::Layout;
+
+impl<T: Element> Array<T> {
+    /// Hands the elements to a DLPack consumer, who may write them and must call the deleter. They
+    /// are ready for `stream`, and are freed after the work that it has been given by then.
+    ///
+    /// They are copied only if another array or expression shares them, if a stride is negative,
+    /// or if they repeat, as those of a broadcast do.
+    ///
+    /// # Errors
+    /// For strings and records, for a stream of another device, or if there is no room for a copy.
+    #[track_caller]
+    pub fn into_dlpack(self, stream: &Stream) -> Result<NonNull<DLManagedTensorVersioned>> {
+        Call::here("into_dlpack").run(|| {
+            let (tensor, manager) = Tensor::export(self.node, stream)?;
+            let (deleter, flags) = (Some(delete_versioned as _), IS_COPIED);
+            let managed = DLManagedTensorVersioned {
+                major: MAJOR,
+                minor: 0,
+                manager,
+                deleter,
+                flags,
+                tensor,
+            };
+            Ok(Box::leak(Box::new(managed)).into())
+        })
+    }
+
+    /// [`into_dlpack`](Self::into_dlpack), for consumers that know no version.
+    ///
+    /// # Errors
+    /// As for `into_dlpack`.
+    #[track_caller]
+    pub fn into_legacy_dlpack(self, stream: &Stream) -> Result<NonNull<DLManagedTensor>> {
+        Call::here("into_legacy_dlpack").run(|| {
+            let (tensor, manager) = Tensor::export(self.node, stream)?;
+            let managed = DLManagedTensor { tensor, manager, deleter: Some(delete_legacy) };
+            Ok(Box::leak(Box::new(managed)).into())
+        })
+    }
+}
+
+/// What an exported tensor points into.
+struct Exported {
+    node: NodeRef,
+    shape: Vec<i64>,
+    strides: Vec<i64>,
+}
+
+impl Exported {
+    /// Leaves the thread's context as it was, since a garbage collector may call at any time.
+    fn free(self) {
+        let is_on_gpu = self.node.buffer().is_some_and(|buffer| buffer.device().is_gpu());
+        let theirs = is_on_gpu.then(ctx::get_current).and_then(Result::ok);
+        drop(self);
+        // SAFETY: that context was current a moment ago, and null stands for none.
+        theirs.inspect(|context| _ = unsafe { ctx::set_current(context.unwrap_or_default()) });
+    }
+}
+
+impl Tensor {
+    /// The tensor, and its boxed [`Exported`].
+    fn export(mut node: NodeRef, stream: &Stream) -> Result<(Self, *mut c_void)> {
+        // A replay would write the memory that the consumer has been given.
+        refuse_while_recording("handing out a tensor")?;
+        let (dtype, device) = (DataType::of(node.dtype)?, stream.device());
+        check_device(&node, stream)?;
+        let data = stream.scope(|| {
+            // PyTorch has no negative strides.
+            let suits = |layout: &Layout| layout.strides.iter().all(|&stride| stride >= 0);
+            // This makes the stream the buffer's last user, on which it will be freed.
+            exec::make_writable(&mut node, suits).map(|()| exec::address_of(&node) as *mut c_void)
+        })?;
+        // DLPack asks for this.
+        let data = if node.layout.len() == 0 { null_mut() } else { data };
+        let shape: Vec<_> = node.shape().iter().map(|&extent| extent as i64).collect();
+        let strides = node.layout.strides.iter().map(|&stride| stride as i64).collect();
+        let exported = Box::new(Exported { node, shape, strides });
+        let tensor = Self {
+            data,
+            device_type: if device.is_gpu() { CUDA } else { CPU },
+            device_id: device.ordinal().unwrap_or(0) as i32,
+            ndim: exported.shape.len() as i32,
+            dtype,
+            shape: exported.shape.as_ptr(),
+            strides: exported.strides.as_ptr(),
+            byte_offset: 0,
+        };
+        Ok((tensor, Box::into_raw(exported).cast()))
+    }
+}
+
+unsafe extern "C" fn delete_versioned(managed: *mut DLManagedTensorVersioned) {
+    // SAFETY: `into_dlpack` leaked both boxes, and a consumer deletes a tensor once.
+    unsafe { Box::from_raw(Box::from_raw(managed).manager.cast::<Exported>()) }.free();
+}
+
+unsafe extern "C" fn delete_legacy(managed: *mut DLManagedTensor) {
+    // SAFETY: `into_legacy_dlpack` leaked both boxes, and a consumer deletes a tensor once.
+    unsafe { Box::from_raw(Box::from_raw(managed).manager.cast::<Exported>()) }.free();
+}

@@ -1,0 +1,132 @@
+//! Taking another library's tensor.
+
+use std::ptr::NonNull;
+
+use super::{
+    CPU, CUDA, CUDA_HOST, CUDA_MANAGED, DLManagedTensor, DLManagedTensorVersioned, DataType,
+    IS_COPIED, MAJOR, READ_ONLY, Tensor,
+};
+use crate::array::Array;
+use crate::device::Device;
+use crate::dtype::{DType, Element};
+use crate::error::{Call, Result, bail, error};
+use crate::graph::NodeRef;
+use crate::interop::pointers::{Place, after_waiting};
+
+impl<T: Element> Array<T> {
+    /// Takes a DLPack tensor of this element type, on a GPU or the CPU, in any layout. A write to
+    /// the array makes a copy first, unless the producer flagged the tensor as a copy of its own.
+    ///
+    /// After a success cupric calls the deleter, once no array, expression or queued kernel reads
+    /// the memory.
+    ///
+    /// ```
+    /// use cupric::{self as cp, Array, Stream};
+    ///
+    /// let tensor = cp::asarray(&[1, 2, 3])?.into_dlpack(&Stream::current()?)?;
+    /// // SAFETY: the tensor is valid, ready for this stream, and nobody else's.
+    /// let back = unsafe { Array::<i32>::from_dlpack(tensor)? };
+    /// assert_eq!(back.to_vec()?, [1, 2, 3]);
+    /// # Ok::<(), cp::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the tensor has another element type, major version or kind of device, or a shape or an
+    /// address that makes no sense. It is then still the caller's, to try as another type or to
+    /// [`delete`](DLManagedTensorVersioned::delete).
+    ///
+    /// # Safety
+    /// The tensor is valid, and ready for the thread's current stream on its device: in Python,
+    /// pass that stream to `__dlpack__`. Pinned memory goes to the CPU device, so all work on it
+    /// must have finished. Nobody writes its elements until its deleter is called, which may be
+    /// from any thread.
+    #[track_caller]
+    pub unsafe fn from_dlpack(tensor: NonNull<DLManagedTensorVersioned>) -> Result<Self> {
+        Call::here("from_dlpack").run(|| {
+            // SAFETY: every version starts with its number, and the caller vouches for the rest.
+            unsafe {
+                let [major, minor] = tensor.cast::<[u32; 2]>().read();
+                if major != MAJOR {
+                    bail!(Value, "the tensor is of DLPack {major}.{minor}, and cupric knows 1.x");
+                }
+                let managed = tensor.as_ref();
+                let is_ours = managed.flags & (READ_ONLY | IS_COPIED) == IS_COPIED;
+                managed.tensor.import(T::DTYPE, is_ours, tensor, managed.deleter).map(Self::new)
+            }
+        })
+    }
+
+    /// [`from_dlpack`](Self::from_dlpack), for producers that know no version.
+    ///
+    /// # Errors
+    /// As for `from_dlpack`.
+    ///
+    /// # Safety
+    /// As for `from_dlpack`.
+    #[track_caller]
+    pub unsafe fn from_legacy_dlpack(tensor: NonNull<DLManagedTensor>) -> Result<Self> {
+        // SAFETY: the caller vouches for the tensor.
+        Call::here("from_legacy_dlpack").run(|| unsafe {
+            let managed = tensor.as_ref();
+            managed.tensor.import(T::DTYPE, false, tensor, managed.deleter).map(Self::new)
+        })
+    }
+}
+
+/// A producer's tensor, to be handed back.
+struct Imported<M>(NonNull<M>, Option<unsafe extern "C" fn(*mut M)>);
+
+// SAFETY: whoever imports a tensor promises that any thread may delete it.
+unsafe impl<M> Send for Imported<M> {}
+// SAFETY: nothing can be done through a reference to it.
+unsafe impl<M> Sync for Imported<M> {}
+
+impl<M> Drop for Imported<M> {
+    fn drop(&mut self) {
+        // SAFETY: this is the tensor's own deleter, called once.
+        self.1.inspect(|delete| unsafe { delete(self.0.as_ptr()) });
+    }
+}
+
+impl Tensor {
+    /// # Safety
+    /// As for `from_dlpack`. It is part of `managed`.
+    unsafe fn import<M: 'static>(
+        &self,
+        dtype: DType,
+        is_writable: bool,
+        managed: NonNull<M>,
+        deleter: Option<unsafe extern "C" fn(*mut M)>,
+    ) -> Result<NodeRef> {
+        if self.dtype != DataType::of(dtype)? {
+            bail!(Type, "the tensor holds {}, and {dtype} was asked for", self.dtype.name());
+        }
+        let device = match (self.device_type, usize::try_from(self.device_id)) {
+            (CPU | CUDA_HOST, _) => Device::cpu()?,
+            (CUDA | CUDA_MANAGED, Ok(ordinal)) => Device::cuda(ordinal)?,
+            (kind, _) => bail!(
+                Device,
+                "the tensor is on device {} of DLPack's type {kind}, which is no CPU or CUDA GPU",
+                self.device_id
+            ),
+        };
+        let ndim = usize::try_from(self.ndim);
+        let ndim = ndim.map_err(|_| error!(Shape, "the tensor has {} axes", self.ndim))?;
+        let list = |items: *const i64| {
+            // SAFETY: a list that is not null has an item for each axis.
+            (!items.is_null()).then(|| unsafe { std::slice::from_raw_parts(items, ndim) })
+        };
+        let extents = list(self.shape).unwrap_or_default();
+        let shape: Vec<_> = extents.iter().filter_map(|&n| usize::try_from(n).ok()).collect();
+        if shape.len() != ndim {
+            bail!(Shape, "the tensor has {ndim} axes, and the shape {extents:?}");
+        }
+        let strides = list(self.strides).map(bytemuck::cast_slice);
+        let first = (self.data as u64).wrapping_add(self.byte_offset);
+        let place = Place::new(dtype, first, &shape, strides)?;
+        // SAFETY: the caller vouches for the memory.
+        Ok(unsafe {
+            place.into_node(device, is_writable, after_waiting(Imported(managed, deleter)))
+        })
+    }
+}

@@ -1,0 +1,110 @@
+//! DLPack, the C structs through which array libraries hand each other memory.
+
+mod export;
+mod import;
+
+use std::ffi::c_void;
+use std::ptr::NonNull;
+
+use crate::dtype::{DType, Kind};
+use crate::error::{Result, bail};
+
+const MAJOR: u32 = 1;
+const READ_ONLY: u64 = 1;
+const IS_COPIED: u64 = 2;
+
+const CPU: i32 = 1;
+const CUDA: i32 = 2;
+const CUDA_HOST: i32 = 3;
+const CUDA_MANAGED: i32 = 13;
+
+#[repr(C)]
+#[derive(Debug)]
+struct Tensor {
+    data: *mut c_void,
+    device_type: i32,
+    device_id: i32,
+    ndim: i32,
+    dtype: DataType,
+    shape: *const i64,
+    /// In elements. Null means row-major.
+    strides: *const i64,
+    byte_offset: u64,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct DataType {
+    code: u8,
+    bits: u8,
+    lanes: u16,
+}
+
+/// DLPack 1's struct, which a Python capsule named `dltensor_versioned` points to.
+#[repr(C)]
+#[derive(Debug)]
+pub struct DLManagedTensorVersioned {
+    major: u32,
+    minor: u32,
+    manager: *mut c_void,
+    deleter: Option<unsafe extern "C" fn(*mut Self)>,
+    flags: u64,
+    tensor: Tensor,
+}
+
+/// The struct from before DLPack 1, which a Python capsule named `dltensor` points to.
+#[repr(C)]
+#[derive(Debug)]
+pub struct DLManagedTensor {
+    tensor: Tensor,
+    manager: *mut c_void,
+    deleter: Option<unsafe extern "C" fn(*mut Self)>,
+}
+
+impl DLManagedTensorVersioned {
+    /// Calls a tensor's deleter, if it has one. This is how to be rid of a tensor that
+    /// [`from_dlpack`](crate::Array::from_dlpack) refused, or that no consumer took. Any version
+    /// will do.
+    ///
+    /// # Safety
+    /// The tensor is valid and the caller's, and neither it nor its elements are used again. A
+    /// Python capsule that holds it has been renamed, so that it is not deleted twice.
+    pub unsafe fn delete(tensor: NonNull<Self>) {
+        let tensor = tensor.as_ptr();
+        // SAFETY: every version has its deleter in this place, and the caller vouches for the rest.
+        unsafe { (*tensor).deleter.inspect(|delete| delete(tensor)) };
+    }
+}
+
+impl DLManagedTensor {
+    /// As [`DLManagedTensorVersioned::delete`].
+    ///
+    /// # Safety
+    /// The same as there.
+    pub unsafe fn delete(tensor: NonNull<Self>) {
+        let tensor = tensor.as_ptr();
+        // SAFETY: the caller vouches for the tensor.
+        unsafe { (*tensor).deleter.inspect(|delete| delete(tensor)) };
+    }
+}
+
+impl DataType {
+    fn of(dtype: DType) -> Result<Self> {
+        let code = match dtype.kind() {
+            Kind::Signed => 0,
+            Kind::Unsigned => 1,
+            Kind::Floating if dtype == DType::BFloat16 => 4,
+            Kind::Floating => 2,
+            Kind::Complex => 5,
+            Kind::Bool => 6,
+            Kind::Opaque => bail!(Type, "DLPack holds only numbers, and not {dtype}"),
+        };
+        Ok(Self { code, bits: 8 * dtype.size() as u8, lanes: 1 })
+    }
+
+    fn name(self) -> String {
+        let known =
+            DType::NUMBERS.iter().find(|&&dtype| Self::of(dtype).is_ok_and(|of| of == self));
+        known.map_or_else(|| format!("{self:?}"), ToString::to_string)
+    }
+}
