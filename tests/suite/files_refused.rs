@@ -39,6 +39,48 @@ fn the_wrong_kind_of_file_is_named() {
 }
 
 #[test]
+fn what_users_mistake_for_numpy_s_files_is_named() {
+    let folder = Folder::new();
+    folder.python(
+        "import gzip, pickle\n\
+         np.save(at('x'), [1.0, 2.0]); np.savez(at('x'), [1.0]); open(at('empty'), 'w').close()\n\
+         whole = open(at('x.npy'), 'rb').read()\n\
+         open(at('crlf'), 'wb').write(whole.replace(b'\\n', b'\\r\\n'))\n\
+         open(at('gzip'), 'wb').write(gzip.compress(whole))\n\
+         open(at('pickle'), 'wb').write(pickle.dumps(np.ones(2)))\n\
+         open(at('lfs'), 'w').write('version https://git-lfs.github.com/spec/v1\\nsize 144\\n')",
+    );
+    let phrases =
+        [("empty", "is empty"), ("gzip", "unpack"), ("pickle", "np.save"), ("lfs", "git lfs pull")];
+    for (name, phrase) in phrases {
+        assert_fails(cp::load_any(folder.at(name)), Format, &[phrase]);
+        assert_fails(Npz::open(folder.at(name)), Format, &[phrase]);
+    }
+    assert_fails(cp::load::<f64>(folder.at("crlf")), Format, &["CRLF"]);
+    assert_fails(cp::load::<f64>(folder.at("x")), Io, &["No such file", "there is", "x.npy"]);
+    assert_fails(Npz::open(folder.at("x")), Io, &["No such file", "there is", "x.npz"]);
+}
+
+#[test]
+fn one_member_that_is_no_array_spoils_no_other() -> cp::Result<()> {
+    let folder = Folder::new();
+    folder.python(
+        "import zipfile\n\
+         np.savez_compressed(at('a.npz'), settings={'rate': 0.1}, x=[1.0, 2.0])\n\
+         with zipfile.ZipFile(at('a.npz'), 'a') as z:\n    \
+             z.writestr('notes.txt', 'made by hand')\n    \
+             z.writestr('y.npy', z.read('x.npy'), zipfile.ZIP_BZIP2)",
+    );
+    let archive = Npz::open(folder.at("a.npz"))?;
+    assert_eq!(archive.names(), ["settings", "x", "notes.txt", "y"]);
+    assert_fails(archive.load_any("settings"), Type, &["\"settings\" in", "Python objects"]);
+    assert_fails(archive.load_any("notes.txt"), Format, &["not a .npy", "made by hand"]);
+    assert_fails(archive.load_any("y"), Format, &["\"y\" in", "ompression method"]);
+    assert_eq!(archive.load::<f64>("x")?.to_vec()?, [1.0, 2.0]);
+    Ok(())
+}
+
+#[test]
 fn the_wrong_type_is_named() {
     let folder = Folder::new();
     for (array, phrase) in [

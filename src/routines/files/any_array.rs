@@ -58,12 +58,18 @@ impl AnyArray {
     }
 
     /// The array, if its elements are `T`. The rules are those of [`load`](super::load).
+    ///
+    /// # Errors
+    /// If they are of another type, or a string does not fit.
     #[track_caller]
     pub fn to_array<T: Element>(&self) -> Result<Array<T>> {
         self.finish(Call::here("to_array"), self.upload(T::DTYPE))
     }
 
-    /// Numbers of any type as `T`, converted as by [`Array::cast`]. Strings and records are an error.
+    /// Numbers of any type as `T`, converted as by [`Array::cast`].
+    ///
+    /// # Errors
+    /// For strings and records.
     #[track_caller]
     pub fn cast<T: Number>(&self) -> Result<Array<T>> {
         let converted = match self.dtype().filter(|dtype| dtype.is_number()) {

@@ -1,21 +1,19 @@
-//! .npz files: zip archives of .npy files.
+//! Reading .npz files: zip archives of .npy files.
 
-use std::collections::HashSet;
 use std::fmt;
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Write};
+use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use zip::result::ZipError;
-use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, ZipArchive, ZipWriter};
+use zip::{CompressionMethod, ZipArchive};
 
 use super::read::{Length, Source};
-use super::write::Evaluated;
-use super::{AnyArray, header, io_error, open, replace};
-use crate::array::{Array, Erased, Expr, IntoExpr};
-use crate::dtype::{DType, Element};
+use super::{AnyArray, header, io_error, look_alikes, open};
+use crate::array::Array;
+use crate::device::lock;
+use crate::dtype::Element;
 use crate::error::{Call, Error, Result, bail, error};
 
 /// No deflated byte stands for more bytes than this.
@@ -46,6 +44,10 @@ pub struct Npz {
 
 impl Npz {
     /// Opens an archive, compressed or not, and reads its list of names.
+    ///
+    /// # Errors
+    /// Of kind `Io` if the system cannot read the file, and `Format` if it is damaged or no
+    /// archive.
     #[track_caller]
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
@@ -53,13 +55,16 @@ impl Npz {
     }
 
     fn new(path: &Path) -> Result<Self> {
-        let (mut file, Some(length)) = open(path)? else {
+        let (mut file, Some(length)) = open(path, "npz")? else {
             bail!(Io, "a .npz cannot be read from a pipe or a device");
         };
-        if header::is_npy(&header::read_up_to(&mut file, 8)?) {
+        let start = header::read_up_to(&mut file, look_alikes::START_BYTES)?;
+        if header::is_npy(&start) {
             bail!(Format, "it is a .npy file, not a .npz: read it with `load`");
         }
-        let archive = ZipArchive::new(BufReader::new(file)).map_err(zip_error)?;
+        // A zip archive may follow anything, so its start tells only why it failed.
+        let archive = ZipArchive::new(BufReader::new(file))
+            .map_err(|cause| look_alikes::refusal(&start).unwrap_or_else(|| zip_error(cause)))?;
         let names = archive.file_names().map(|name| {
             name.map(|name| name.strip_suffix(".npy").unwrap_or(&name).into()).map_err(zip_error)
         });
@@ -74,6 +79,9 @@ impl Npz {
     }
 
     /// Reads one array of `T`, by the rules of [`load`](super::load).
+    ///
+    /// # Errors
+    /// If no array has that name, and as for `load`. The other arrays can still be read.
     #[track_caller]
     pub fn load<T: Element>(&self, name: &str) -> Result<Array<T>> {
         let read = || self.read(name, |source| source.load(T::DTYPE));
@@ -81,6 +89,9 @@ impl Npz {
     }
 
     /// Reads one array whose element type is known only at run time.
+    ///
+    /// # Errors
+    /// If no array has that name, and as for [`load_any`](super::load_any).
     #[track_caller]
     pub fn load_any(&self, name: &str) -> Result<AnyArray> {
         let read = || self.read(name, |source| AnyArray::read(source, self.origin(name)));
@@ -92,7 +103,7 @@ impl Npz {
     }
 
     fn read<T>(&self, name: &str, read: impl FnOnce(Source) -> Result<T>) -> Result<T> {
-        let mut archive = self.archive.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut archive = lock(&self.archive);
         let found = archive.index_for_name(&format!("{name}.npy"));
         let Some(index) = found.or_else(|| archive.index_for_name(name)) else {
             bail!(Value, "{} has no array {name:?}, only {:?}", self.path.display(), self.names);
@@ -120,7 +131,7 @@ impl fmt::Debug for Npz {
     }
 }
 
-fn zip_error(cause: ZipError) -> Error {
+pub(super) fn zip_error(cause: ZipError) -> Error {
     match cause {
         ZipError::Io(cause) => io_error(cause),
         ZipError::InvalidArchive(_) => {
@@ -128,79 +139,4 @@ fn zip_error(cause: ZipError) -> Error {
         }
         _ => error!(Format, "{cause}"),
     }
-}
-
-/// An [`Array`] or an [`Expr`] of any element type, as [`savez`] takes them.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not an array or an expression",
-    note = "upload host data with `cupric::asarray`, and make a scalar with `cupric::full([], x)`"
-)]
-pub trait Savable: sealed::Parts {}
-
-mod sealed {
-    pub trait Parts {
-        fn parts(&self) -> (super::Erased, super::DType);
-    }
-}
-
-macro_rules! savable {
-    ($($type:ident),*) => {$(
-        impl<T: Element> Savable for $type<T> {}
-        impl<T: Element> sealed::Parts for $type<T> {
-            fn parts(&self) -> (Erased, DType) {
-                (self.erase(), T::DTYPE)
-            }
-        }
-    )*};
-}
-savable!(Array, Expr);
-
-impl<S: Savable + ?Sized> Savable for &S {}
-impl<S: Savable + ?Sized> sealed::Parts for &S {
-    fn parts(&self) -> (Erased, DType) {
-        S::parts(self)
-    }
-}
-
-/// Writes named arrays and expressions, of any mix of types, to a .npz file.
-///
-/// It treats the path as [`save`](super::save) does. See [`Npz`] for an example.
-#[track_caller]
-pub fn savez(path: impl AsRef<Path>, arrays: &[(&str, &dyn Savable)]) -> Result<()> {
-    Call::here("savez").run(|| write(path.as_ref(), arrays, CompressionMethod::Stored))
-}
-
-/// [`savez`], with each array deflated.
-#[track_caller]
-pub fn savez_compressed(path: impl AsRef<Path>, arrays: &[(&str, &dyn Savable)]) -> Result<()> {
-    Call::here("savez_compressed").run(|| write(path.as_ref(), arrays, CompressionMethod::Deflated))
-}
-
-fn write(path: &Path, arrays: &[(&str, &dyn Savable)], method: CompressionMethod) -> Result<()> {
-    let (mut seen, mut members) = (HashSet::new(), Vec::new());
-    for &(name, array) in arrays {
-        if !seen.insert(name) {
-            bail!(Value, "two arrays are named {name:?}");
-        }
-        // Python ends a name at a zero, and zip counts its bytes in 16 bits.
-        let member = format!("{name}.npy");
-        if name.contains('\0') || member.len() > u16::MAX.into() {
-            bail!(
-                Value,
-                "the name \"{:.40}\" has a zero or is too long",
-                name.escape_debug().to_string()
-            );
-        }
-        let (Erased(term), dtype) = array.parts();
-        members.push((member, Evaluated::new(&term?.into_node(dtype)?)?));
-    }
-    let options = SimpleFileOptions::default().compression_method(method).large_file(true);
-    replace::file(path, &mut |file| {
-        let mut archive = ZipWriter::new(BufWriter::new(file));
-        for (name, array) in &members {
-            archive.start_file(name, options).map_err(zip_error)?;
-            array.write(&mut archive)?;
-        }
-        archive.finish().map_err(zip_error)?.flush().map_err(io_error)
-    })
 }

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use ndarray_npy::npy::header::Header;
 
-use super::{io_error, screening};
+use super::{io_error, look_alikes, screening};
 use crate::error::{Result, bail, error};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
@@ -22,12 +22,15 @@ pub(super) fn read(reader: &mut dyn Read) -> Result<(Header, u64)> {
     let start = read_up_to(reader, MAGIC.len())?;
     match &start[..] {
         MAGIC => {}
-        [] => bail!(Format, "it is empty"),
         [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => {
             bail!(Format, "it is a zip archive, not a .npy file: read a .npz with `Npz::open`")
         }
         other => {
-            bail!(Format, "it is not a .npy file: it starts with \"{}\"", other.escape_ascii())
+            let start =
+                [other, &read_up_to(reader, look_alikes::START_BYTES - MAGIC.len())?].concat();
+            let shown = start.escape_ascii();
+            let unknown = || error!(Format, "it is not a .npy file: it starts with \"{shown}\"");
+            return Err(look_alikes::refusal(&start).unwrap_or_else(unknown));
         }
     }
     let mut next = |count| match read_up_to(reader, count)? {
@@ -45,6 +48,11 @@ pub(super) fn read(reader: &mut dyn Read) -> Result<(Header, u64)> {
         bail!(Format, "its header claims {length} bytes, and the limit is {MAX_BYTES}");
     }
     let text = match next(length)? {
+        // The header's own newline would be taken for data, and shift every value.
+        bytes if bytes.ends_with(b"\r") => bail!(
+            Format,
+            "it is damaged: its line ends were changed to CRLF, as by a transfer in text mode"
+        ),
         bytes if is_latin1 => bytes.into_iter().map(char::from).collect(),
         bytes => String::from_utf8(bytes).map_err(|_| error!(Format, "its header is not UTF-8"))?,
     };

@@ -5,8 +5,10 @@ mod archive;
 mod conversion;
 mod header;
 mod item;
+mod look_alikes;
 mod read;
 mod replace;
+mod savez;
 mod screening;
 mod write;
 
@@ -22,13 +24,14 @@ use read::{Length, Source};
 use write::Evaluated;
 
 pub use any_array::AnyArray;
-pub use archive::{Npz, Savable, savez, savez_compressed};
+pub use archive::Npz;
+pub use savez::{Savable, savez, savez_compressed};
 
 /// Reads a .npy file of `T` onto the device. For a file of unknown type, see [`load_any`].
 ///
 /// The file may have any byte order and memory order. Strings may have another width, if every
 /// value fits. Records may have any padding and order of fields, and must have the same fields.
-/// No number is converted: a file of another type is an error.
+/// No number is converted.
 ///
 /// ```
 /// use cupric as cp;
@@ -40,6 +43,10 @@ pub use archive::{Npz, Savable, savez, savez_compressed};
 /// assert!(cp::load::<f32>(&path).is_err());
 /// # Ok::<(), cp::Error>(())
 /// ```
+///
+/// # Errors
+/// Of kind `Io` if the system cannot read the file, `Format` if it is damaged or no .npy, `Type` if
+/// it holds another type, and `Value` if a string does not fit.
 #[track_caller]
 pub fn load<T: Element>(path: impl AsRef<Path>) -> Result<Array<T>> {
     let call = Call::here("load");
@@ -47,6 +54,10 @@ pub fn load<T: Element>(path: impl AsRef<Path>) -> Result<Array<T>> {
 }
 
 /// Reads a .npy file whose element type is known only at run time. See [`AnyArray`].
+///
+/// # Errors
+/// As for [`load`]. The kind is `Type` only for elements that no array can hold, such as Python
+/// objects.
 #[track_caller]
 pub fn load_any(path: impl AsRef<Path>) -> Result<AnyArray> {
     let path = path.as_ref();
@@ -56,7 +67,10 @@ pub fn load_any(path: impl AsRef<Path>) -> Result<AnyArray> {
 
 /// Writes an array or an expression to a .npy file. Unlike NumPy, it adds no extension to the path.
 ///
-/// If it fails, a file that was there stays whole. See [`load`] for an example.
+/// See [`load`] for an example.
+///
+/// # Errors
+/// If the expression fails, or the file cannot be written. A file that was there stays whole.
 #[track_caller]
 pub fn save(path: impl AsRef<Path>, x: impl IntoExpr) -> Result<()> {
     let (path, x) = (path.as_ref(), x.into_expr());
@@ -67,15 +81,23 @@ pub fn save(path: impl AsRef<Path>, x: impl IntoExpr) -> Result<()> {
 }
 
 fn read_file<T>(call: Call, path: &Path, read: impl FnOnce(Source) -> Result<T>) -> Result<T> {
-    let opened = open(path).and_then(|(mut file, length)| {
+    let opened = open(path, "npy").and_then(|(mut file, length)| {
         read(Source { reader: &mut file, length: length.map_or(Length::Unknown, Length::Exact) })
     });
     call.run(|| opened.map_err(|error| error.about(path.display())))
 }
 
 /// A file to read, and its length unless it is a pipe or the like.
-fn open(path: &Path) -> Result<(File, Option<u64>)> {
-    let file = File::open(path).map_err(io_error)?;
+fn open(path: &Path, extension: &str) -> Result<(File, Option<u64>)> {
+    let file = File::open(path).map_err(|cause| {
+        // NumPy adds the extension when it saves.
+        let mut longer = path.as_os_str().to_owned();
+        longer.push(format!(".{extension}"));
+        match cause.kind() == io::ErrorKind::NotFound && Path::new(&longer).is_file() {
+            true => error!(Io, "{cause}, but there is {}", longer.display()),
+            false => io_error(cause),
+        }
+    })?;
     match file.metadata().map_err(io_error)? {
         facts if facts.is_dir() => Err(folder_error()),
         facts => Ok((file, facts.is_file().then_some(facts.len()))),
@@ -93,6 +115,8 @@ fn io_error(cause: io::Error) -> Error {
         io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput | io::ErrorKind::UnexpectedEof => {
             error!(Format, "it is damaged: {cause}")
         }
+        // Such as an archive's method of compression.
+        io::ErrorKind::Unsupported => error!(Format, "{cause}"),
         _ => error!(Io, "{cause}"),
     }
 }

@@ -1,0 +1,97 @@
+//! Writing .npz files.
+
+use std::collections::HashSet;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipWriter};
+
+use super::archive::zip_error;
+use super::write::Evaluated;
+use super::{io_error, replace};
+use crate::array::{Array, Erased, Expr, IntoExpr};
+use crate::dtype::{DType, Element};
+use crate::error::{Call, Result, bail};
+
+/// An [`Array`] or an [`Expr`] of any element type, as [`savez`] takes them. No other type can
+/// implement it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an array or an expression",
+    note = "upload host data with `cupric::asarray`, and make a scalar with `cupric::full([], x)`"
+)]
+pub trait Savable: sealed::Parts {}
+
+mod sealed {
+    pub trait Parts {
+        fn parts(&self) -> (super::Erased, super::DType);
+    }
+}
+
+macro_rules! savable {
+    ($($type:ident),*) => {$(
+        impl<T: Element> Savable for $type<T> {}
+        impl<T: Element> sealed::Parts for $type<T> {
+            fn parts(&self) -> (Erased, DType) {
+                (self.erase(), T::DTYPE)
+            }
+        }
+    )*};
+}
+savable!(Array, Expr);
+
+impl<S: Savable + ?Sized> Savable for &S {}
+impl<S: Savable + ?Sized> sealed::Parts for &S {
+    fn parts(&self) -> (Erased, DType) {
+        S::parts(self)
+    }
+}
+
+/// Writes named arrays and expressions, of any mix of types, to a .npz file.
+///
+/// It treats the path as [`save`](super::save) does. See [`Npz`](super::Npz) for an example.
+///
+/// # Errors
+/// If a name is repeated, holds a zero or is too long for zip, and as for `save`.
+#[track_caller]
+pub fn savez(path: impl AsRef<Path>, arrays: &[(&str, &dyn Savable)]) -> Result<()> {
+    Call::here("savez").run(|| write(path.as_ref(), arrays, CompressionMethod::Stored))
+}
+
+/// [`savez`], with each array deflated.
+///
+/// # Errors
+/// As for `savez`.
+#[track_caller]
+pub fn savez_compressed(path: impl AsRef<Path>, arrays: &[(&str, &dyn Savable)]) -> Result<()> {
+    Call::here("savez_compressed").run(|| write(path.as_ref(), arrays, CompressionMethod::Deflated))
+}
+
+fn write(path: &Path, arrays: &[(&str, &dyn Savable)], method: CompressionMethod) -> Result<()> {
+    let (mut seen, mut members) = (HashSet::new(), Vec::new());
+    for &(name, array) in arrays {
+        if !seen.insert(name) {
+            bail!(Value, "two arrays are named {name:?}");
+        }
+        // Python ends a name at a zero, and zip counts its bytes in 16 bits.
+        let member = format!("{name}.npy");
+        if name.contains('\0') || member.len() > u16::MAX.into() {
+            bail!(
+                Value,
+                "the name \"{:.40}\" has a zero or is too long",
+                name.escape_debug().to_string()
+            );
+        }
+        let (Erased(term), dtype) = array.parts();
+        members.push((member, Evaluated::new(&term?.into_node(dtype)?)?));
+    }
+    let options = SimpleFileOptions::default().compression_method(method).large_file(true);
+    replace::file(path, &mut |file| {
+        let mut archive = ZipWriter::new(BufWriter::new(file));
+        for (name, array) in &members {
+            archive.start_file(name, options).map_err(zip_error)?;
+            array.write(&mut archive)?;
+        }
+        archive.finish().map_err(zip_error)?.flush().map_err(io_error)
+    })
+}
