@@ -99,7 +99,7 @@ pub(super) trait Compiler: Sync {
     fn compile(&self, source: &Source) -> Result<Image>;
 }
 
-/// Compiled code: a cubin or a shared library.
+/// Compiled code: a cubin, PTX or a shared library.
 #[derive(Debug, PartialEq)]
 pub(super) struct Image {
     pub code: Vec<u8>,
@@ -123,11 +123,11 @@ pub(super) trait Loaded: Send + Sync {
     ) -> Result<()>;
 
     /// What a GPU gives one kernel.
-    fn resources(&self, _kernel: usize) -> Option<Resources> {
-        None
+    fn resources(&self, _kernel: usize) -> Result<Option<Resources>> {
+        Ok(None)
     }
 
-    fn global(&self, name: &str) -> Option<Global>;
+    fn global(&self, name: &str) -> Result<Option<Global>>;
 
     /// The symbols of all kernels, whether or not the source asked for them.
     fn exported_kernels(&self, image: &Image) -> Vec<String>;

@@ -7,8 +7,9 @@ use super::order::SharedUses;
 use super::{Device, Stream, current, recording, reports, stats};
 use crate::error::{Result, bail, error};
 
-/// Allocations end on this boundary, so that kernels may read whole aligned words.
-const GRANULE: usize = 16;
+/// Allocations end on this boundary, since an atomic update of a narrow element swaps a whole word.
+/// More would hide overruns from a sanitizer.
+const GRANULE: usize = 4;
 
 /// The memory of arrays. Its uses stay in order across streams.
 pub(crate) struct Buffer {

@@ -1,15 +1,18 @@
 //! Each thread's current device, and its current stream on each device.
 
 use std::cell::{Cell, RefCell};
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use super::backend::Queue;
 use super::order::Stretch;
-use super::{Device, Stream, recording};
+use super::{Device, Stream, recording, thread_end};
 
 thread_local! {
     static DEVICE: Cell<Option<Device>> = const { Cell::new(None) };
-    static STRETCHES: RefCell<Vec<Arc<Stretch>>> = const { RefCell::new(Vec::new()) };
+    /// See `thread_end`.
+    static STRETCHES: RefCell<ManuallyDrop<Vec<Arc<Stretch>>>> =
+        const { RefCell::new(ManuallyDrop::new(Vec::new())) };
 }
 
 /// Runs a closure when it is dropped, so that a panic leaves nothing open.
@@ -32,6 +35,10 @@ pub(super) fn with_device<R>(device: Device, work: impl FnOnce() -> R) -> R {
 }
 
 pub(super) fn with_stream<R>(stream: &Stream, work: impl FnOnce() -> R) -> R {
+    // A step's work goes to its recording, whose own stream must not become the thread's.
+    if recording::with_active(|active| active.owns(stream)) == Some(true) {
+        return with_device(stream.device(), work);
+    }
     let outer = switch_to(stream);
     let _restore = OnExit(|| drop(switch_to(&outer)));
     with_device(stream.device(), work)
@@ -44,17 +51,15 @@ pub(super) fn stretch(device: Device) -> Arc<Stretch> {
 
 /// The same, without the cost of counting a reference. `look` must not call this module.
 pub(super) fn with_stretch<R>(device: Device, look: impl Fn(&Arc<Stretch>) -> R) -> R {
-    let find = |all: &RefCell<Vec<Arc<Stretch>>>| {
-        let mut all = all.borrow_mut();
+    STRETCHES.with_borrow_mut(|all| {
         let place = all.iter().position(|stretch| stretch.stream.device() == device);
         let place = place.unwrap_or_else(|| {
+            thread_end::clean_up_later();
             all.push(Stretch::new(device.default_stream()));
             all.len() - 1
         });
         look(&all[place])
-    };
-    // A thread-local's destructor may still use arrays.
-    STRETCHES.try_with(find).unwrap_or_else(|_| look(&Stretch::new(device.default_stream())))
+    })
 }
 
 pub(super) fn queue(device: Device) -> Queue {
@@ -65,14 +70,14 @@ pub(super) fn queue(device: Device) -> Queue {
 /// Gives the stream that was current on the same device.
 fn switch_to(stream: &Stream) -> Stream {
     let ended = stretch(stream.device());
-    let replace = |all: &RefCell<Vec<Arc<Stretch>>>| {
-        let mut all = all.borrow_mut();
+    STRETCHES.with_borrow_mut(|all| {
         all.retain(|stretch| !Arc::ptr_eq(stretch, &ended));
         all.push(Stretch::new(stream.clone()));
-    };
-    STRETCHES.try_with(replace).ok();
-    if Arc::strong_count(&ended) > 1 {
-        ended.close();
-    }
+    });
+    ended.close();
     ended.stream.clone()
+}
+
+pub(super) fn close_all() {
+    STRETCHES.with_borrow_mut(|all| std::mem::take(&mut **all)).iter().for_each(Stretch::close);
 }

@@ -3,10 +3,9 @@
 //! An entry is named by its key. It holds a SHA-256 of the key and the rest, then the kernels'
 //! symbols separated by spaces, a newline, and the code.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
@@ -15,6 +14,7 @@ use sha2::{Digest, Sha256};
 
 use super::backend::Image;
 use super::includes;
+use super::private::PrivateFolder;
 use crate::codegen::{CPU_HEADERS, HEADERS, STAND_INS, Source};
 use crate::error::{Result, error};
 
@@ -36,6 +36,10 @@ impl Key {
         let (kernels, options) = (digest(&source.kernels), digest(&source.options));
         let texts = digest([env!("CARGO_PKG_VERSION"), compiler, &source.text]);
         Some(Self(digest([*BUILT_IN, included, kernels, options, texts])))
+    }
+
+    fn file_name(&self) -> PathBuf {
+        PathBuf::from(hex::encode(self.0)).with_extension(EXTENSION)
     }
 }
 
@@ -81,19 +85,11 @@ impl DiskCache {
         Self { folder, limit, allowance: AtomicU64::new(0) }
     }
 
-    fn path(&self, key: &Key) -> PathBuf {
-        self.folder.join(hex::encode(key.0)).with_extension(EXTENSION)
-    }
-
     pub fn read(&self, key: &Key) -> Option<Image> {
-        // Opening a named pipe would otherwise wait for a writer.
-        let mut file =
-            File::options().read(true).custom_flags(libc::O_NONBLOCK).open(self.path(key)).ok()?;
-        let about = file.metadata().ok()?;
-        // An entry is code that we run, so nobody else may have written it.
-        // SAFETY: `geteuid` has no preconditions.
-        let private = about.uid() == unsafe { libc::geteuid() } && about.mode() & 0o022 == 0;
-        if !private || !about.is_file() || about.len() > self.limit {
+        // An entry is code that we run, and anyone could compute its checksum.
+        let folder = PrivateFolder::within(&self.folder).ok()?;
+        let (mut file, about) = folder.open_file(key.file_name().as_os_str())?;
+        if about.len() > self.limit {
             return None;
         }
         let mut bytes = Vec::new();
@@ -112,53 +108,44 @@ impl DiskCache {
     pub fn write(&self, key: &Key, image: &Image) {
         let body = [image.symbols.join(" ").as_bytes(), b"\n", &image.code].concat();
         let written = || -> io::Result<()> {
-            let mut file = self.new_file()?;
+            let folder = PrivateFolder::within(&self.folder)?.path;
+            let mut file = new_file(&folder)?;
             file.write_all(&digest([&key.0, &body[..]]))?;
             file.write_all(&body)?;
-            file.persist(self.path(key))?;
+            file.persist(folder.join(key.file_name()))?;
             let spend = |left: u64| left.checked_sub(body.len() as u64 + 32);
             if self.allowance.fetch_update(Ordering::Relaxed, Ordering::Relaxed, spend).is_err() {
-                self.trim()?;
+                self.trim(&folder)?;
             }
             Ok(())
         };
         written().ok();
     }
 
-    fn new_file(&self) -> io::Result<tempfile::NamedTempFile> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
-        // With our extension, so that what a killed process leaves is trimmed in time.
-        tempfile::NamedTempFile::with_suffix_in(format!(".{EXTENSION}"), &self.folder)
-    }
-
     /// What it holds, or why it cannot be written.
     pub fn examine(&self) -> Result<String> {
         let folder = self.folder.display();
-        let entries = self.new_file().map(drop).and_then(|()| self.entries()).map_err(|cause| {
+        let list = |own: PrivateFolder| {
+            drop(new_file(&own.path)?);
+            Ok((entries(&own.path)?, own.path))
+        };
+        let (entries, own) = PrivateFolder::within(&self.folder).and_then(list).map_err(|cause| {
             error!(
                 Setup,
                 "the kernel cache in {folder} cannot be written ({cause}), so each run compiles \
                  again; set CUPRIC_CACHE_DIR to another folder"
             )
         })?;
+        let folder = own.display();
         let used = entries.iter().map(|entry| entry.1).sum::<u64>().div_ceil(1 << 20);
         Ok(format!("{} kernels, {used} of {} MiB, in {folder}", entries.len(), self.limit >> 20))
     }
 
-    /// Each one's last use, size and path.
-    fn entries(&self) -> io::Result<Vec<(SystemTime, u64, PathBuf)>> {
-        let ours = fs::read_dir(&self.folder)?.flatten().filter_map(|entry| {
-            let (path, about) = (entry.path(), entry.metadata().ok()?);
-            (path.extension()? == EXTENSION).then_some((about.modified().ok()?, about.len(), path))
-        });
-        Ok(ours.collect())
-    }
-
     /// Removes the least recently used entries, until there is room for the next allowance.
-    fn trim(&self) -> io::Result<()> {
+    fn trim(&self, folder: &Path) -> io::Result<()> {
         let allowance = self.limit / MEASURE_EVERY;
         self.allowance.store(allowance, Ordering::Relaxed);
-        let mut entries = self.entries()?;
+        let mut entries = entries(folder)?;
         entries.sort_unstable();
         let mut kept = 0;
         for (_, bytes, path) in entries.into_iter().rev() {
@@ -171,9 +158,23 @@ impl DiskCache {
     }
 }
 
+fn new_file(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
+    // With our extension, so that what a killed process leaves is trimmed in time.
+    tempfile::NamedTempFile::with_suffix_in(format!(".{EXTENSION}"), folder)
+}
+
+/// Each one's last use, size and path.
+fn entries(folder: &Path) -> io::Result<Vec<(SystemTime, u64, PathBuf)>> {
+    let ours = fs::read_dir(folder)?.flatten().filter_map(|entry| {
+        let (path, about) = (entry.path(), entry.metadata().ok()?);
+        (path.extension()? == EXTENSION).then_some((about.modified().ok()?, about.len(), path))
+    });
+    Ok(ours.collect())
+}
+
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::PermissionsExt;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
     use super::*;
 
@@ -189,8 +190,8 @@ mod tests {
         assert_eq!(cache.read(&key), Some(image()));
         assert_eq!(fs::metadata(&cache.folder).unwrap().mode() & 0o777, 0o700);
 
-        let (path, other) = (cache.path(&key), Key([2; 32]));
-        fs::copy(&path, cache.path(&other)).unwrap();
+        let (path, other) = (cache.folder.join(key.file_name()), Key([2; 32]));
+        fs::copy(&path, cache.folder.join(other.file_name())).unwrap();
         assert_eq!(cache.read(&other), None, "an entry under another's name");
 
         let whole = fs::read(&path).unwrap();
@@ -210,6 +211,7 @@ mod tests {
     #[test]
     fn the_folder_stays_within_its_limit_and_keeps_what_is_used() {
         let folder = tempfile::tempdir().unwrap();
+        fs::set_permissions(&folder, fs::Permissions::from_mode(0o700)).unwrap();
         fs::write(folder.path().join("notes.txt"), "").unwrap();
         let cache = DiskCache::new(folder.path().into(), 40_000);
         for number in 0..200 {

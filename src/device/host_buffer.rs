@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::sync::{Arc, Mutex};
 
 use super::reports::SIGN_BYTES;
-use super::{Buffer, Device, Event, Stream, lock, recording, reports, stats};
+use super::{Buffer, Device, Event, Stream, cpu, lock, recording, reports, stats};
 use crate::error::{Result, error};
 
 pub(crate) struct HostBuffer {
@@ -26,7 +26,10 @@ struct Copies {
 impl HostBuffer {
     pub fn zeroed(device: Device, bytes: usize) -> Result<Self> {
         let address = device.backend().allocate_pinned(bytes.saturating_add(SIGN_BYTES))?;
-        let no_room = || error!(OutOfMemory, "the host cannot pin {bytes} more bytes");
+        let no_room = || {
+            let total = cpu::total_memory();
+            error!(OutOfMemory, "the host cannot pin {bytes} more bytes, and has {total} in all")
+        };
         let address = address.ok_or_else(no_room)?;
         // SAFETY: these bytes have just been allocated.
         unsafe { (address as *mut u8).write_bytes(0, bytes + SIGN_BYTES) };

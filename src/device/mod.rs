@@ -8,6 +8,7 @@ mod current;
 mod disk_cache;
 mod doctor;
 mod event;
+mod exit;
 mod grid;
 mod handle;
 mod host_buffer;
@@ -16,10 +17,12 @@ mod kernel_cache;
 mod memory;
 mod module;
 mod order;
+mod private;
 mod recording;
 mod reports;
 mod stats;
 mod stream;
+mod thread_end;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -79,11 +79,11 @@ impl Module {
 
     pub fn resources(&self, kernel: usize) -> Result<Resources> {
         let missing = || error!(Device, "only a GPU has registers, and this is {}", self.device);
-        self.loaded.resources(kernel).ok_or_else(missing)
+        self.loaded.resources(kernel)?.ok_or_else(missing)
     }
 
     fn global(&self, name: &str) -> Result<Global> {
-        self.loaded.global(name).ok_or_else(|| {
+        self.loaded.global(name)?.ok_or_else(|| {
             error!(
                 Value,
                 "the module has no `__device__` or `__constant__` variable named {name:?}"

@@ -21,63 +21,48 @@ impl Stretch {
     }
 
     /// Only its thread may call this, between operations.
-    pub fn close(&self) {
-        if let Ok(event) = self.stream.mark() {
+    pub fn close(self: &Arc<Self>) {
+        if Arc::strong_count(self) > 1
+            && let Ok(event) = self.stream.mark()
+        {
             self.end.set(event).ok();
         }
     }
-}
-
-struct Use {
-    stretch: Arc<Stretch>,
-    /// Whether it also stands for another thread's reads, which its stretch's end may precede.
-    is_shared: bool,
-}
-
-impl Use {
-    fn new(stretch: Arc<Stretch>) -> Self {
-        Self { stretch, is_shared: false }
-    }
-
-    fn end(&self) -> Option<&Event> {
-        self.stretch.end.get().filter(|_| !self.is_shared)
-    }
 
     fn precede(&self, stream: &Stream) {
-        let own = &self.stretch.stream;
-        if own != stream && self.end().is_none_or(|end| stream.come_after(end).is_err()) {
+        let own = &self.stream;
+        if own != stream && self.end.get().is_none_or(|end| stream.come_after(end).is_err()) {
             stream.follow_or_drain(own);
         }
     }
 }
 
 pub(super) struct Uses {
-    write: Use,
-    /// The latest on each stream since then, oldest first.
-    reads: SmallVec<[Use; 1]>,
+    write: Arc<Stretch>,
+    /// Those since then that may not be over, oldest first.
+    reads: SmallVec<[Arc<Stretch>; 1]>,
 }
 
 impl Uses {
     pub fn new(write: Arc<Stretch>) -> Self {
-        Self { write: Use::new(write), reads: SmallVec::new() }
+        Self { write, reads: SmallVec::new() }
     }
 
     pub fn read(&mut self, now: Arc<Stretch>) {
-        if Arc::ptr_eq(&self.reads.last().unwrap_or(&self.write).stretch, &now) {
+        if Arc::ptr_eq(self.reads.last().unwrap_or(&self.write), &now) {
             return;
         }
-        let earlier = self.reads.iter().position(|read| read.stretch.stream == now.stream);
-        let is_shared = match earlier.map(|place| self.reads.remove(place)) {
-            Some(same) if Arc::ptr_eq(&same.stretch, &now) => same.is_shared,
-            Some(earlier) => earlier.end().is_none(),
-            None => {
-                self.write.precede(&now.stream);
-                // Otherwise an array that is only ever read would keep every stream alive.
-                self.reads.retain(|read| !read.end().is_some_and(Event::has_surely_passed));
-                false
-            }
-        };
-        self.reads.push(Use { stretch: now, is_shared });
+        if self.reads.iter().any(|read| read.stream == now.stream) {
+            // Another thread's stretch that is still open may end after this one.
+            self.reads.retain(|read| {
+                !Arc::ptr_eq(read, &now) && (read.stream != now.stream || read.end.get().is_none())
+            });
+        } else {
+            self.write.precede(&now.stream);
+            // Otherwise an array that is only ever read would keep every stream alive.
+            self.reads.retain(|read| !read.end.get().is_some_and(Event::has_surely_passed));
+        }
+        self.reads.push(now);
     }
 
     pub fn write(&mut self, now: Arc<Stretch>) {
@@ -88,7 +73,7 @@ impl Uses {
     /// A stream on which all uses are over. It is the last user's, so that freeing seldom makes
     /// one stream wait for another.
     pub fn finish(&self) -> &Stream {
-        let last = &self.reads.last().unwrap_or(&self.write).stretch.stream;
+        let last = &self.reads.last().unwrap_or(&self.write).stream;
         // Each read has followed the write.
         self.reads.iter().for_each(|read| read.precede(last));
         last

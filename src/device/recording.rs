@@ -109,6 +109,10 @@ impl Recording {
         self.stream.device()
     }
 
+    pub(super) fn owns(&self, stream: &Stream) -> bool {
+        self.stream == *stream
+    }
+
     /// Memory that no temporary will take. Such blocks are numbered in order, from 0.
     pub fn reserve(&self, bytes: usize) -> Result<Arc<Buffer>> {
         let buffer = Arc::new(Buffer::new(self.device(), bytes)?);

@@ -9,7 +9,7 @@ use std::mem::ManuallyDrop;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
 use super::order::Uses;
-use super::{Device, Scratch, cpu, current, recording};
+use super::{Device, Scratch, cpu, current, recording, thread_end};
 use crate::codegen::{MESSAGE_BYTES, Site};
 use crate::dtype::raw_bytes;
 use crate::error::{Error, Result};
@@ -22,18 +22,13 @@ const LOG_BYTES: usize = 1 << 20;
 static SITES: LazyLock<RwLock<HashMap<u64, Site>>> = LazyLock::new(Default::default);
 
 thread_local! {
-    /// It outlives every destructor, which may still launch. `OWNER` empties it.
+    /// See `thread_end`.
     static REPORTS: RefCell<ManuallyDrop<Vec<Report>>> =
         const { RefCell::new(ManuallyDrop::new(Vec::new())) };
-    static OWNER: Owner = const { Owner };
 }
 
-struct Owner;
-
-impl Drop for Owner {
-    fn drop(&mut self) {
-        drop(REPORTS.with_borrow_mut(|reports| std::mem::take(&mut **reports)));
-    }
+pub(super) fn free_all() {
+    drop(REPORTS.with_borrow_mut(|reports| std::mem::take(&mut **reports)));
 }
 
 struct Report {
@@ -70,7 +65,7 @@ pub(crate) fn report_address(device: Device) -> Result<u64> {
             Some(place) => place,
             None => {
                 reports.push(recording::aside(|| Report::new(device))?);
-                OWNER.try_with(|_| ()).ok();
+                thread_end::clean_up_later();
                 reports.len() - 1
             }
         };

@@ -8,10 +8,10 @@ use std::time::Instant;
 use cudarc::driver::CudaStream;
 
 use super::backend::Queue;
-use super::cuda::Marker;
+use super::cuda::{Cuda, Marker};
 use super::event::Point;
-use super::{Device, Event, current, lock, recording, reports};
-use crate::error::Result;
+use super::{Device, Event, current, exit, lock, recording, reports};
+use crate::error::{ErrorKind, Result};
 
 /// A queue of work on a device. Work on one stream runs in order, and work on different streams
 /// may overlap.
@@ -114,13 +114,19 @@ impl Stream {
 
     /// Makes later work wait for all that another stream has been given so far.
     pub(crate) fn follow(&self, other: &Self) -> Result<()> {
-        if self == other { Ok(()) } else { self.come_after(&other.mark()?) }
+        if self == other {
+            // cudarc, which comes next, would panic in a context that is lost.
+            return self.device().gpu().map_or(Ok(()), Cuda::check);
+        }
+        self.come_after(&other.mark()?)
     }
 
     /// The same, where no error can be returned.
     pub(crate) fn follow_or_drain(&self, other: &Self) {
         // If both fail the context is lost, which the next call reports.
-        self.follow(other).or_else(|_| other.drain()).ok();
+        if self != other {
+            self.follow(other).or_else(|_| other.drain()).ok();
+        }
     }
 
     /// Waits for its work.
@@ -139,9 +145,10 @@ impl Stream {
 
 impl Device {
     /// Runs a library's call that may wait for the whole GPU, such as making a plan.
+    /// It is run again if it finds no memory while the pool holds some.
     #[cfg(feature = "fft")]
-    pub(crate) fn between_captures<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
-        self.require_gpu()?.between_captures(work)
+    pub(crate) fn between_captures<R>(&self, work: impl FnMut() -> Result<R>) -> Result<R> {
+        with_room(self.require_gpu()?, work)
     }
 
     /// Lends the one `S` that belongs to the thread's current stream on this GPU, such as a
@@ -151,7 +158,7 @@ impl Device {
     /// keeps must be a [`Scratch`](super::Scratch), since a buffer would keep the stream alive.
     pub(crate) fn with_stream_state<S: Send + 'static, R>(
         &self,
-        make: impl FnOnce(Queue) -> Result<S>,
+        mut make: impl FnMut(Queue) -> Result<S>,
         work: impl FnOnce(&mut S) -> Result<R>,
     ) -> Result<R> {
         let (gpu, stream) = (self.require_gpu()?, Stream::current_on(*self));
@@ -167,12 +174,27 @@ impl Device {
         };
         let mut state = lock(&state);
         gpu.bind()?;
-        let state = match &mut *state {
-            Some(state) => state,
-            empty => empty.insert(Box::new(gpu.between_captures(|| make(stream.queue()))?)),
+        let done = match &mut *state {
+            Some(state) => Ok(state),
+            empty => with_room(gpu, || make(stream.queue())).map(|new| empty.insert(Box::new(new))),
         };
-        work(state.downcast_mut().expect("a state is filed under its type"))
+        done.and_then(|state| work(state.downcast_mut().expect("a state is filed under its type")))
+            .or_else(|error| {
+                exit::stand_aside();
+                // A library's status does not tell that the context is lost.
+                gpu.check().and(Err(error))
+            })
     }
+}
+
+fn with_room<R>(gpu: &Cuda, mut work: impl FnMut() -> Result<R>) -> Result<R> {
+    gpu.between_captures(|| match work() {
+        // cuBLAS and cuFFT tell of a lack of memory under several names.
+        Err(error) if matches!(error.kind(), ErrorKind::OutOfMemory | ErrorKind::Device) => {
+            gpu.make_room().map_err(|_| error).and_then(|()| work())
+        }
+        other => other,
+    })
 }
 
 impl Shared {

@@ -5,14 +5,18 @@
 mod support;
 
 mod assignment;
+mod cache_folders;
 mod caches;
 mod chains;
 mod contractions;
 mod counting;
 mod creation;
 mod devices;
+mod drivers;
 mod elementwise_kernels;
+mod endurance;
 mod errors;
+mod exits;
 #[cfg(feature = "fft")]
 mod fft;
 mod files;
@@ -26,7 +30,9 @@ mod large;
 mod layering;
 #[cfg(feature = "linalg")]
 mod linalg;
+mod lost_context;
 mod nvrtc;
+mod out_of_memory;
 mod parsers;
 mod pointwise;
 mod printing;
@@ -45,6 +51,7 @@ mod searching;
 mod shapes;
 mod sorting;
 mod streams;
+mod threads;
 mod toolchain;
 mod ufuncs;
 mod user_reductions;

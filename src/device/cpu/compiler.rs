@@ -3,13 +3,14 @@
 use std::ffi::OsString;
 use std::fs;
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::dynamic_shared;
 use crate::codegen::{CPU_HEADERS, GENERATED_FILE, HEADERS, STAND_INS, Source, option_values};
 use crate::device::backend::{Compiler, Image};
-use crate::device::includes;
+use crate::device::{exit, includes, private};
 use crate::error::{Result, bail, error};
 
 /// With no standard headers, no contraction, and integers that wrap as a GPU's do.
@@ -97,7 +98,7 @@ impl HostCompiler {
 
     fn command(&self, folder: &Path) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(&self.flags).current_dir(folder).stdin(Stdio::null());
+        command.args(&self.flags).current_dir(folder).env("TMPDIR", folder).stdin(Stdio::null());
         command
     }
 }
@@ -135,12 +136,22 @@ impl Compiler for HostCompiler {
     }
 
     fn compile(&self, source: &Source) -> Result<Image> {
+        // An exit would otherwise leave the folder behind.
+        exit::uninterrupted(|| self.compile_in(private::temporary_folder()?, source))
+    }
+}
+
+impl HostCompiler {
+    fn compile_in(&self, temporary: &Path, source: &Source) -> Result<Image> {
         let program = &self.program;
         let failed = |cause| {
-            let temporary = std::env::temp_dir();
-            error!(Setup, "cannot run {program:?} in {}: {cause}", temporary.display())
+            let temporary = temporary.display();
+            error!(Setup, "cannot run {program:?} in {temporary} (TMPDIR moves it): {cause}")
         };
-        let folder = tempfile::tempdir().map_err(failed)?;
+        let private = fs::Permissions::from_mode(0o700);
+        let folder =
+            tempfile::Builder::new().prefix("cupric").permissions(private).tempdir_in(temporary);
+        let folder = folder.map_err(failed)?;
         let output = self.run(source, folder.path()).map_err(failed)?;
         if !output.status.success() {
             let log = String::from_utf8_lossy(&output.stderr);

@@ -8,13 +8,14 @@ mod module;
 
 use std::alloc::{self, Layout};
 use std::cell::Cell;
-use std::mem::MaybeUninit;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr;
 use std::sync::OnceLock;
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use super::backend::{Backend, Compiler, Image, Loaded, Queue};
+use super::thread_end;
 use crate::error::{Error, Result, error};
 use compiler::HostCompiler;
 
@@ -23,8 +24,8 @@ const ALIGNMENT: usize = 64;
 const HUGE_PAGE: usize = 2 << 20;
 
 thread_local! {
-    /// The first fault in this thread's launches since it last heard of one.
-    static FAULT: Cell<Option<Error>> = const { Cell::new(None) };
+    /// The first fault in this thread's launches since it last heard of one. See `thread_end`.
+    static FAULT: Cell<Option<ManuallyDrop<Error>>> = const { Cell::new(None) };
 }
 
 /// Its launches finish before they return.
@@ -44,7 +45,7 @@ impl Cpu {
         let workers = workers.map_err(|cause| error!(Setup, "cannot start threads: {cause}"))?;
         Ok(Self {
             name: format!("cpu ({} threads)", workers.current_num_threads()),
-            total_memory: bytes_of_pages(libc::_SC_PHYS_PAGES),
+            total_memory: total_memory(),
             workers,
             shuffle: std::env::var_os("CUPRIC_CPU_SHUFFLE").is_some_and(|value| value == "1"),
             compiler: OnceLock::new(),
@@ -63,6 +64,10 @@ pub(crate) fn prefer_huge_pages(memory: &mut [MaybeUninit<u8>]) {
     }
 }
 
+pub(super) fn total_memory() -> usize {
+    bytes_of_pages(libc::_SC_PHYS_PAGES)
+}
+
 fn bytes_of_pages(which: libc::c_int) -> usize {
     // SAFETY: `sysconf` has no preconditions.
     let [pages, page] = [which, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) });
@@ -71,11 +76,12 @@ fn bytes_of_pages(which: libc::c_int) -> usize {
 
 /// The first fault in this thread's launches since the last call.
 pub(super) fn take_fault() -> Result<()> {
-    FAULT.try_with(Cell::take).ok().flatten().map_or(Ok(()), Err)
+    FAULT.take().map(ManuallyDrop::into_inner).map_or(Ok(()), Err)
 }
 
 fn record_fault(fault: Error) {
-    FAULT.try_with(|first| first.set(first.take().or(Some(fault)))).ok();
+    FAULT.set(Some(ManuallyDrop::new(take_fault().err().unwrap_or(fault))));
+    thread_end::clean_up_later();
 }
 
 impl Backend for Cpu {

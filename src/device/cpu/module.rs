@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::c_void;
 use std::io::Write;
+use std::path::Path;
 use std::ptr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -14,8 +15,8 @@ use super::block::{Block, Entry};
 use super::compiler::ENTRY;
 use super::fibers::{self, Scheduler};
 use super::{Cpu, dynamic_shared, record_fault};
-use crate::device::Grid;
 use crate::device::backend::{BlockLimits, Global, Image, Loaded, Queue, loader_message, symbols};
+use crate::device::{Grid, exit, private};
 use crate::error::{Error, Result, error};
 
 const LIMITS: BlockLimits = BlockLimits { threads: 1024, shared_bytes: dynamic_shared::BYTES };
@@ -41,15 +42,15 @@ pub(super) struct CpuModule {
 
 impl CpuModule {
     pub fn load(device: &'static Cpu, image: &Image) -> Result<Self> {
+        exit::uninterrupted(|| Self::load_in(private::temporary_folder()?, device, image))
+    }
+
+    fn load_in(folder: &Path, device: &'static Cpu, image: &Image) -> Result<Self> {
         let failed = |cause: String| {
-            let folder = std::env::temp_dir();
-            error!(
-                Setup,
-                "cannot load a kernel from {} (TMPDIR moves it): {cause}",
-                folder.display()
-            )
+            let folder = folder.display();
+            error!(Setup, "cannot load a kernel from {folder} (TMPDIR moves it): {cause}")
         };
-        let file = tempfile::Builder::new().prefix("cupric").rand_bytes(16).tempfile();
+        let file = tempfile::Builder::new().prefix("cupric").rand_bytes(16).tempfile_in(folder);
         let file = file.and_then(|mut file| file.write_all(&image.code).map(|()| file));
         let file = file.map_err(|cause| failed(cause.to_string()))?;
         let unloadable = |cause| failed(loader_message(&cause));
@@ -199,8 +200,8 @@ impl Loaded for CpuModule {
         Ok(())
     }
 
-    fn global(&self, name: &str) -> Option<Global> {
-        self.globals.get(name).copied()
+    fn global(&self, name: &str) -> Result<Option<Global>> {
+        Ok(self.globals.get(name).copied())
     }
 
     fn exported_kernels(&self, image: &Image) -> Vec<String> {

@@ -2,10 +2,9 @@
 
 use std::cell::Cell;
 use std::ptr;
-use std::sync::PoisonError;
 
-use cudarc::driver::result;
 use cudarc::driver::sys::{self, CUstreamCaptureMode};
+use cudarc::driver::{DriverError, result};
 
 use super::Cuda;
 use super::driver::Explain;
@@ -13,31 +12,7 @@ use crate::device::backend::Queue;
 use crate::device::current::OnExit;
 use crate::error::Result;
 
-/// How a thread holds a GPU's lock on captures.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Holding {
-    Nothing,
-    /// It must not wait for the whole GPU.
-    Capture,
-    Exclusion,
-}
-
-thread_local! {
-    pub(super) static HOLDING: Cell<Holding> = const { Cell::new(Holding::Nothing) };
-}
-
-impl Cuda {
-    /// Does something that may wait for the whole GPU, which would spoil another thread's capture.
-    pub fn between_captures<R>(&self, work: impl FnOnce() -> R) -> R {
-        if HOLDING.get() != Holding::Nothing {
-            return work();
-        }
-        let _no_captures = self.captures.write().unwrap_or_else(PoisonError::into_inner);
-        HOLDING.set(Holding::Exclusion);
-        let _release = OnExit(|| HOLDING.set(Holding::Nothing));
-        work()
-    }
-}
+const NOT_CAPTURED: DriverError = DriverError(sys::CUresult::CUDA_ERROR_ILLEGAL_STATE);
 
 pub(in crate::device) struct Executable {
     gpu: &'static Cuda,
@@ -51,45 +26,43 @@ impl Executable {
         queue: Queue,
         work: impl FnOnce() -> Result<()>,
     ) -> Result<Self> {
-        let (action, graph) = ("recording a graph", Cell::new(Ok(ptr::null_mut())));
-        let _no_waits = gpu.captures.read().unwrap_or_else(PoisonError::into_inner);
-        // Relaxed, so that kernels may be loaded and memory allocated meanwhile.
-        let mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
-        // SAFETY: a queue comes from a live stream.
-        let begin = |()| unsafe { result::stream::begin_capture(queue, mode) };
-        gpu.enter().and_then(begin).doing(action)?;
-        HOLDING.set(Holding::Capture);
+        let (action, graph) = ("recording a graph", Cell::new(Err(NOT_CAPTURED)));
         let _destroy = OnExit(|| {
-            // SAFETY: the graph is ours, and an executable does not need it. A null one is refused.
-            graph.get().and_then(|graph| unsafe { result::graph::destroy(graph) }).ok();
+            // SAFETY: the graph is ours, and an executable does not need it.
+            graph
+                .get()
+                .and_then(|graph| gpu.enter(|| unsafe { result::graph::destroy(graph) }))
+                .ok();
         });
-        let end = OnExit(|| {
-            HOLDING.set(Holding::Nothing);
+        gpu.while_capturing(|| {
+            // Relaxed, so that kernels may be loaded and memory allocated meanwhile.
+            let mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+            // SAFETY: a queue comes from a live stream.
+            gpu.call(action, || unsafe { result::stream::begin_capture(queue, mode) })?;
             // SAFETY: the capture began above.
-            graph.set(gpu.enter().and_then(|()| unsafe { result::stream::end_capture(queue) }));
-        });
-        work()?;
-        drop(end);
+            let end = || graph.set(gpu.enter(|| unsafe { result::stream::end_capture(queue) }));
+            let _end = OnExit(end);
+            work()
+        })?;
         let (graph, mut handle) = (graph.get().doing(action)?, ptr::null_mut());
         // SAFETY: the graph has just been captured.
-        unsafe { sys::cuGraphInstantiateWithFlags(&mut handle, graph, 0) }
-            .result()
-            .doing(action)?;
-        Ok(Self { gpu, handle })
+        let instantiate =
+            || unsafe { sys::cuGraphInstantiateWithFlags(&mut handle, graph, 0) }.result();
+        gpu.call_with_room(action, instantiate).map(|()| Self { gpu, handle })
     }
 
     /// # Safety
     /// All that was captured is sound to run again, after the queue's work.
     pub unsafe fn launch(&self, queue: Queue) -> Result<()> {
         // SAFETY: the caller vouches for the work.
-        let launch = |()| unsafe { result::graph::launch(self.handle, queue) };
-        self.gpu.enter().and_then(launch).doing("replaying a graph")
+        let launch = || unsafe { result::graph::launch(self.handle, queue) };
+        self.gpu.call_with_room("replaying a graph", launch)
     }
 }
 
 impl Drop for Executable {
     fn drop(&mut self) {
         // SAFETY: the handle is ours alone, and the driver lets a running graph finish.
-        self.gpu.enter().and_then(|()| unsafe { result::graph::exec_destroy(self.handle) }).ok();
+        self.gpu.enter(|| unsafe { result::graph::exec_destroy(self.handle) }).ok();
     }
 }

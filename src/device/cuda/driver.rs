@@ -9,7 +9,8 @@ use libloading::Library;
 
 use super::search::file_of;
 use crate::device::backend::loader_message;
-use crate::error::{Result, bail, error};
+use crate::device::exit;
+use crate::error::{Error, Result, bail, error};
 
 /// In the order that cudarc tries them, which panics if none loads.
 const LIBRARY_NAMES: [&str; 2] = ["libcuda.so", "libcuda.so.1"];
@@ -24,7 +25,8 @@ pub(in crate::device) fn has_gpu() -> bool {
         Ok(Ok(())) => true,
         // CUDA_VISIBLE_DEVICES hides GPUs this way.
         Ok(Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE))) => false,
-        Ok(Err(DriverError(CUresult::CUDA_ERROR_SYSTEM_DRIVER_MISMATCH))) => true,
+        // The system is not ready, or its driver's parts do not match.
+        Ok(Err(cause)) if (802..=804).contains(&(cause.0 as u32)) => true,
         _ => Path::new("/dev/nvidiactl").exists(),
     }
 }
@@ -40,6 +42,10 @@ pub(super) fn start() -> Result<(u32, u32)> {
             CUresult::CUDA_ERROR_NO_DEVICE => "check `nvidia-smi` and CUDA_VISIBLE_DEVICES",
             CUresult::CUDA_ERROR_STUB_LIBRARY => "take the toolkit's `stubs` off LD_LIBRARY_PATH",
             CUresult::CUDA_ERROR_SYSTEM_DRIVER_MISMATCH => "reboot, or install the driver again",
+            CUresult::CUDA_ERROR_SYSTEM_NOT_READY => "start nvidia-fabricmanager",
+            CUresult::CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE => {
+                "take `compat` off the loader's path"
+            }
             _ => "check that `nvidia-smi` works, or set CUPRIC_DEVICE=cpu",
         };
         bail!(Setup, "NVIDIA's driver did not start: {}; {advice}", describe(cause));
@@ -102,21 +108,47 @@ fn describe(cause: DriverError) -> String {
     format!("{} (CUDA error {})", text.unwrap_or_default(), cause.0 as u32)
 }
 
-pub(crate) trait Explain<T> {
+/// Illegal addresses, timeouts, assertions, traps and their kin.
+fn is_kernel_fault(cause: DriverError) -> bool {
+    matches!(cause.0 as u32, 700 | 702 | 710 | 714..=719 | 721)
+}
+
+/// Whether CUDA cannot go on in this process, through a kernel, the hardware or MPS.
+pub(super) fn is_fatal(cause: DriverError) -> bool {
+    is_kernel_fault(cause) || matches!(cause.0 as u32, 226 | 810 | 911)
+}
+
+pub(super) trait Explain<T> {
     fn doing(self, action: &str) -> Result<T>;
 }
 
 impl<T> Explain<T> for Result<T, DriverError> {
+    #[inline]
     fn doing(self, action: &str) -> Result<T> {
-        self.map_err(|cause| match (cause.0 as u32, describe(cause)) {
-            (2, text) => error!(OutOfMemory, "{action} failed: {text}"),
-            // Illegal addresses, timeouts, assertions, traps and their kin.
-            (700 | 702 | 710 | 714..=719, text) => error!(
+        self.map_err(|cause| explain(cause, action))
+    }
+}
+
+#[cold]
+fn explain(cause: DriverError, action: &str) -> Error {
+    exit::stand_aside();
+    let text = describe(cause);
+    let advice = match cause.0 as u32 {
+        2 => return error!(OutOfMemory, "{action} failed: {text}; drop arrays to make room"),
+        _ if is_kernel_fault(cause) => {
+            return error!(
                 Fault,
                 "a kernel faulted on the GPU: {text}. CUDA cannot go on in this process; \
                  compute-sanitizer can find the kernel's line"
-            ),
-            (_, text) => error!(Device, "{action} failed: {text}"),
-        })
-    }
+            );
+        }
+        _ if is_fatal(cause) => ". CUDA cannot go on in this process",
+        3 => "; the child of a `fork` cannot use its parent's GPU",
+        46 => "; another process has the GPU to itself",
+        209 => "; leave out `-arch`, or name this GPU's",
+        222 => "; install an NVRTC that is no newer than the driver, or a newer driver",
+        900 | 901 => "; another library may have waited for the whole GPU during a recording",
+        _ => "",
+    };
+    error!(Device, "{action} failed: {text}{advice}")
 }

@@ -160,6 +160,7 @@ impl Nvidia {
         refuse_if_unfit(version[0] as u32, &path)?;
         // Some are asked for only later, by name.
         std::mem::forget(needed);
+        crate::device::exit::watch();
         Ok(Loaded { library, path, version })
     }
 

@@ -7,7 +7,7 @@ use libloading::Library;
 
 use super::nvrtc::Nvrtc;
 use super::search::{Wanted, matches, setting};
-use crate::device::lock;
+use crate::device::{exit, lock};
 use crate::error::{Result, error};
 
 const NVRTC: Wanted =
@@ -20,6 +20,8 @@ pub(super) struct Needs {
     /// The CUDA version of the driver that must load the code.
     pub driver: Option<(u32, u32)>,
     pub architecture: u32,
+    /// Whether an earlier architecture will do.
+    pub takes_older: bool,
 }
 
 impl Needs {
@@ -31,6 +33,9 @@ impl Needs {
                 format!("ahead of the driver, which supports CUDA {}.{}", driver.0, driver.1)
             }
             _ if nvrtc.architectures.contains(&self.architecture) => return None,
+            _ if self.takes_older && nvrtc.newest_up_to(self.architecture).is_some() => {
+                return None;
+            }
             _ => format!("without sm_{} (it has {:?})", self.architecture, nvrtc.architectures),
         };
         Some(format!("version {major}.{minor}, {problem}"))
@@ -44,15 +49,17 @@ pub(super) fn nvrtc(needs: Needs) -> Result<&'static Nvrtc> {
         return Ok(nvrtc);
     }
 
-    let found = NVRTC.find(|candidate| open(candidate, needs)).map_err(|tried| {
-        let suffix = if matches!(needs.driver, Some((12, _))) { "-cu12" } else { "" };
-        error!(
-            Setup,
-            "no usable NVRTC, which compiles kernels for the GPU. Install it with `pip install \
+    let found = NVRTC.find(|candidate| exit::uninterrupted(|| open(candidate, needs))).map_err(
+        |tried| {
+            let suffix = if matches!(needs.driver, Some((12, _))) { "-cu12" } else { "" };
+            error!(
+                Setup,
+                "no usable NVRTC, which compiles kernels for the GPU. Install it with `pip install \
              nvidia-cuda-nvrtc{suffix}`, conda's `cuda-nvrtc` or the CUDA toolkit, or set \
              CUPRIC_NVRTC to the library or its folder. Tried:{tried}"
-        )
-    })?;
+            )
+        },
+    )?;
     loaded.push(Box::leak(Box::new(found)));
     Ok(loaded[loaded.len() - 1])
 }

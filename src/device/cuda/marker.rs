@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use cudarc::driver::result;
 use cudarc::driver::sys::{self, CUevent_flags as Flags, CUevent_wait_flags, CUresult};
-use cudarc::driver::{DriverError, result};
 
 use super::Cuda;
-use super::driver::Explain;
+use super::context::passed;
+use super::driver::symbol;
 use crate::device::backend::Queue;
 use crate::error::Result;
 
@@ -24,34 +25,31 @@ unsafe impl Sync for Marker {}
 impl Marker {
     pub fn record(gpu: &'static Cuda, queue: Queue, is_timed: bool) -> Result<Self> {
         let flags = if is_timed { Flags::CU_EVENT_DEFAULT } else { Flags::CU_EVENT_DISABLE_TIMING };
-        let record = |()| {
+        let record = || {
             let marker = Self { gpu, event: result::event::create(flags)? };
             // SAFETY: the event is new, and a queue comes from a live stream of this GPU.
             unsafe { result::event::record(marker.event, queue) }.map(|()| marker)
         };
-        gpu.enter().and_then(record).doing("recording an event")
+        gpu.call_with_room("recording an event", record)
     }
 
     pub fn has_passed(&self) -> Result<bool> {
         // SAFETY: the event lives until it is dropped.
-        match self.gpu.enter().and_then(|()| unsafe { result::event::query(self.event) }) {
-            Err(DriverError(CUresult::CUDA_ERROR_NOT_READY)) => Ok(false),
-            other => other.map(|()| true).doing("asking about an event"),
-        }
+        self.gpu
+            .call("asking about an event", || passed(unsafe { result::event::query(self.event) }))
     }
 
     pub fn wait(&self) -> Result<()> {
         // SAFETY: the event lives until it is dropped.
-        let wait = |()| unsafe { result::event::synchronize(self.event) };
-        self.gpu.enter().and_then(wait).doing("waiting for an event")
+        self.gpu.call("waiting for an event", || unsafe { result::event::synchronize(self.event) })
     }
 
     /// Makes a queue, of any GPU, wait for it.
     pub fn hold_back(&self, gpu: &Cuda, queue: Queue) -> Result<()> {
         let flags = CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT;
         // SAFETY: the event lives until it is dropped, and a queue comes from a live stream.
-        let wait = |()| unsafe { result::stream::wait_event(queue, self.event, flags) };
-        gpu.enter().and_then(wait).doing("ordering streams")
+        let wait = || unsafe { result::stream::wait_event(queue, self.event, flags) };
+        gpu.call("ordering streams", wait)
     }
 
     pub fn duration_since(&self, start: &Self) -> Result<Duration> {
@@ -60,15 +58,12 @@ impl Marker {
         let mut milliseconds = 0.0f32;
         // SAFETY: both events have passed. This is the signature that the driver has always had,
         // whereas cudarc may ask for a newer symbol than a CUDA 12 driver knows.
-        let status = unsafe {
+        unsafe {
             type Elapsed = unsafe extern "C" fn(&mut f32, sys::CUevent, sys::CUevent) -> CUresult;
-            super::driver::symbol::<Elapsed>("cuEventElapsedTime")?(
-                &mut milliseconds,
-                start.event,
-                self.event,
-            )
-        };
-        status.result().doing("timing events")?;
+            let elapsed = symbol::<Elapsed>("cuEventElapsedTime")?;
+            let time = || elapsed(&mut milliseconds, start.event, self.event).result();
+            self.gpu.call("timing events", time)?;
+        }
         Ok(Duration::from_secs_f64(f64::from(milliseconds.max(0.0)) / 1e3))
     }
 }
@@ -76,6 +71,6 @@ impl Marker {
 impl Drop for Marker {
     fn drop(&mut self) {
         // SAFETY: the event is ours alone, and the driver keeps it for streams that still wait.
-        self.gpu.enter().and_then(|()| unsafe { result::event::destroy(self.event) }).ok();
+        self.gpu.enter(|| unsafe { result::event::destroy(self.event) }).ok();
     }
 }

@@ -1,4 +1,4 @@
-//! A cubin loaded on the GPU.
+//! Compiled code loaded on the GPU.
 
 use std::ffi::{CString, c_void};
 
@@ -6,7 +6,8 @@ use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
 use cudarc::driver::{DriverError, result};
 
 use super::Cuda;
-use super::driver::{Explain, symbol};
+use super::context::Outcome;
+use super::driver::symbol;
 use crate::device::Grid;
 use crate::device::backend::{BlockLimits, Global, Image, Loaded, Queue, Resources, symbols};
 use crate::error::Result;
@@ -17,6 +18,8 @@ const PLAIN_SHARED_BYTES: usize = 48 << 10;
 const ENTRY_FLAG: u8 = 0x10;
 /// The first architecture with programmatic dependent launch, and the attribute that turns it on.
 const STARTS_EARLY_SINCE: u32 = 90;
+/// The first driver whose graphs can hold such a launch.
+const RECORDS_EARLY_SINCE: (u32, u32) = (12, 3);
 static START_EARLY: [u64; 9] = [6, 1, 0, 0, 0, 0, 0, 0, 0];
 
 pub(super) struct CudaModule {
@@ -49,13 +52,14 @@ unsafe impl Sync for CudaModule {}
 
 impl CudaModule {
     pub fn load(device: &'static Cuda, image: &Image, waits_itself: bool) -> Result<Self> {
-        let starts_early = waits_itself && device.architecture >= STARTS_EARLY_SINCE;
+        let starts_early = waits_itself
+            && device.target()?.architecture >= STARTS_EARLY_SINCE
+            && device.driver_version >= RECORDS_EARLY_SINCE;
         // SAFETY: that is its signature.
         let launch_early =
             starts_early.then(|| unsafe { symbol("cuLaunchKernelEx") }).transpose()?;
-        let load = || -> Result<Self, DriverError> {
-            device.enter()?;
-            // SAFETY: the image is a whole cubin, from NVRTC or from a checksummed entry.
+        let load = || {
+            // SAFETY: the image is a whole cubin or PTX text, from NVRTC or from a checksummed entry.
             let module = unsafe { result::module::load_data(image.code.as_ptr().cast())? };
             let mut loaded = Self { device, module, kernels: Vec::new(), launch_early };
             for symbol in &image.symbols {
@@ -63,10 +67,10 @@ impl CudaModule {
             }
             Ok(loaded)
         };
-        load().doing("loading a kernel")
+        device.call_with_room("loading a kernel", load)
     }
 
-    fn find_kernel(&self, symbol: &str) -> Result<(sys::CUfunction, BlockLimits), DriverError> {
+    fn find_kernel(&self, symbol: &str) -> Outcome<(sys::CUfunction, BlockLimits)> {
         // SAFETY: the module is loaded, and the function is its own.
         unsafe {
             let name = CString::new(symbol).unwrap_or_default();
@@ -95,7 +99,7 @@ impl Loaded for CudaModule {
         let (function, limits) = self.kernels[kernel];
         let fixed = self.device.max_shared_bytes - limits.shared_bytes;
         // SAFETY: the function's module is loaded, and the caller vouches for the launch.
-        let launch = |()| unsafe {
+        let launch = || unsafe {
             if fixed + grid.shared > PLAIN_SHARED_BYTES {
                 let most = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
                 result::function::set_function_attribute(
@@ -122,30 +126,38 @@ impl Loaded for CudaModule {
                 Config { blocks, threads, shared_bytes, queue, attribute, attribute_count: 1 };
             launch_early(&config, function, arguments.as_mut_ptr(), std::ptr::null_mut()).result()
         };
-        self.device.enter().and_then(launch).doing("launching a kernel")
+        self.device.call_with_room("launching a kernel", launch)
     }
 
-    fn resources(&self, kernel: usize) -> Option<Resources> {
-        self.device.enter().ok()?;
+    fn resources(&self, kernel: usize) -> Result<Option<Resources>> {
         let get = |which| {
             // SAFETY: the function's module is loaded.
-            unsafe { result::function::get_function_attribute(self.kernels[kernel].0, which) }.ok()
+            let get = || unsafe {
+                result::function::get_function_attribute(self.kernels[kernel].0, which)
+            };
+            self.device.call("examining a kernel", get).map(|value| value as usize)
         };
-        Some(Resources {
-            registers: get(Attribute::CU_FUNC_ATTRIBUTE_NUM_REGS)? as usize,
-            shared_bytes: get(Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)? as usize,
-            local_bytes: get(Attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)? as usize,
-        })
+        Ok(Some(Resources {
+            registers: get(Attribute::CU_FUNC_ATTRIBUTE_NUM_REGS)?,
+            shared_bytes: get(Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
+            local_bytes: get(Attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?,
+        }))
     }
 
-    fn global(&self, name: &str) -> Option<Global> {
-        self.device.enter().ok()?;
+    fn global(&self, name: &str) -> Result<Option<Global>> {
+        let Ok(name) = CString::new(name) else { return Ok(None) };
         // SAFETY: the module is loaded.
-        let found = unsafe { result::module::get_global(self.module, CString::new(name).ok()?) };
-        found.ok().map(|(address, bytes)| Global { address, bytes, writable: true })
+        let find = || match unsafe { result::module::get_global(self.module, name.clone()) } {
+            Err(DriverError(sys::CUresult::CUDA_ERROR_NOT_FOUND)) => Ok(None),
+            found => found.map(|(address, bytes)| Some(Global { address, bytes, writable: true })),
+        };
+        self.device.call_with_room("finding a variable", find)
     }
 
     fn exported_kernels(&self, image: &Image) -> Vec<String> {
+        if !image.code.starts_with(&elf::abi::ELFMAGIC) {
+            return entries(&String::from_utf8_lossy(&image.code));
+        }
         let kernels = symbols(&image.code).filter(|(_, symbol)| {
             symbol.st_symtype() == elf::abi::STT_FUNC && symbol.st_other & ENTRY_FLAG != 0
         });
@@ -153,20 +165,17 @@ impl Loaded for CudaModule {
     }
 }
 
-impl Drop for CudaModule {
-    fn drop(&mut self) {
-        self.device.retire(Unload(self.module));
-    }
+/// The kernels that some PTX defines.
+fn entries(ptx: &str) -> Vec<String> {
+    let heads = ptx.lines().filter(|line| line.starts_with('.'));
+    let name = |head: &str| Some(head.split_once(".entry ")?.1.split('(').next()?.trim().into());
+    heads.filter_map(name).collect()
 }
 
-struct Unload(sys::CUmodule);
-
-// SAFETY: any thread may unload a module.
-unsafe impl Send for Unload {}
-
-impl Drop for Unload {
+impl Drop for CudaModule {
     fn drop(&mut self) {
-        // SAFETY: nothing can launch its kernels any more, and those launched have finished.
-        unsafe { result::module::unload(self.0) }.ok();
+        let module = self.module as usize;
+        // SAFETY: by then nothing can launch its kernels, and those launched have finished.
+        self.device.retire_with(move || _ = unsafe { result::module::unload(module as _) });
     }
 }

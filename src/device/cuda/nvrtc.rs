@@ -6,13 +6,14 @@
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::path::{Path, PathBuf};
 use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cudarc::nvrtc::sys::nvrtcProgram as Handle;
 use libloading::Library;
 
 use crate::codegen::{GENERATED_FILE, HEADERS, STAND_INS, Source};
-use crate::device::backend::{Compiler, Image, loader_message};
-use crate::device::includes;
+use crate::device::backend::{Image, loader_message};
+use crate::device::{exit, includes};
 use crate::error::{Result, bail, error};
 
 type Text = *const c_char;
@@ -21,6 +22,13 @@ type GetBytes = unsafe extern "C" fn(Handle, *mut u8) -> u32;
 
 /// The first version that has `-minimal`.
 const MINIMAL_SINCE: (u32, u32) = (12, 4);
+
+/// What the driver is given.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Form {
+    Cubin,
+    Ptx,
+}
 
 macro_rules! functions {
     ($($field:ident $symbol:literal: $type:ty,)*) => {
@@ -65,6 +73,7 @@ pub(super) struct Nvrtc {
     /// The `include` folder of a toolkit that goes with it.
     pub toolkit: Option<PathBuf>,
     pub libraries: Vec<Library>,
+    has_compiled: AtomicBool,
 }
 
 impl Nvrtc {
@@ -90,10 +99,27 @@ impl Nvrtc {
             path,
             toolkit: None,
             libraries: vec![library],
+            has_compiled: false.into(),
         })
     }
 
-    pub fn compile(&self, source: &Source, architecture: u32) -> Result<Program<'_>> {
+    pub fn newest_up_to(&self, architecture: u32) -> Option<u32> {
+        self.architectures.iter().copied().filter(|&known| known <= architecture).max()
+    }
+
+    pub fn compile<R>(
+        &self,
+        source: &Source,
+        architecture: u32,
+        form: Form,
+        take: impl FnOnce(&Program) -> Result<R>,
+    ) -> Result<R> {
+        let work = || take(&self.program(source, architecture, form)?);
+        let is_first = !self.has_compiled.swap(true, Ordering::Relaxed);
+        exit::uninterrupted(|| if is_first { exit::watching(work) } else { work() })
+    }
+
+    fn program(&self, source: &Source, architecture: u32, form: Form) -> Result<Program<'_>> {
         let in_toolkit =
             |name: &str| self.toolkit.as_ref().is_some_and(|to| to.join(name).exists());
         let stand_ins = STAND_INS.iter().filter(|header| !in_toolkit(header.name));
@@ -102,7 +128,7 @@ impl Nvrtc {
         let texts = Texts::new(headers.iter().map(|header| header.text))?;
         let main = Texts::new([&source.text, GENERATED_FILE])?;
         let kernels = Texts::new(&source.kernels)?;
-        let options = Texts::new(self.options(source, architecture))?;
+        let options = Texts::new(self.options(source, architecture, form))?;
 
         let functions = &self.functions;
         let mut program = Program { functions, handle: ptr::null_mut(), kernels };
@@ -132,14 +158,15 @@ impl Nvrtc {
         Ok(program)
     }
 
-    fn options(&self, source: &Source, architecture: u32) -> Vec<String> {
+    pub fn options(&self, source: &Source, architecture: u32, form: Form) -> Vec<String> {
         let mut options = source.options.clone();
         let given = |names: &[&str]| {
             let mut spelled = source.options.iter().map(|option| option.trim_start_matches('-'));
             spelled.any(|option| names.iter().any(|name| option.starts_with(name)))
         };
         if !given(&["arch", "gpu-architecture"]) {
-            options.push(format!("--gpu-architecture=sm_{architecture}"));
+            let kind = if form == Form::Ptx { "compute" } else { "sm" };
+            options.push(format!("--gpu-architecture={kind}_{architecture}"));
         }
         if !given(&["fmad", "use_fast_math"]) {
             options.push("--fmad=false".into());
@@ -213,9 +240,13 @@ impl Program<'_> {
         self.text(self.functions.ptx_size, self.functions.ptx)
     }
 
-    fn image(&self) -> Result<Image> {
-        let code = self.bytes(self.functions.cubin_size, self.functions.cubin)?;
-        if code.is_empty() {
+    pub fn image(&self, form: Form) -> Result<Image> {
+        // PTX keeps its NUL, which the driver looks for.
+        let code = match form {
+            Form::Cubin => self.bytes(self.functions.cubin_size, self.functions.cubin)?,
+            Form::Ptx => self.bytes(self.functions.ptx_size, self.functions.ptx)?,
+        };
+        if code.len() <= 1 {
             bail!(
                 Compile,
                 "these options give no machine code; leave out `compute_` targets and LTO"
@@ -239,41 +270,5 @@ impl Drop for Program<'_> {
     fn drop(&mut self) {
         // SAFETY: the handle is ours alone; a null one is refused.
         unsafe { (self.functions.destroy)(&mut self.handle) };
-    }
-}
-
-/// NVRTC, aimed at one architecture.
-pub(super) struct Target {
-    nvrtc: &'static Nvrtc,
-    architecture: u32,
-    identity: String,
-}
-
-impl Target {
-    pub fn new(nvrtc: &'static Nvrtc, architecture: u32) -> Self {
-        // Patch releases share a version number, so the files stand for them.
-        let stamp =
-            |path: &Path| path.metadata().map(|about| (about.len(), about.modified().ok())).ok();
-        let headers =
-            nvrtc.toolkit.as_ref().map(|to| (to, stamp(&to.join(super::locate::TOOLKIT_MARK))));
-        let options = nvrtc.options(&Source::default(), architecture);
-        let identity =
-            format!("{:?}", ("nvrtc", nvrtc.version, stamp(&nvrtc.path), headers, options));
-        Self { nvrtc, architecture, identity }
-    }
-}
-
-impl Compiler for Target {
-    fn identity(&self) -> &str {
-        &self.identity
-    }
-
-    fn description(&self) -> String {
-        let Nvrtc { version: (major, minor), path, .. } = self.nvrtc;
-        format!("{major}.{minor} at {}", path.display())
-    }
-
-    fn compile(&self, source: &Source) -> Result<Image> {
-        self.nvrtc.compile(source, self.architecture)?.image()
     }
 }

@@ -9,10 +9,11 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{ptr, thread};
 
+use cudarc::driver::result;
 use cudarc::driver::sys::{self, CUevent_flags};
-use cudarc::driver::{DriverError, result};
 
 use super::Cuda;
+use super::context::{OUT_OF_MEMORY, Outcome};
 use crate::device::backend::Queue;
 use crate::device::lock;
 
@@ -22,8 +23,6 @@ const BYTES_PER_THREAD: usize = 4 << 20;
 const MAX_THREADS: usize = 12;
 /// A huge page, so that no two threads fault on the same one.
 const CHUNK_BYTES: usize = 2 << 20;
-
-type Outcome<T = ()> = Result<T, DriverError>;
 
 /// One thread's two pinned chunks, each with the event after its last copy.
 pub(super) struct Lane {
@@ -66,13 +65,21 @@ impl Lane {
 // The context is current wherever one is dropped.
 impl Drop for Lane {
     fn drop(&mut self) {
-        // SAFETY: they are ours alone, and each copy is waited for. The driver refuses nulls.
+        // SAFETY: they are ours alone, and each copy is waited for.
         unsafe {
-            for event in self.events {
+            for event in self.events.into_iter().filter(|event| !event.is_null()) {
                 result::event::synchronize(event).and_then(|()| result::event::destroy(event)).ok();
             }
-            result::free_host(self.memory.cast()).ok();
+            (!self.memory.is_null()).then(|| result::free_host(self.memory.cast()));
         }
+    }
+}
+
+impl Cuda {
+    /// Gives up the spare lanes at the next wait for the whole GPU.
+    pub(super) fn retire_lanes(&self) {
+        let lanes = std::mem::take(&mut *lock(&self.lanes));
+        self.retire_later(lanes);
     }
 }
 
@@ -93,18 +100,22 @@ impl Chunks {
     }
 }
 
+/// False if the host could pin no memory, so that nothing was done.
 fn in_parallel(
     gpu: &Cuda,
     queue: Queue,
     (host, bytes): (usize, usize),
     work: impl Fn(&Lane, Queue, &Chunks) -> Outcome + Sync,
-) -> Outcome {
+) -> Outcome<bool> {
     let (chunks, queue) = (Chunks { host, bytes, next: 0.into() }, queue as usize);
     let failure = Mutex::new(Ok(()));
     let run = || {
-        let outcome = gpu.enter().and_then(|()| {
+        let outcome = gpu.enter(|| {
             let spare = lock(&gpu.lanes).pop();
-            let lane = spare.map_or_else(Lane::new, Ok)?;
+            let lane = match spare.map_or_else(Lane::new, Ok) {
+                Err(OUT_OF_MEMORY) => return Ok(()),
+                lane => lane?,
+            };
             work(&lane, queue as Queue, &chunks).map(|()| lock(&gpu.lanes).push(lane))
         });
         if outcome.is_err() {
@@ -119,10 +130,10 @@ fn in_parallel(
         }
         run();
     });
-    *lock(&failure)
+    lock(&failure).map(|()| chunks.take().is_none())
 }
 
-/// Returns once the bytes have left the host's memory.
+/// Returns once the bytes have left the host's memory, or with false if they must go another way.
 ///
 /// # Safety
 /// The GPU has that many writable bytes at the address.
@@ -131,7 +142,7 @@ pub(super) unsafe fn upload(
     queue: Queue,
     to: u64,
     from: &[MaybeUninit<u8>],
-) -> Outcome {
+) -> Outcome<bool> {
     in_parallel(gpu, queue, (from.as_ptr() as usize, from.len()), |lane, queue, chunks| {
         for (turn, (start, len)) in std::iter::from_fn(|| chunks.take()).enumerate() {
             let (side, part) = (turn % 2, &from[start..start + len]);
@@ -153,9 +164,10 @@ pub(super) unsafe fn download(
     queue: Queue,
     from: u64,
     to: &mut [MaybeUninit<u8>],
-) -> Outcome {
+) -> Outcome<bool> {
     // Otherwise every thread would spin until earlier kernels finish.
-    gpu.wait(queue)?;
+    // SAFETY: a queue comes from a live stream.
+    unsafe { result::stream::synchronize(queue)? };
     in_parallel(gpu, queue, (to.as_mut_ptr() as usize, to.len()), |lane, queue, chunks| {
         let mut arriving = None;
         for side in [0, 1].into_iter().cycle() {

@@ -33,6 +33,34 @@ pub fn run(command: &mut Command) -> String {
     finish(command.spawn().unwrap())
 }
 
+/// Runs the body if this is a rerun, and says whether it is. A deadlock ends in SIGALRM.
+pub fn is_rerun_of(body: impl FnOnce() -> cupric::Result<()>) -> bool {
+    let run = |_| {
+        // SAFETY: it has no preconditions.
+        unsafe { libc::alarm(count("CUPRIC_TEST_PATIENCE", 300) as u32) };
+        body().unwrap();
+    };
+    role().map(run).is_some()
+}
+
+/// A count that a variable can raise.
+pub fn count(variable: &str, default: usize) -> usize {
+    env::var(variable).map_or(default, |count| count.parse().expect("a count is a number"))
+}
+
+/// Runs a closure with a lower limit on one of the process's resources.
+pub fn limited<R>(resource: libc::__rlimit_resource_t, most: u64, work: impl FnOnce() -> R) -> R {
+    let mut before = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the pointer is to a limit.
+    assert_eq!(unsafe { libc::getrlimit(resource, &mut before) }, 0);
+    // SAFETY: as above.
+    let set = |limit| assert_eq!(unsafe { libc::setrlimit(resource, &limit) }, 0);
+    set(libc::rlimit { rlim_cur: most, ..before });
+    let result = work();
+    set(before);
+    result
+}
+
 /// Runs the body of the calling test where no other test does any work.
 pub fn alone(body: impl FnOnce() -> cupric::Result<()>) {
     match role() {

@@ -1,0 +1,174 @@
+//! A GPU's memory: from our spare blocks, from a pool that its streams order, or from the driver.
+
+use std::env;
+use std::sync::Mutex;
+
+use cudarc::driver::sys::{self, CUmemPool_attribute};
+use cudarc::driver::{CudaContext, result};
+
+use super::Cuda;
+use super::context::{OUT_OF_MEMORY, Outcome};
+use super::driver::Explain;
+use super::spares::{Spare, Spares};
+use crate::device::backend::Queue;
+use crate::device::current::OnExit;
+use crate::device::{cpu, lock};
+use crate::error::{Result, bail};
+
+/// How the variables start that compute-sanitizer sets for its program.
+const SANITIZER_PREFIX: &str = "NV_SANITIZER_INJECTION_";
+
+pub(super) struct Allocator {
+    /// Some virtual GPUs have none.
+    pool: Option<sys::CUmemoryPool>,
+    /// They would hide from a sanitizer that a block has been freed, or is new.
+    spares: Option<Mutex<Spares>>,
+}
+
+impl Allocator {
+    pub fn new(context: &CudaContext) -> Result<Self> {
+        let is_sanitized =
+            || env::vars_os().any(|(name, _)| name.to_string_lossy().starts_with(SANITIZER_PREFIX));
+        let setting = env::var_os("CUPRIC_ALLOCATOR").unwrap_or_default();
+        let (wants_pool, keeps_spares) = match &*setting.to_string_lossy() {
+            "" => (true, !is_sanitized()),
+            "cached" => (true, true),
+            "pool" => (true, false),
+            "plain" => (false, false),
+            name => bail!(Setup, "CUPRIC_ALLOCATOR is {name:?}, but must be cached, pool or plain"),
+        };
+        let pool = (wants_pool && context.has_async_alloc()).then(|| create_pool(context));
+        let pool = pool.transpose().doing("making a memory pool")?;
+        Ok(Self { pool, spares: keeps_spares.then(Mutex::default) })
+    }
+}
+
+fn create_pool(context: &CudaContext) -> Outcome<sys::CUmemoryPool> {
+    // The struct's field names differ between CUDA versions, and its layout does not: allocation
+    // type (pinned), handle types (none), location type (device), and location.
+    let mut words = [0i32; size_of::<sys::CUmemPoolProps>() / 4];
+    words[..4].copy_from_slice(&[1, 0, 1, context.ordinal() as i32]);
+    // SAFETY: the words are valid properties, as above.
+    unsafe {
+        result::mem_pool::create(&words.as_ptr().cast::<sys::CUmemPoolProps>().read_unaligned())
+    }
+}
+
+fn unless_full<T>(allocated: Outcome<T>) -> Outcome<Option<T>> {
+    match allocated {
+        Err(OUT_OF_MEMORY) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+impl Cuda {
+    #[inline]
+    pub(super) fn take(&self, queue: Queue, bytes: usize) -> Result<Option<u64>> {
+        let spares = self.allocator.spares.as_ref();
+        if let Some(address) = spares.and_then(|spares| lock(spares).take(queue, bytes)) {
+            return Ok(Some(address));
+        }
+        // SAFETY: the pool lives as long as the process, and a queue comes from a live stream.
+        let take = || unsafe {
+            match self.allocator.pool {
+                Some(pool) => result::mem_pool::alloc_async(pool, bytes, queue),
+                None => result::malloc_sync(bytes),
+            }
+        };
+        self.call("allocating", || match take() {
+            Err(OUT_OF_MEMORY) => self.empty(Self::wait_for_all).and_then(|()| unless_full(take())),
+            other => other.map(Some),
+        })
+    }
+
+    #[inline]
+    pub(super) fn give_back(&self, block: Spare) {
+        let mut has_freed = false;
+        let mut free = |block| {
+            has_freed = true;
+            self.free_block(block);
+        };
+        match &self.allocator.spares {
+            Some(spares) => lock(spares).put(block, free),
+            None => free(block),
+        }
+        if has_freed && self.allocator.pool.is_none() {
+            self.wait_if_possible().ok();
+        }
+    }
+
+    /// Frees a stream's spare blocks, or all.
+    pub fn free_spares(&self, queue: Option<Queue>) {
+        if let Some(spares) = &self.allocator.spares {
+            lock(spares).clear(queue, |block| self.free_block(block));
+        }
+    }
+
+    /// It fails only once the context is lost, which every other call reports.
+    fn free_block(&self, Spare { queue, address, .. }: Spare) {
+        if self.allocator.pool.is_none() {
+            // SAFETY: it is dropped after all work so far.
+            return self.retire_later(OnExit(move || _ = unsafe { result::free_sync(address) }));
+        }
+        // SAFETY: the block's uses precede the queue's next work, and a stream frees its spares
+        // before it goes.
+        self.enter(|| unsafe { result::free_async(address, queue) }).ok();
+    }
+
+    /// Hands back what no array holds, as far as it can without waiting for another thread.
+    pub fn make_room(&self) -> Outcome {
+        self.empty(Self::wait_if_possible)
+    }
+
+    pub(super) fn empty(&self, wait: fn(&Self) -> Outcome) -> Outcome {
+        // What the first wait destroys can leave spares, such as a library's workspace.
+        wait(self)?;
+        self.free_spares(None);
+        wait(self)?;
+        // SAFETY: the pool lives as long as the process, and only unused memory is released.
+        let trim = |pool| unsafe { result::mem_pool::trim_to(pool, 0) };
+        self.enter(|| self.allocator.pool.map_or(Ok(()), trim))
+    }
+
+    pub(super) fn pool_bytes(&self) -> Result<usize> {
+        let (which, mut bytes) =
+            (CUmemPool_attribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, 0usize);
+        // SAFETY: the pool lives as long as the process, and this attribute has 64 bits.
+        let get =
+            |pool| unsafe { result::mem_pool::get_attribute(pool, which, (&raw mut bytes).cast()) };
+        self.call("measuring the pool", || self.allocator.pool.map_or(Ok(()), get)).map(|()| bytes)
+    }
+
+    pub(super) fn limit_pool(&self, mut bytes: usize) -> Result<()> {
+        let which = CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+        // SAFETY: the pool lives as long as the process, and this attribute has 64 bits.
+        let set =
+            |pool| unsafe { result::mem_pool::set_attribute(pool, which, (&raw mut bytes).cast()) };
+        self.call("limiting the pool", || self.allocator.pool.map_or(Ok(()), set))
+    }
+
+    pub(super) fn pin(&self, bytes: usize) -> Result<Option<u64>> {
+        // The driver would take all of the host's memory before it gave up.
+        if bytes > cpu::total_memory() {
+            return Ok(None);
+        }
+        // SAFETY: the caller writes the memory before reading it.
+        let pin = || unsafe { result::malloc_host(bytes, sys::CU_MEMHOSTALLOC_PORTABLE) };
+        let found = self.call("pinning memory", || match pin() {
+            Err(OUT_OF_MEMORY) => {
+                self.retire_lanes();
+                self.wait_for_all().and_then(|()| unless_full(pin()))
+            }
+            other => other.map(Some),
+        });
+        Ok(found?.map(|memory| memory as u64))
+    }
+
+    /// # Safety
+    /// `pin` gave the address, and nothing uses it after the work so far.
+    pub(super) unsafe fn unpin(&self, address: u64) {
+        // The driver waits for the whole GPU in this call.
+        // SAFETY: the caller vouches for the address.
+        self.retire_with(move || _ = unsafe { result::free_host(address as _) });
+    }
+}

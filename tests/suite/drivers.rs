@@ -1,0 +1,68 @@
+//! Old drivers, new cards, cards without pools, and sanitizers.
+
+use cupric::{self as cp, Result};
+
+use crate::support::mock::{self, assert_computed, is_mock, machine_with_kernels};
+use crate::support::{on_gpu, process};
+use crate::threads::crowd;
+
+#[test]
+fn each_card_and_driver_gets_only_what_it_can_take() {
+    let is_rerun = process::is_rerun_of(|| {
+        let module = cp::RawModule::new(r#"extern "C" __global__ void run() {}"#)?;
+        let report = cp::doctor().to_string();
+        let is_through_ptx = process::role().unwrap() == "ptx";
+        assert_eq!(report.contains("through PTX"), is_through_ptx, "{report}");
+        // The mock's machine code has no symbols.
+        if is_through_ptx || !is_mock() {
+            assert!(module.kernel("run")?.ptx()?.contains(".entry run"));
+        }
+        crowd()
+    });
+    if is_rerun {
+        return;
+    }
+    for (variable, value, role) in [
+        ("MOCK_VERSION", "12000", "cubin"),
+        ("MOCK_ARCHITECTURE", "75", "cubin"),
+        ("MOCK_ARCHITECTURE", "120", "ptx"),
+        ("MOCK_POOLS", "0", "cubin"),
+        ("CUPRIC_ALLOCATOR", "plain", "cubin"),
+        ("CUDA_FORCE_PTX_JIT", "1", "ptx"),
+    ] {
+        let (_root, mock) = machine_with_kernels();
+        let real = (on_gpu() && !variable.starts_with("MOCK")).then(|| process::rerun(role));
+        for mut command in [mock].into_iter().chain(real) {
+            println!("{variable}={value}");
+            command.env("CUPRIC_TEST_ROLE", role).env("CUPRIC_TEST_ROUNDS", "10");
+            process::run(command.env(variable, value));
+        }
+    }
+}
+
+fn count_allocations() -> Result<()> {
+    let x = cp::asarray(&[1.0f32; 5])?;
+    let (before, _) = mock::allocations();
+    for _ in 0..10 {
+        assert_computed((&x + 1).to_vec()?, vec![2.0; 5]);
+    }
+    let (after, bytes) = mock::allocations();
+    eprint!("{} of {bytes} bytes", after - before);
+    Ok(())
+}
+
+#[test]
+fn a_sanitizer_sees_each_array_come_and_go_at_its_size() {
+    if process::is_rerun_of(count_allocations) {
+        return;
+    }
+    for (variable, value, expected) in [
+        ("CUPRIC_ALLOCATOR", "", "1 of 20 bytes"),
+        ("CUPRIC_ALLOCATOR", "pool", "10 of 20 bytes"),
+        ("CUPRIC_ALLOCATOR", "plain", "10 of 20 bytes"),
+        ("NV_SANITIZER_INJECTION_TRANSPORT_TYPE", "any", "10 of 20 bytes"),
+    ] {
+        let (_root, mut mock) = machine_with_kernels();
+        assert_eq!(process::run(mock.env(variable, value)), expected, "{variable}={value}");
+    }
+}

@@ -1,0 +1,152 @@
+//! A process or a thread may end at any time, and quietly.
+
+use std::cell::RefCell;
+use std::process::Command;
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use cupric::{self as cp, Device, ErrorKind, PinnedArray, Result, Stream, gpu::*, prelude::*};
+
+use crate::support::mock::{assert_computed, is_mock, machine_with_kernels};
+use crate::support::{assert_fails, on_gpu, process};
+
+/// Runs when its thread-local is destroyed.
+struct Farewell(Option<Box<dyn FnOnce() -> Result<()>>>);
+
+impl Drop for Farewell {
+    fn drop(&mut self) {
+        self.0.take().map_or(Ok(()), |work| work()).unwrap();
+    }
+}
+
+thread_local! {
+    static FAREWELL: RefCell<Farewell> = const { RefCell::new(Farewell(None)) };
+}
+
+/// Thread-locals go in the reverse order of their first use, so this goes after cupric's if it
+/// is called before cupric is.
+pub fn at_thread_end(work: impl FnOnce() -> Result<()> + 'static) {
+    FAREWELL.with_borrow_mut(|farewell| farewell.0 = Some(Box::new(work)));
+}
+
+#[cp::kernel]
+fn mark(place: usize, out: &mut [i64]) {
+    out[place + global_idx().x] = 7;
+}
+
+/// Queues work of each kind, and waits for none of it.
+fn one_of_each() -> Result<impl Sized + use<>> {
+    let (stream, mut x) = (Stream::new(Device::current()?)?, cp::asarray(&[1i64, 2, 3])?);
+    let raw = cp::RawKernel::new(r#"extern "C" __global__ void run() {}"#, "run")?;
+    let mut graph = cp::Graph::record(&x, |x| x.assign(s![..], &*x * 3))?;
+    let mut host = PinnedArray::zeros([3])?;
+    stream.scope(|| mark::launch(Grid::new(1, 1), 0, &mut x))?;
+    graph.replay(100)?;
+    stream.scope(|| host.download(&x))?;
+    Ok((&x * 3, x, stream.record()?, stream, graph, host, raw))
+}
+
+#[track_caller]
+fn assert_quiet(command: &mut Command, case: &str) {
+    let output = command.env("CUPRIC_TEST_ROLE", case).output().unwrap();
+    let [out, err] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    let is_quiet = output.status.success() && err.is_empty() && out.contains("leaving");
+    assert!(is_quiet, "{case} with {command:?}: {}\n{out}{err}", output.status);
+}
+
+/// Runs a body, and then either returns from `main` or calls `exit`.
+fn ends_quietly(cases: &[&str], body: impl FnOnce(&str) -> Result<()>) {
+    let is_rerun = process::is_rerun_of(|| {
+        let role = process::role().unwrap();
+        let (ending, case) = role.split_once(' ').unwrap();
+        body(case)?;
+        println!("leaving");
+        if ending == "exit" { std::process::exit(0) } else { Ok(()) }
+    });
+    if !is_rerun {
+        let (_root, mock) = machine_with_kernels();
+        for mut command in [mock, process::rerun("")] {
+            for case in cases {
+                assert_quiet(&mut command, &format!("return {case}"));
+                assert_quiet(&mut command, &format!("exit {case}"));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_thread_locals_destructor_may_drop_or_use_anything() {
+    ends_quietly(&["first", "last"], |order| {
+        if order == "first" {
+            at_thread_end(|| Ok(()));
+        }
+        let held = one_of_each()?;
+        at_thread_end(move || {
+            drop((held, one_of_each()?));
+            let (side, mut x) = (Stream::new(Device::current()?)?, cp::asarray(&[1i64, 2, 3])?);
+            assert_eq!(side.scope(Stream::current)?, side);
+            assert_computed(side.scope(|| (&x * 3).to_vec())?, vec![3, 6, 9]);
+            if !is_mock() {
+                mark::launch(Grid::new(1, 1), 5, &mut x)?;
+                assert_fails(x.to_vec(), ErrorKind::Fault, &["index is 5"]);
+            }
+            if !on_gpu() {
+                let failing = cp::RawKernel::new("__global__ void run() { assert(0); }", "run")?;
+                // SAFETY: the kernel touches no memory.
+                unsafe { failing.launch(Grid::new(1, 1), ())? };
+                assert_fails(cp::synchronize(), ErrorKind::Fault, &["assert"]);
+            }
+            Ok(())
+        });
+        Ok(())
+    });
+}
+
+/// Starts threads that never end, and returns once each has been through some rounds.
+fn leave_running(rounds: usize, work: fn(usize) -> Result<()>) {
+    let (sender, reached) = mpsc::channel();
+    for thread in 0..3 {
+        let sender = sender.clone();
+        thread::spawn(move || {
+            for round in 0..usize::MAX {
+                (round == rounds).then(|| sender.send(()));
+                work(3 * round + thread).unwrap();
+            }
+        });
+    }
+    drop(sender);
+    assert_eq!(reached.iter().take(3).count(), 3);
+}
+
+#[test]
+fn the_process_may_end_while_threads_launch() {
+    ends_quietly(&["busy"], |_| {
+        std::mem::forget(one_of_each()?);
+        leave_running(3, |_| one_of_each().map(drop));
+        Ok(())
+    });
+}
+
+#[cp::kernel]
+pub fn fill(#[constant] value: u64, out: &mut [u64]) {
+    out[global_idx().x] = value;
+}
+
+#[test]
+fn the_process_may_end_while_threads_compile() {
+    // In NVRTC's first compile, in a later one, and in that of the current device's compiler.
+    ends_quietly(&["0 15", "0 60", "1 10", "device 30"], |case| {
+        let (rounds, milliseconds) = case.split_once(' ').unwrap();
+        Device::current()?;
+        match rounds.parse() {
+            Ok(rounds) => leave_running(rounds, |k| fill::ptx(k as u64).map(drop)),
+            Err(_) => leave_running(0, |_| {
+                let mut out = cp::asarray(&[0])?;
+                fill::launch(Grid::new(1, 1), fastrand::u64(..), &mut out)
+            }),
+        }
+        thread::sleep(Duration::from_millis(milliseconds.parse().unwrap()));
+        Ok(())
+    });
+}

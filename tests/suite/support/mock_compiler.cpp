@@ -1,0 +1,38 @@
+// An NVRTC 12.0 that takes any program at once. All that its code tells the mock driver is the
+// architecture, and whether the source calls `__trap`.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct Program {
+  bool traps, is_virtual;
+  char ptx[64], cubin[64];
+};
+
+extern "C" {
+int nvrtcVersion(int* major, int* minor) { return *major = 12, *minor = 0; }
+int nvrtcGetNumSupportedArchs(int* count) { return *count = 2, 0; }
+int nvrtcGetSupportedArchs(int* all) { return all[0] = 75, all[1] = 90, 0; }
+const char* nvrtcGetErrorString(int) { return "the mock does not know an option"; }
+int nvrtcCreateProgram(Program** program, const char* text) { return *program = new Program{strstr(text, "__trap") != 0}, 0; }
+int nvrtcDestroyProgram(Program** program) { return delete *program, 0; }
+int nvrtcAddNameExpression() { return 0; }
+int nvrtcGetLoweredName(Program*, const char* name, const char** lowered) { return *lowered = name, 0; }
+int nvrtcCompileProgram(Program* program, int count, const char** options) {
+  int target = 0;
+  for (int k = 0; k < count; k++) {
+    if (strstr(options[k], "minimal")) return 5;
+    sscanf(options[k], "--gpu-architecture=sm_%d", &target);
+    program->is_virtual |= sscanf(options[k], "--gpu-architecture=compute_%d", &target) == 1;
+  }
+  sprintf(program->ptx, "//  %d %d\n.visible .entry run(\n", target, program->traps);
+  sprintf(program->cubin, "\177ELF%d %d", target, program->traps);
+  return target == 75 || target == 90 ? 0 : 5;
+}
+int nvrtcGetProgramLogSize(Program*, size_t* size) { return *size = 1, 0; }
+int nvrtcGetProgramLog(Program*, char* log) { return *log = 0; }
+int nvrtcGetPTXSize(Program* program, size_t* size) { return *size = strlen(program->ptx) + 1, 0; }
+int nvrtcGetPTX(Program* program, char* to) { return strcpy(to, program->ptx), 0; }
+int nvrtcGetCUBINSize(Program* program, size_t* size) { return *size = program->is_virtual ? 0 : strlen(program->cubin) + 1, 0; }
+int nvrtcGetCUBIN(Program* program, char* to) { return program->is_virtual ? to : strcpy(to, program->cubin), 0; }
+}
