@@ -154,8 +154,7 @@ impl<T: Element> Expr<T> {
 fn partner(node: &Node, stream: &Arc<CudaStream>) -> Result<Stream> {
     let theirs = borrow(stream)?;
     check_device(node, &theirs)?;
-    // cudarc panics if it cannot make a slice's events: after a fault, or an error that it kept.
-    theirs.mark()?;
+    // cudarc would panic at such an error as it makes a slice's events.
     let kept = stream.context().check_err();
     kept.map_err(|cause| error!(Device, "an earlier call of cudarc's failed: {cause}"))?;
     Ok(theirs)

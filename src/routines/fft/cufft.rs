@@ -16,7 +16,7 @@ use crate::device::{Buffer, Device, Queue, Stream, refuse_while_recording};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::layout::Tuple;
-use crate::routines::nvidia::{Owned, with_room, with_state};
+use crate::routines::nvidia::Owned;
 
 nvidia_functions! {
     struct Cufft in CUFFT, cudarc::cufft::sys;
@@ -59,7 +59,7 @@ pub(super) unsafe fn run(device: Device, batch: &Batch, from: u64, to: u64) -> R
     let key = Batch { kind, ..batch.clone() };
     let make =
         |stream: Queue| Ok(Plans { stream: stream as usize, recent: LruCache::new(PLANS_KEPT) });
-    let outcome = with_state(make, |plans| {
+    let outcome = device.with_stream_state(make, |plans| {
         let plan = plans.plan_for(device, &key)?;
         let work_area = Arc::new(Buffer::new(device, plan.work_bytes)?);
         // SAFETY: the plan is for these arrays, and the area is freed in the stream's order.
@@ -80,7 +80,7 @@ impl Plans {
                 Stream::current_on(device).drain()?;
             }
             device.between_captures(|| {
-                let plan = with_room(device, || Plan::new(batch, self.stream as _))?;
+                let plan = Plan::new(batch, self.stream as _)?;
                 self.recent.push(batch.clone(), plan);
                 Ok(())
             })?;

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 pub use cudarc::cublas::sys::cublasHandle_t as Handle;
 use cudarc::cublas::sys::{cublasMath_t as Math, cudaStream_t};
 
-use super::{Owned, with_state};
+use super::Owned;
 use crate::device::library::nvidia_functions;
 use crate::device::{Device, Queue, Scratch};
 use crate::error::Result;
@@ -49,5 +49,5 @@ impl Cublas {
 
 /// Lends the current stream's handle, which reads scalars from the host.
 pub fn with_handle<R>(work: impl FnOnce(Handle) -> Result<R>) -> Result<R> {
-    with_state(Cublas::new, |cublas| work(cublas.handle.raw))
+    Device::current()?.with_stream_state(Cublas::new, |cublas| work(cublas.handle.raw))
 }

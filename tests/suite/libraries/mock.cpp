@@ -1,21 +1,15 @@
 // cuBLAS and cuFFT as far as their manuals' rules, in one file with the mock driver, whose text
 // replaces the word below. A broken rule is status 7. No handle or plan can be made until the pool
 // has been trimmed for it, and a product or a transform of length 13 faults the context.
-#define cuMemPoolTrimTo unfaulted_trim
-#define cuStreamSynchronize unfaulted_wait
-#define cuEventCreate unfaulted_event
-#define cuEventRecord unfaulted_record
+#define cuMemPoolTrimTo trim_pool
 MOCK_DRIVER
 #undef cuMemPoolTrimTo
-#undef cuStreamSynchronize
-#undef cuEventCreate
-#undef cuEventRecord
 
 #include <utility>
 
 namespace libraries {
-bool has_room, has_faulted;
-const int ILLEGAL_ADDRESS = 700, BROKEN_RULE = 7;
+bool has_room;
+const int BROKEN_RULE = 7;
 
 struct Handle {
   void* stream = nullptr;
@@ -31,10 +25,7 @@ Plan plans[64];
 int plans_made;
 
 extern "C" {
-int cuMemPoolTrimTo() { return has_room = true, 0; }
-int cuStreamSynchronize(Stream* stream) { return has_faulted ? ILLEGAL_ADDRESS : unfaulted_wait(stream); }
-int cuEventCreate(Event** event, unsigned flags) { return has_faulted ? ILLEGAL_ADDRESS : unfaulted_event(event, flags); }
-int cuEventRecord(Event* event, Stream* stream) { return has_faulted ? ILLEGAL_ADDRESS : unfaulted_record(event, stream); }
+int cuMemPoolTrimTo(size_t* pool) { return has_room = true, trim_pool(pool); }
 
 int cublasGetProperty(int which, int* value) { return *value = which == 0 ? 13 : 0, 0; }
 // NOT_INITIALIZED is what a full GPU usually gives.
@@ -47,9 +38,9 @@ int cublasGemmStridedBatchedEx() { return BROKEN_RULE; }
 int cublasGemmEx(Handle* handle, int of_a, int of_b, int m, int n, int k, const float* alpha, const float* a, int, int lda,
                  const float* b, int, int ldb, const float*, float* c, int, int ldc, int compute, int) {
   const int NO_REDUCED_PRECISION = 16, COMPUTE_32F = 68, EXECUTION_FAILED = 13;
-  if (!handle->stream || !handle->workspace_bytes || handle->workspace % 256) return BROKEN_RULE;
+  if (!has_context || !handle->stream || !handle->workspace_bytes || handle->workspace % 256) return BROKEN_RULE;
   if (handle->mode != NO_REDUCED_PRECISION || compute != COMPUTE_32F || of_a || of_b) return BROKEN_RULE;
-  if (has_faulted |= k == 13) return EXECUTION_FAILED;
+  if (k == 13) return lost = FAULT, EXECUTION_FAILED;
   for (int at = 0; at < m * n; at++) {
     float sum = 0;
     for (int term = 0; term < k; term++) sum += a[at % m + term * lda] * b[term + at / m * ldb];
@@ -67,7 +58,7 @@ int cufftSetWorkArea(int plan, void* area) { return plans[plan].work_area = area
 int cufftMakePlanMany64(int plan, int, long long* lengths, void*, long long, long long, void*, long long, long long, int,
                         long long, size_t* work_bytes) {
   const int INTERNAL_ERROR = 5, INVALID_SIZE = 8, MISSING_DEPENDENCY = 17;
-  if (plans[plan].allocates) return BROKEN_RULE;
+  if (!has_context || plans[plan].allocates) return BROKEN_RULE;
   if (*lengths == 7) return INVALID_SIZE;
   if (*lengths == 11) return MISSING_DEPENDENCY;
   return plans[plan].length = *lengths, *work_bytes = 64, std::exchange(has_room, false) ? 0 : INTERNAL_ERROR;
@@ -75,7 +66,7 @@ int cufftMakePlanMany64(int plan, int, long long* lengths, void*, long long, lon
 int cufftExecC2C(int plan) {
   const int EXEC_FAILED = 6;
   if (!plans[plan].stream || !plans[plan].work_area) return BROKEN_RULE;
-  return (has_faulted |= plans[plan].length == 13) ? EXEC_FAILED : 0;
+  return plans[plan].length == 13 ? (lost = FAULT, EXEC_FAILED) : 0;
 }
 #define UNUSED(name) int cufftExec##name() { return BROKEN_RULE; }
 UNUSED(R2C) UNUSED(C2R) UNUSED(Z2Z) UNUSED(D2Z) UNUSED(Z2D)

@@ -6,10 +6,10 @@ use cudarc::cusolver::sys;
 pub use sys::{cublasFillMode_t as Fill, cusolverDnHandle_t as Handle, cusolverEigMode_t as Job};
 
 use super::typed::for_each_type;
-use crate::device::Queue;
 use crate::device::library::nvidia_functions;
+use crate::device::{Device, Queue};
 use crate::error::Result;
-use crate::routines::nvidia::{Owned, with_state};
+use crate::routines::nvidia::Owned;
 
 pub const AS_IT_IS: sys::cublasOperation_t = sys::cublasOperation_t::CUBLAS_OP_N;
 
@@ -32,7 +32,7 @@ pub fn with_handle<R>(work: impl FnOnce(Handle) -> Result<R>) -> Result<R> {
         let handle = Owned::new(objects, Objects::cusolverDnCreate, Objects::cusolverDnDestroy)?;
         objects.cusolverDnSetStream(handle.raw, queue.cast()).map(|()| handle)
     };
-    with_state(make, |handle| work(handle.raw))
+    Device::current()?.with_stream_state(make, |handle| work(handle.raw))
 }
 
 /// The defaults: up to 100 sweeps, to the type's precision, with sorted values.
