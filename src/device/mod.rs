@@ -8,6 +8,7 @@ mod current;
 mod disk_cache;
 mod doctor;
 mod event;
+mod exit;
 mod grid;
 mod handle;
 mod host_buffer;
@@ -17,10 +18,12 @@ mod loaded_sources;
 mod memory;
 mod module;
 mod order;
+mod private;
 mod recording;
 mod reports;
 mod stats;
 mod stream;
+mod thread_end;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
