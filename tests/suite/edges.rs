@@ -89,7 +89,7 @@ fn the_largest_integers_reduce_and_scan_as_in_numpy() {
         x.argmax(..) => "x.argmax()",
         x.median(..) => "np.median(x)",
         x.dot(&x) => "x @ x",
-        x.abs().floor_divide(-1) % -1 => "abs(x) // -1 % -1",
+        x.abs().floor_divide(-1) + x.remainder(-1) => "abs(x) // -1 + x % -1",
     });
 }
 

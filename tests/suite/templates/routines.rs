@@ -15,7 +15,7 @@ pub fn gathers() -> Result<()> {
 }
 
 pub fn scatters() -> Result<()> {
-    fn add<T: Plain + cp::Promote<T, Out = T>>() -> Result<()> {
+    fn add<T: Plain + cp::traits::Promote<T, Out = T>>() -> Result<()> {
         let (a, mut sums) = (sample::<i32>(&[303]), cp::zeros::<T>([101]).eval()?);
         sums.add_at(!&a.x, cp::ones::<T>([]))?;
         a.check(sums, &format!("np.bincount(100 - x, minlength=101).astype('{}')", T::DTYPE));
