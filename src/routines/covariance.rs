@@ -10,7 +10,7 @@ use crate::graph::{self, NodeRef, Term};
 use crate::ir::Op;
 use crate::layout::{AxisSet, Tuple};
 
-fn covariance<T: Number>(x: NodeRef, ddof: usize) -> Result<NodeRef> {
+pub(super) fn covariance<T: Number>(x: NodeRef, ddof: usize) -> Result<NodeRef> {
     let (variables, len) = match *x.shape() {
         [len] => (1, len),
         [variables, len] => (variables, len),

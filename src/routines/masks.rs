@@ -107,7 +107,7 @@ fn compress_along(x: &NodeRef, mask: NodeRef, axis: usize) -> Result<NodeRef> {
     exec::evaluate_one(&graph::gather_along(x, axis, positions, &shape)?)
 }
 
-fn true_positions(x: &NodeRef) -> Result<NodeRef> {
+pub(super) fn true_positions(x: &NodeRef) -> Result<NodeRef> {
     exec::on_device_of([x], || Marks::new(x.clone())?.positions())
 }
 

@@ -17,20 +17,23 @@ const RTOL: f64 = 1e-5;
 const ATOL: f64 = 1e-8;
 
 /// Applies an op that keeps the type of `a`.
-fn combine(op: Op, a: &NodeRef, b: Term) -> Result<NodeRef> {
+pub(super) fn combine(op: Op, a: &NodeRef, b: Term) -> Result<NodeRef> {
     graph::binary(op, Term::Node(a.clone()), b, a.dtype, a.dtype)
 }
 
-fn test(op: Op, x: &NodeRef) -> NodeRef {
+pub(super) fn test(op: Op, x: &NodeRef) -> NodeRef {
     graph::unary(op, x.clone(), x.dtype, DType::Bool)
 }
 
-fn float(value: f64) -> Term {
+pub(super) fn float(value: f64) -> Term {
     Term::Weak(Value::Float(value))
 }
 
 /// Applies a function of floats to `x`, or to both parts of a complex `x`.
-fn on_parts(x: NodeRef, function: impl Fn(NodeRef) -> Result<NodeRef>) -> Result<NodeRef> {
+pub(super) fn on_parts(
+    x: NodeRef,
+    function: impl Fn(NodeRef) -> Result<NodeRef>,
+) -> Result<NodeRef> {
     if x.dtype.kind() != Kind::Complex {
         return function(x);
     }

@@ -15,7 +15,7 @@ const HEADER: &str = "cupric/search.cuh";
 /// About twenty dependent loads, which is too much to repeat for each use of the result.
 const COST: u32 = 200;
 pub(super) const SEARCH_LEFT: &Helper = &Helper::new("search_left", HEADER, COST);
-const SEARCH_RIGHT: &Helper = &Helper::new("search_right", HEADER, COST);
+pub(super) const SEARCH_RIGHT: &Helper = &Helper::new("search_right", HEADER, COST);
 const IS_AMONG: &Helper = &Helper::new("is_among", HEADER, COST);
 const INTERP: &Helper = &Helper::new("interp", HEADER, COST);
 

@@ -67,7 +67,11 @@ fn pseudo_inverse(a: NodeRef, rcond: f64) -> Result<NodeRef> {
 }
 
 /// The solution, the residuals and the singular values, and the rank.
-fn least_squares(a: NodeRef, b: NodeRef, rcond: Option<f64>) -> Result<([NodeRef; 3], usize)> {
+pub(super) fn least_squares(
+    a: NodeRef,
+    b: NodeRef,
+    rcond: Option<f64>,
+) -> Result<([NodeRef; 3], usize)> {
     let (rows, columns, is_vector) = match (a.shape(), b.shape()) {
         (&[rows, columns], &[len] | &[len, _]) if len == rows => {
             (rows, columns, b.shape().len() == 1)
