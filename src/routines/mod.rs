@@ -2,9 +2,14 @@
 
 mod array_list;
 mod axes;
+mod binning;
+mod calculus;
+mod convolution;
+mod coordinates;
 mod counting;
 mod covariance;
 mod creation;
+mod curves;
 mod diagonals;
 #[cfg(feature = "fft")]
 pub mod fft;
@@ -18,6 +23,7 @@ mod nan_reductions;
 mod nodes;
 mod pad;
 mod pointwise;
+mod polynomials;
 mod products;
 mod put;
 mod quantiles;
@@ -31,6 +37,7 @@ mod searching;
 mod selection;
 mod sorting;
 mod split;
+mod statistics;
 mod take;
 mod tally;
 mod template;
@@ -38,17 +45,25 @@ mod unique;
 
 use array_list::ArrayList;
 pub use axes::*;
+pub use binning::*;
+pub use calculus::*;
+pub use convolution::*;
+pub use coordinates::*;
 pub use counting::*;
 pub use covariance::*;
 pub use creation::*;
+pub use curves::*;
 pub use diagonals::*;
 pub use files::{AnyArray, Npz, load, load_any, save, savez, savez_compressed};
 pub use grids::*;
 pub use join::*;
+#[cfg(feature = "linalg")]
+pub use linalg::fitting::polyfit;
 pub use masks::*;
 pub use nan_reductions::*;
 pub use pad::{Pad, pad};
 pub use pointwise::*;
+pub use polynomials::*;
 pub use products::*;
 pub use quantiles::*;
 pub use reductions::*;
@@ -58,6 +73,7 @@ pub use scans::*;
 pub use searching::*;
 pub use sorting::*;
 pub use split::*;
+pub use statistics::*;
 pub use take::*;
 pub use unique::*;
 

@@ -17,6 +17,7 @@
 
 mod cpu;
 mod factors;
+pub(super) mod fitting;
 mod gpu;
 mod lapack;
 mod lu;

@@ -1,0 +1,70 @@
+//! Fitting polynomials. As in NumPy, the function is at the crate's root.
+
+use super::matrices::{apply_number, is_not_finite, replaced};
+use super::norms::sum_of_squares;
+use super::rank::least_squares;
+use super::{array, eagerly};
+use crate::array::{Array, Expr, IntoExpr, operations};
+use crate::dtype::{DType, Element, Number, Promote, RealNumber};
+use crate::error::{Result, bail};
+use crate::exec;
+use crate::graph::{self, NodeRef};
+use crate::ir::{Op, Reducer};
+use crate::layout::{AxisSet, Tuple};
+use crate::routines::nodes::apply;
+use crate::routines::reductions::root;
+
+fn fit(x: NodeRef, y: NodeRef, degree: usize) -> Result<NodeRef> {
+    let points = match (x.shape(), y.shape()) {
+        (&[points], &[len] | &[len, _]) if len == points && points != 0 => points,
+        (x, y) => bail!(
+            Shape,
+            "x and y must have shapes (m,) and (m,) or (m, k), with m at least 1, not {} and {}",
+            Tuple(x),
+            Tuple(y)
+        ),
+    };
+    let (terms, down) = (degree.saturating_add(1), AxisSet::from_iter([0]));
+    let exponents = graph::view(&graph::counter(&[terms])?, |all| Ok(all.clone().flipped(0)))?;
+    let column = graph::reshape(&graph::cast(x, DType::Float64), &[points, 1])?;
+    let powers = exec::evaluate_one(&apply(Op::Pow, column, exponents)?)?;
+
+    // Columns of one length make the problem far better conditioned.
+    let lengths = exec::evaluate_one(&graph::ravel(&root(sum_of_squares(powers.clone(), down)?)))?;
+    let is_spoilt = graph::reduce(Reducer::Max, is_not_finite(lengths.clone())?, down)?;
+    if exec::download::<bool>(&is_spoilt)?[0] {
+        bail!(Value, "x has a NaN or an infinity, or its powers up to degree {degree} overflow");
+    }
+    let lengths = replaced(lengths.clone(), apply_number(Op::Equal, lengths, 0.0)?, 1.0)?;
+    let scaled = apply(Op::Divide, powers, lengths.clone())?;
+    let rcond = points as f64 * f64::EPSILON;
+    let ([solution, ..], _) = least_squares(graph::cast(scaled, y.dtype), y, Some(rcond))?;
+    let lengths = graph::reshape(&lengths, &[terms, 1][..solution.shape().len()])?;
+    apply(Op::Divide, solution, lengths)
+}
+
+operations! {
+    //! Fitting polynomials
+
+    /// The coefficients, highest power first, of the polynomial that comes nearest to the points
+    /// `(x, y)` by least squares. It needs the cargo feature `linalg`.
+    ///
+    /// `x` is a finite vector. `y` is a vector too, or a matrix whose columns each get a column of
+    /// coefficients. As in NumPy, the result is `f64`, or `Complex<f64>` if `y` is complex. Where the
+    /// points do not settle the polynomial it is one of the best, and there is no warning.
+    ///
+    /// ```
+    /// use cupric as cp;
+    ///
+    /// let line = cp::polyfit(cp::arange(0, 3, 1), cp::asarray(&[1.0, 3.0, 5.0])?, 1)?;
+    /// assert_eq!(line.round_to(9).to_vec()?, [2.0, 1.0]);
+    /// assert_eq!(line.polyval(10.0).round_to(9).item()?, 21.0);
+    /// # Ok::<(), cp::Error>(())
+    /// ```
+    fn polyfit<Y>(x, y: impl IntoExpr<Element = Y>, degree: usize) -> Result<Array<Y::Out>>
+    where [T: RealNumber, Y: Number + Promote<f64>] {
+        eagerly("polyfit", [x.node, y.into_expr().node], |[x, y]| {
+            array(fit(x, graph::cast(y, Y::Out::DTYPE), degree)?)
+        })
+    }
+}
