@@ -1,5 +1,7 @@
 //! Sliding one vector along another. The products are a view that is summed as it is computed.
 
+use smallvec::smallvec;
+
 use super::axes::with_rank;
 use super::nodes::apply;
 use super::pad::{Pad, padded};
@@ -13,8 +15,12 @@ use crate::graph::{self, NodeRef, Span, Term};
 use crate::ir::{Op, Reducer};
 use crate::layout::AxisSet;
 
-/// Which results [`convolve`](fn@convolve) and [`correlate`](fn@correlate) give, for a longer vector
-/// of `n` elements and a shorter one of `m`.
+/// A kernel that fills up stores the terms of a sum in it. So a longer sum, which gains little by
+/// fusing, is planned alone.
+const MAX_FUSED_TERMS: usize = 16;
+
+/// Which results [`convolve`](fn@convolve) and [`correlate`](fn@correlate) give, for a longer
+/// vector of `n` elements and a shorter one of `m`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ConvolveMode {
@@ -55,7 +61,7 @@ fn reversed(node: &NodeRef) -> Result<NodeRef> {
 }
 
 /// The sum of products at each place of the shorter vector along the longer.
-fn slide(long: NodeRef, short: NodeRef, [before, after]: [usize; 2]) -> Result<NodeRef> {
+fn window_sums(long: NodeRef, short: NodeRef, [before, after]: [usize; 2]) -> Result<NodeRef> {
     let (dtype, span) = (long.dtype, Span { start: before, len: long.layout.len() });
     let windows = |node| graph::view(&node, |all| all.clone().windows(0, short.layout.len()));
     let long = padded(long, &[(before, after)], Pad::Edge)?;
@@ -68,6 +74,15 @@ fn slide(long: NodeRef, short: NodeRef, [before, after]: [usize; 2]) -> Result<N
     }
     let reducer = if dtype == DType::Bool { Reducer::Max } else { Reducer::Sum };
     Ok(graph::ravel(&graph::reduce(reducer, products, AxisSet::from_iter([1]))?))
+}
+
+fn slide(long: NodeRef, short: NodeRef, overhang: [usize; 2]) -> Result<NodeRef> {
+    let sums = window_sums(long.clone(), short.clone(), overhang)?;
+    if short.layout.len() <= MAX_FUSED_TERMS {
+        return Ok(sums);
+    }
+    let work = move |both: &[NodeRef]| window_sums(both[0].clone(), both[1].clone(), overhang);
+    graph::routine("convolve", smallvec![long, short], (sums.dtype, sums.shape()), work)
 }
 
 fn convolution((x, y): (NodeRef, NodeRef), mode: ConvolveMode) -> Result<NodeRef> {
@@ -91,7 +106,7 @@ operations! {
     /// sum of `x[j] * y[k - j]`. Integers wrap, and halves are summed in `f32`.
     ///
     /// The work grows with the product of the lengths, though the memory does not. For two long
-    /// vectors, Fourier transforms are faster.
+    /// vectors, Fourier transforms are faster. With one of up to 16 elements, it fuses.
     ///
     /// ```
     /// use cupric::{self as cp, ConvolveMode};
@@ -107,7 +122,8 @@ operations! {
     where [T: Promote<U, Out: Number>, U: Number] {
         Expr::build("convolve", || {
             let dtype = <T as Promote<U>>::Out::DTYPE;
-            Ok(graph::cast(convolution(vectors(x.node?, y.into_expr().node?, dtype)?, mode)?, dtype))
+            let both = vectors(x.node?, y.into_expr().node?, dtype)?;
+            Ok(graph::cast(convolution(both, mode)?, dtype))
         })
     }
 
@@ -118,7 +134,8 @@ operations! {
     where [T: Promote<U, Out: Number>, U: Number] {
         Expr::build("correlate", || {
             let dtype = <T as Promote<U>>::Out::DTYPE;
-            Ok(graph::cast(correlation(vectors(x.node?, y.into_expr().node?, dtype)?, mode)?, dtype))
+            let both = vectors(x.node?, y.into_expr().node?, dtype)?;
+            Ok(graph::cast(correlation(both, mode)?, dtype))
         })
     }
 }

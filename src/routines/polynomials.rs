@@ -19,8 +19,8 @@ fn horner(coefficients: NodeRef, x: NodeRef, dtype: DType) -> Result<NodeRef> {
     if len > MAX_COEFFICIENTS {
         bail!(
             Shape,
-            "{len} coefficients are more than the limit of {MAX_COEFFICIENTS}; they come first, and \
-             the points, here of shape {}, second",
+            "{len} coefficients are more than the limit of {MAX_COEFFICIENTS}; they come first, \
+             and the points, here of shape {}, second",
             Tuple(x.shape())
         );
     }

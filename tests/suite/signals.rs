@@ -2,8 +2,8 @@
 
 use cupric::{self as cp, ConvolveMode, ErrorKind, IntoExpr, Number, prelude::*};
 
-use crate::support::assert_fails;
 use crate::support::numpy::{self, Plain, assert_equal};
+use crate::support::{assert_fails, process, work_of};
 
 const MODES: [(ConvolveMode, &str); 3] =
     [(ConvolveMode::Full, "full"), (ConvolveMode::Same, "same"), (ConvolveMode::Valid, "valid")];
@@ -77,22 +77,33 @@ fn convolutions_take_any_type_and_layout() -> cp::Result<()> {
 }
 
 #[test]
-fn a_convolution_never_stores_its_products() -> cp::Result<()> {
-    let n = 100_000;
-    let x = cp::ones::<f32>([n]).eval()?;
-    for m in [3, 24, 500, n] {
+fn a_long_convolution_never_stores_its_products() {
+    process::alone(|| {
+        let (n, m) = (10_000, 500);
+        let x = cp::ones::<f32>([n]).eval()?;
         for (mode, name) in MODES {
-            let (signal, taps) = (x.sin(), x.slice(s![..m]).exp());
-            let (smooth, lags) = (cp::convolve(&signal, &taps, mode), taps.correlate(signal, mode));
-            let used = [smooth.clone().diff(0), &lags / cp::max(&lags, ..), smooth.sum(..)];
-            for (k, plan) in used.iter().map(Expr::explain).enumerate() {
-                let plan = plan?;
-                assert!(plan.temporary_bytes() <= 4 * 4 * (n + m), "{m}, {name}, {k}: {plan}");
+            let smooth = x.convolve(x.slice(s![..m]), mode);
+            let bytes = work_of(|| smooth.clone().eval()).bytes_allocated;
+            assert!(bytes < 8 * 4 * n as u64, "{name}: {bytes} bytes");
+            // At some count, the kernel that follows is full just as it reaches the convolution.
+            let mut crowded = smooth;
+            for k in 0..130 {
+                crowded = crowded + x.slice(s![k]);
+                let plan = crowded.explain()?;
+                assert!(plan.temporary_bytes() < 8 * 4 * n, "{name}, {k}: {plan}");
             }
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_short_convolution_fuses() -> cp::Result<()> {
+    let x = cp::ones::<f32>([100_000]).eval()?;
+    for (mode, name) in MODES {
+        let plan = (x.convolve(x.slice(s![..16]), mode) * 2).explain()?;
+        assert_eq!((plan.kernels().len(), plan.temporary_bytes()), (1, 0), "{name}: {plan}");
     }
-    let filtered = x.convolve(x.slice(s![..9]), ConvolveMode::Same) * 2;
-    assert_eq!(filtered.explain()?.kernels().len(), 1);
     Ok(())
 }
 

@@ -50,8 +50,8 @@ operations! {
     /// `(x, y)` by least squares. It needs the cargo feature `linalg`.
     ///
     /// `x` is a finite vector. `y` is a vector too, or a matrix whose columns each get a column of
-    /// coefficients. As in NumPy, the result is `f64`, or `Complex<f64>` if `y` is complex. Where the
-    /// points do not settle the polynomial it is one of the best, and there is no warning.
+    /// coefficients. As in NumPy, the result is `f64`, or `Complex<f64>` if `y` is complex. Where
+    /// the points do not settle the polynomial it is one of the best, and there is no warning.
     ///
     /// ```
     /// use cupric as cp;
