@@ -1,8 +1,8 @@
 //! The values of polynomials.
 
 use super::nodes::apply;
-use crate::array::{Array, Expr, IntoExpr, operations};
-use crate::dtype::{DType, Element, Number, Promote};
+use crate::array::{Array, Expr, IntoExpr, Operand, operations};
+use crate::dtype::{Element, Number};
 use crate::error::{Result, bail};
 use crate::graph::{self, NodeRef};
 use crate::ir::Op;
@@ -12,7 +12,8 @@ use crate::layout::{AxisSet, Tuple};
 /// in the wrong place, is refused before it takes minutes.
 const MAX_COEFFICIENTS: usize = 4096;
 
-fn horner(coefficients: NodeRef, x: NodeRef, dtype: DType) -> Result<NodeRef> {
+/// In the type of `x`.
+fn horner(coefficients: NodeRef, x: NodeRef) -> Result<NodeRef> {
     let Some(&len) = coefficients.shape().first() else {
         bail!(Shape, "the coefficients must have an axis, not shape ()");
     };
@@ -24,8 +25,8 @@ fn horner(coefficients: NodeRef, x: NodeRef, dtype: DType) -> Result<NodeRef> {
             Tuple(x.shape())
         );
     }
-    let (x, first) = (graph::cast(x, dtype), AxisSet::from_iter([0]));
-    (0..len).try_fold(graph::zeros(dtype, x.shape())?, |so_far, k| {
+    let first = AxisSet::from_iter([0]);
+    (0..len).try_fold(graph::zeros(x.dtype, x.shape())?, |so_far, k| {
         let next = graph::view(&coefficients, |all| Ok(all.narrowed(0, k, 1).without(first)))?;
         apply(Op::Add, apply(Op::Multiply, so_far, x.clone())?, next)
     })
@@ -42,15 +43,15 @@ operations! {
     /// ```
     /// use cupric as cp;
     ///
-    /// let p = cp::asarray(&[2, 0, 1])?; // 2x² + 1
+    /// let p = cp::asarray(&[2i32, 0, 1])?; // 2x² + 1
     /// assert_eq!(cp::polyval(&p, cp::arange(0, 4, 1)).to_vec()?, [1, 3, 9, 19]);
     /// assert_eq!(p.polyval(0.5).item()?, 1.5);
     /// # Ok::<(), cp::Error>(())
     /// ```
-    fn polyval<U>(coefficients, x: impl IntoExpr<Element = U>) -> Expr<<T as Promote<U>>::Out>
-    where [T: Promote<U, Out: Number>, U: Number] {
+    fn polyval<X>(coefficients, x: X) -> Expr<X::Out>
+    where [T: Number, X: Operand<T, Out: Number>] {
         Expr::build("polyval", || {
-            horner(coefficients.node?, x.into_expr().node?, <T as Promote<U>>::Out::DTYPE)
+            horner(coefficients.node?, x.erase().0?.into_node(X::Out::DTYPE)?)
         })
     }
 }

@@ -67,8 +67,8 @@ operations! {
     /// ```
     /// use cupric as cp;
     ///
-    /// let x = cp::asarray(&ndarray::array![[0.0, 4.0], [8.0, 4.0]])?;
-    /// assert_eq!(x.average(cp::asarray(&[3, 1])?, -1).to_vec()?, [1.0, 7.0]);
+    /// let x = cp::asarray(&ndarray::array![[0.0f64, 4.0], [8.0, 4.0]])?;
+    /// assert_eq!(x.average(cp::asarray(&[3i32, 1])?, -1).to_vec()?, [1.0, 7.0]);
     /// assert_eq!(x.average(&x, ..).item()?, 6.0);
     /// # Ok::<(), cp::Error>(())
     /// ```

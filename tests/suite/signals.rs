@@ -158,7 +158,7 @@ fn polynomials_have_numpys_bits() -> cp::Result<()> {
         let expected = format!("np.polyval({c}[::-1][:{len}], edges('f4'))");
         assert_equal(p.flip(0).slice(s![..len]).polyval(&x), &expected);
     }
-    assert_equal(p.polyval(0.3), &format!("np.polyval({c}, 0.3)"));
+    assert_equal(p.polyval(0.3), &format!("np.polyval({c}, np.float32(0.3))"));
     let ((many, m), (column, b)) = (small::<i8>(&[100, 3], 2), small::<i16>(&[2, 1], 3));
     assert_equal(many.polyval(&column), &format!("np.polyval({m}, {b})"));
     assert_eq!((p.polyval(x.sin()) + 1).explain()?.kernels().len(), 1);

@@ -56,7 +56,7 @@ operations! {
     /// ```
     /// use cupric as cp;
     ///
-    /// let line = cp::polyfit(cp::arange(0, 3, 1), cp::asarray(&[1.0, 3.0, 5.0])?, 1)?;
+    /// let line = cp::polyfit(cp::arange(0, 3, 1), cp::asarray(&[1.0f64, 3.0, 5.0])?, 1)?;
     /// assert_eq!(line.round_to(9).to_vec()?, [2.0, 1.0]);
     /// assert_eq!(line.polyval(10.0).round_to(9).item()?, 21.0);
     /// # Ok::<(), cp::Error>(())
