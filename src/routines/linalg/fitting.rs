@@ -1,8 +1,8 @@
 //! Fitting polynomials. As in NumPy, the function is at the crate's root.
 
+use super::least_squares::least_squares;
 use super::matrices::{apply_number, is_not_finite, replaced};
 use super::norms::sum_of_squares;
-use super::rank::least_squares;
 use super::{array, eagerly};
 use crate::array::{Array, Expr, IntoExpr, operations};
 use crate::dtype::{DType, Element, Number, Promote, RealNumber};
@@ -61,6 +61,9 @@ operations! {
     /// assert_eq!(line.polyval(10.0).round_to(9).item()?, 21.0);
     /// # Ok::<(), cp::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// If the shapes do not fit, there are no points, or `x` or its powers are not finite.
     fn polyfit<Y>(x, y: impl IntoExpr<Element = Y>, degree: usize) -> Result<Array<Y::Out>>
     where [T: RealNumber, Y: Number + Promote<f64>] {
         eagerly("polyfit", [x.node, y.into_expr().node], |[x, y]| {
