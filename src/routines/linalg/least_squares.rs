@@ -14,7 +14,11 @@ use crate::layout::{AxisSet, Tuple};
 use crate::routines::nodes::apply;
 
 /// The solution, the residuals and the singular values, and the rank.
-fn least_squares(a: NodeRef, b: NodeRef, rcond: Option<f64>) -> Result<([NodeRef; 3], usize)> {
+pub(super) fn least_squares(
+    a: NodeRef,
+    b: NodeRef,
+    rcond: Option<f64>,
+) -> Result<([NodeRef; 3], usize)> {
     let (rows, columns, is_vector) = match (a.shape(), b.shape()) {
         (&[rows, columns], &[len] | &[len, _]) if len == rows => {
             (rows, columns, b.shape().len() == 1)
