@@ -43,7 +43,7 @@ pub struct Function {
 
 impl Function {
     pub fn parse(role: Role, options: TokenStream, item: TokenStream) -> Result<Self> {
-        let mut item: ItemFn = syn::parse2(item)?;
+        let mut item = crate::nesting::parse_within_limits(item)?;
         let mut ungroup = Ungroup::default();
         ungroup.visit_signature_mut(&mut item.sig);
         ungroup.visit_block_mut(&mut item.block);
@@ -89,7 +89,7 @@ impl Function {
 
     /// The type that stands for this function with its generic arguments.
     pub fn instance(&self) -> TokenStream {
-        let (_, arguments, _) = self.generics.split_for_impl();
+        let arguments = crate::tidy::as_arguments(&self.generics);
         quote!(__CupricInstance #arguments)
     }
 

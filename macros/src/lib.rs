@@ -4,6 +4,7 @@
 mod body;
 mod function;
 mod kernel;
+mod nesting;
 mod options;
 mod record;
 mod tidy;

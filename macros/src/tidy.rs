@@ -4,8 +4,8 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    Attribute, BinOp, ConstParam, Error, Expr, GenericArgument, Ident, Lifetime, PathArguments,
-    parse_quote,
+    Attribute, BinOp, ConstParam, Error, Expr, GenericArgument, GenericParam, Generics, Ident,
+    Lifetime, PathArguments, parse_quote,
 };
 
 pub fn count_mentions(tokens: impl ToTokens, name: &Ident) -> usize {
@@ -15,6 +15,16 @@ pub fn count_mentions(tokens: impl ToTokens, name: &Ident) -> usize {
         _ => 0,
     };
     tokens.into_token_stream().into_iter().map(count).sum()
+}
+
+/// Generic parameters as arguments. Without its braces, a constant would lose to a type of its name.
+pub fn as_arguments(generics: &Generics) -> TokenStream {
+    let arguments = generics.params.iter().map(|parameter| match parameter {
+        GenericParam::Lifetime(parameter) => parameter.lifetime.to_token_stream(),
+        GenericParam::Type(parameter) => parameter.ident.to_token_stream(),
+        GenericParam::Const(ConstParam { ident, .. }) => quote!({ #ident }),
+    });
+    quote!(<#(#arguments),*>)
 }
 
 /// Takes away the invisible groups of `macro_rules!` arguments, whose precedence rustc forgets in a

@@ -51,7 +51,7 @@ pub fn eval<E: Evaluate>(expressions: E) -> Result<E::Arrays> {
 
 /// The kernels that [`eval`](fn@eval) would launch for these expressions. Nothing runs.
 pub fn explain(expressions: impl Evaluate) -> Result<Explanation> {
-    Ok(Explanation::new(&roots(&expressions)?))
+    Explanation::new(&roots(&expressions)?)
 }
 
 fn roots(expressions: &(impl Evaluate + ?Sized)) -> Result<SmallVec<[NodeRef; 2]>> {

@@ -79,7 +79,8 @@ impl Arguments {
         for (k, (dtype, operand)) in dtypes.zip(&stage.operands).enumerate() {
             match operand.slot.map(place_of) {
                 Some(place) => {
-                    let offset = nest.offsets[k] * dtype.size() as isize;
+                    // It wraps only in a buffer that is too large to be allocated.
+                    let offset = nest.offsets[k].wrapping_mul(dtype.size() as isize);
                     arguments.push_hole(Hole::Address(place), &offset.to_le_bytes());
                 }
                 None => arguments.push(&nest.offsets[k].to_le_bytes()),

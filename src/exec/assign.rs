@@ -25,7 +25,7 @@ fn assign_on(device: Device, target: &mut NodeRef, slice: &Layout, value: NodeRe
     // A routine cannot be sent to a place.
     let value = if matches!(value.kind, NodeKind::Routine(_)) { graph::copy(value) } else { value };
     let (buffer, mut leaves) = (target.buffer().expect("a target is stored"), Leaves::default());
-    let memo = plan_write(device, &value, (buffer, &target.layout), slice, &mut leaves);
+    let memo = plan_write(device, &value, (buffer, &target.layout), slice, &mut leaves)?;
     let Memo::Write(write) = &*memo else { unreachable!("an outline says its purpose") };
     // The graph may be all that still shares the target.
     drop(value);
@@ -80,15 +80,15 @@ fn plan_write(
     (buffer, layout): (&Buffer, &Layout),
     slice: &Layout,
     leaves: &mut Leaves,
-) -> Rc<Memo> {
+) -> Result<Rc<Memo>> {
     let mut outline = Outline::default();
     Purpose::Write.start(device, &mut outline);
-    leaves.survey(std::iter::once(value), &mut outline);
+    leaves.survey(std::iter::once(value), &mut outline)?;
     let alias = leaves.place_of_buffer(buffer);
     outline.add([alias.unwrap_or(usize::MAX), buffer.position() % ALIGNMENT]);
     outline.add_layout(layout);
     outline.add_layout(slice);
-    recall(&outline, || {
+    Ok(recall(&outline, || {
         let (plan, place) = (Plan::write(value, leaves), layout.through(slice));
         let races = |(slot, place)| plan.races_with(slot, place, value.dtype.size());
         let [to_place, to_temporary, to_new_buffer, with_border] = Default::default();
@@ -102,7 +102,7 @@ fn plan_write(
             to_new_buffer,
             with_border,
         }))
-    })
+    }))
 }
 
 impl Write {
@@ -127,7 +127,7 @@ pub(super) fn copy_into(
     place: &Layout,
 ) -> Result<()> {
     let (all, mut leaves) = (Layout::contiguous(&place.shape), Leaves::default());
-    let memo = plan_write(device, value, (buffer, place), &all, &mut leaves);
+    let memo = plan_write(device, value, (buffer, place), &all, &mut leaves)?;
     let Memo::Write(write) = &*memo else { unreachable!("an outline says its purpose") };
     write.redirect(&write.to_place, device, buffer, place, &mut leaves)
 }

@@ -73,7 +73,7 @@ fn run<'a, R>(
     let device = Home::of(roots.clone()).device()?;
     let (mut outline, mut leaves) = (Outline::default(), Leaves::default());
     purpose.start(device, &mut outline);
-    leaves.survey(roots, &mut outline);
+    leaves.survey(roots, &mut outline)?;
     let memo = recall(&outline, || Memo::Whole(Program::new(plan(&leaves), device)));
     let Memo::Whole(program) = &*memo else { unreachable!("an outline says its purpose") };
     device.scope(|| finish(program, &mut program.run(&mut leaves, &[])?))

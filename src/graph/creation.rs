@@ -36,6 +36,11 @@ pub(crate) fn integer(value: i64) -> NodeRef {
     fill(Scalar::new(value), &[])
 }
 
+/// A number of elements, as an `i64` with no axes.
+pub(crate) fn count(value: usize) -> NodeRef {
+    integer(value as i64)
+}
+
 fn arithmetic(op: Op, node: NodeRef, value: Value) -> Result<NodeRef> {
     let dtype = node.dtype;
     binary(op, Term::Node(node), Term::Weak(value), dtype, dtype)

@@ -43,6 +43,7 @@ pub(super) fn compute(step: Step, dtype: DType, inputs: Inputs) -> Result<NodeRe
         false => Layout::contiguous(&broadcast_shapes(inputs.iter().map(|input| input.shape()))?),
     };
     let node = Node::create(dtype, layout, NodeKind::Compute(step), inputs);
+    node.check_depth(0)?;
     node.home.check().map(|_| node)
 }
 

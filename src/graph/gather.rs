@@ -15,7 +15,7 @@ use crate::layout::{Layout, check_shape};
 /// A costlier node is stored, and then read.
 const MAX_PUSHED_COST: u32 = 160;
 /// Bounds the recursion, since views cost nothing.
-const MAX_DEPTH: usize = 64;
+const MAX_PUSHED_DEPTH: usize = 64;
 
 /// Where a gather reads along one axis of its source.
 #[derive(Clone)]
@@ -102,7 +102,7 @@ impl<'a> Gather<'a> {
                     self.load(first, &node.layout)?
                 }
             },
-            _ if node.cost > MAX_PUSHED_COST || depth > MAX_DEPTH => return Ok(None),
+            _ if node.cost > MAX_PUSHED_COST || depth > MAX_PUSHED_DEPTH => return Ok(None),
             NodeKind::Compute(step) => {
                 let inputs = node.inputs.iter().map(|input| self.read(input, depth + 1));
                 compute(step.clone(), node.dtype, inputs.collect::<Result<_>>()?)?

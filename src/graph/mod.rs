@@ -17,11 +17,12 @@ use smallvec::SmallVec;
 
 use crate::device::Buffer;
 use crate::dtype::{DType, Scalar};
+use crate::error::{Result, bail};
 use crate::ir::{Reducer, Step};
 use crate::layout::{AxisSet, Layout};
 
 pub(crate) use checks::{checked_index, require};
-pub(crate) use creation::{arange, constant, counter, integer, linspace, positions, zeros};
+pub(crate) use creation::{arange, constant, count, counter, integer, linspace, positions, zeros};
 pub(crate) use elementwise::{Term, binary, call, cast, copy, field, helper, select, unary};
 pub(crate) use gather::{Pick, gather, gather_along, picked_positions};
 pub(crate) use home::Home;
@@ -29,6 +30,9 @@ pub(crate) use index_maps::{Span, coordinate, divide_index};
 pub(crate) use reduction::{index_in_row, reduce, scan};
 pub(crate) use routine::{Routine, routine};
 pub(crate) use views::{broadcast_for_assignment, broadcast_to, part, ravel, reshape, view, whole};
+
+/// A deeper expression comes from a loop that never evaluates, and would go on to fill the host.
+const MAX_DEPTH: usize = 1_000_000;
 
 pub(crate) type NodeRef = Arc<Node>;
 
@@ -143,6 +147,20 @@ impl Node {
 
     pub fn stored(dtype: DType, layout: Layout, buffer: Arc<Buffer>) -> NodeRef {
         Self::create(dtype, layout, NodeKind::Stored(buffer), Inputs::new())
+    }
+
+    /// Refuses an expression that is too deep, or would be with `more` nodes on top of this one.
+    #[inline]
+    pub fn check_depth(&self, more: usize) -> Result<()> {
+        let depth = more.saturating_add(self.depth as usize);
+        if depth > MAX_DEPTH {
+            bail!(
+                Value,
+                "the expression is {depth} operations deep, and the limit is {MAX_DEPTH}; \
+                 evaluate it along the way"
+            );
+        }
+        Ok(())
     }
 
     pub fn shape(&self) -> &[usize] {

@@ -11,8 +11,11 @@ pub(crate) enum Function {
     Rust(Hashed<RustFunction>),
 }
 
-/// Stands for a body that nothing has measured.
-const UNKNOWN_COST: u32 = 32;
+/// Functions above this are treated alike: not unrolled, not computed twice, and few to a kernel.
+pub(crate) const MAX_FUNCTION_COST: u32 = 1024;
+/// Nothing measures a body in C. It is taken to cost this much, or more if it is long.
+const LEAST_C_COST: usize = 32;
+const C_BYTES_PER_COST: usize = 32;
 
 impl Function {
     pub fn name(&self) -> &str {
@@ -24,7 +27,10 @@ impl Function {
 
     pub fn cost(&self) -> u32 {
         match self {
-            Self::C(_) => UNKNOWN_COST,
+            Self::C(function) => {
+                let by_length = function.text.body.len() / C_BYTES_PER_COST;
+                by_length.clamp(LEAST_C_COST, MAX_FUNCTION_COST as usize) as u32
+            }
             Self::Rust(function) => function.cost,
         }
     }
@@ -77,7 +83,12 @@ pub(crate) struct FunctionText {
 }
 
 impl FunctionText {
-    pub fn new(name: &str, preamble: &str, body: &str) -> Hashed<Self> {
-        Hashed::new(Self { name: name.into(), preamble: preamble.into(), body: body.into() })
+    pub fn new(name: &str, preamble: &str, body: &str) -> Arc<Hashed<Self>> {
+        let text = Self { name: name.into(), preamble: preamble.into(), body: body.into() };
+        Arc::new(Hashed::new(text))
+    }
+
+    pub fn with_preamble(&self, preamble: &str) -> Arc<Hashed<Self>> {
+        Self::new(&self.name, preamble, &self.body)
     }
 }

@@ -14,7 +14,9 @@ pub mod syntax;
 mod table;
 mod tape;
 
-pub(crate) use function::{CFunction, Function, FunctionText, Parameter, RustFunction};
+pub(crate) use function::{
+    CFunction, Function, FunctionText, MAX_FUNCTION_COST, Parameter, RustFunction,
+};
 pub(crate) use hashed::Hashed;
 pub(crate) use helper::Helper;
 pub(crate) use map::{

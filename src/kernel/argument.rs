@@ -1,16 +1,11 @@
-//! What a raw kernel can be given, and how each becomes the bytes of a parameter.
-
-use std::ffi::c_void;
+//! What a kernel can be given at a launch.
 
 use smallvec::SmallVec;
 
 use crate::array::{Array, Expr, ViewMut};
-use crate::device::Device;
-use crate::dtype::for_tuples;
-use crate::dtype::{DType, Element, Number, Scalar};
+use crate::dtype::{DType, Element, Number, Scalar, for_tuples};
 use crate::error::Result;
-use crate::exec;
-use crate::graph::{self, Home, NodeRef};
+use crate::graph::NodeRef;
 use crate::layout::Layout;
 
 pub(super) enum Given<'a> {
@@ -125,111 +120,3 @@ macro_rules! tuple {
     };
 }
 for_tuples!(tuple: A B C D E F G H I J K L M N O P Q R S T U V W X Y Z AA AB AC AD AE AF);
-
-/// Where a launch's arrays are, if that is anywhere in particular.
-pub(super) fn device_of(given: &[Given]) -> Result<Option<Device>> {
-    let arrays = given.iter().filter_map(|given| match given {
-        Given::Read(_, Ok(node)) => Some(&**node),
-        Given::Write(node, _) => Some(&***node),
-        _ => None,
-    });
-    Home::of(arrays).check()
-}
-
-/// Evaluates what a launch reads, so that it makes no array that is written need a copy. A view of
-/// such an array is copied instead, if it is the smaller.
-pub(super) fn evaluate_reads(given: &mut [Given]) -> Result<()> {
-    for k in 0..given.len() {
-        let Given::Read(dtype, node) = &given[k] else { continue };
-        let node = node.as_ref().map_err(Clone::clone)?;
-        let is_written = |other: &Given| match other {
-            Given::Write(array, _) => {
-                array.shares_buffer_with(node) && node.layout.len() < array.layout.len()
-            }
-            _ => false,
-        };
-        let evaluated = match node.buffer() {
-            None => exec::evaluate_one(node)?,
-            Some(_) if given.iter().any(is_written) => {
-                exec::evaluate_one(&graph::copy(node.clone()))?
-            }
-            Some(_) => continue,
-        };
-        given[k] = Given::Read(*dtype, Ok(evaluated));
-    }
-    Ok(())
-}
-
-/// An array that a kernel can be pointed at.
-pub(super) struct Bound<'a> {
-    node: NodeRef,
-    /// Where `node` goes after the launch.
-    copy_back: Option<(&'a mut NodeRef, Box<Layout>)>,
-}
-
-impl<'a> Bound<'a> {
-    /// Takes an array, after [`evaluate_reads`]. It is copied unless it is aligned, and either in
-    /// row-major order or `strided`.
-    pub fn new(given: Given<'a>, alignment: usize, strided: bool) -> Result<Self> {
-        let suits = |layout: &Layout| strided || layout.is_contiguous();
-        let (node, target) = match given {
-            Given::Read(_, node) => (node?, None),
-            Given::Write(array, slice) => {
-                let slice = slice.map(|slice| *slice).transpose()?;
-                exec::make_writable(array, suits)?;
-                let node =
-                    slice.as_ref().map_or_else(|| array.clone(), |slice| graph::part(array, slice));
-                (node, Some((array, slice)))
-            }
-            _ => unreachable!("only an array is bound"),
-        };
-        let is_aligned = exec::address_of(&node) & (alignment as u64 - 1) == 0;
-        if node.buffer().is_some() && suits(&node.layout) && is_aligned {
-            return Ok(Self { node, copy_back: None });
-        }
-        let whole = || Layout::contiguous(node.shape());
-        let copy_back = target.map(|(array, slice)| (array, Box::new(slice.unwrap_or_else(whole))));
-        Ok(Self { node: exec::evaluate_one(&graph::copy(node))?, copy_back })
-    }
-
-    pub fn address(&self) -> u64 {
-        exec::address_of(&self.node)
-    }
-
-    pub fn layout(&self) -> &Layout {
-        &self.node.layout
-    }
-
-    /// Finishes its part in a launch.
-    pub fn release(self) -> Result<()> {
-        self.copy_back.map_or(Ok(()), |(array, slice)| exec::assign(array, &slice, self.node))
-    }
-}
-
-/// The values of a kernel's parameters, each in whole words.
-#[derive(Default)]
-pub(super) struct Words {
-    words: SmallVec<[u64; 24]>,
-    starts: SmallVec<[u32; 24]>,
-}
-
-impl Words {
-    pub fn push(&mut self, word: u64) {
-        self.starts.push(self.words.len() as u32);
-        self.words.push(word);
-    }
-
-    pub fn push_bytes(&mut self, bytes: &[u8]) {
-        self.starts.push(self.words.len() as u32);
-        let first = self.words.len();
-        self.words.resize(first + bytes.len().div_ceil(8), 0);
-        bytemuck::cast_slice_mut(&mut self.words[first..])[..bytes.len()].copy_from_slice(bytes);
-    }
-
-    /// They last as long as this does, unmoved.
-    pub fn pointers(&mut self) -> SmallVec<[*mut c_void; 24]> {
-        let (base, mut pointers) = (self.words.as_mut_ptr(), SmallVec::new());
-        self.starts.iter().for_each(|&at| pointers.push(base.wrapping_add(at as usize).cast()));
-        pointers
-    }
-}

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::parameter_list::{self, Declared, INDEX_NAMES, TypeName};
-use crate::array::{Erased, Expr, IntoExpr};
-use crate::codegen::{is_identifier, is_identifier_char};
-use crate::dtype::for_tuples;
-use crate::dtype::{DType, Element, Scalar};
+use super::tuples::{Inputs, Outputs, Produced};
+use crate::array::Erased;
+use crate::codegen::{check_source, is_identifier, is_identifier_char};
+use crate::dtype::DType;
 use crate::error::{Call, Result, bail, error};
 use crate::graph::{self, NodeRef, Term};
 use crate::ir::{CFunction, Function, FunctionText, Hashed, Parameter};
@@ -37,6 +37,8 @@ pub struct ElementwiseKernel {
     pub(super) outputs: Vec<Declared>,
     pub(super) text: Arc<Hashed<FunctionText>>,
     uses_index: bool,
+    /// Whether the preamble is within the limits, which a call reports.
+    preamble_check: Result<()>,
 }
 
 impl ElementwiseKernel {
@@ -66,8 +68,9 @@ impl ElementwiseKernel {
         if let Some(twice) = (1..names.len()).find(|&k| names[..k].contains(&names[k])) {
             bail!(Value, "two parameters are named `{}`", names[twice]);
         }
-        let text = Arc::new(FunctionText::new(name, "", body));
-        Ok(Self { inputs, outputs, text, uses_index: names_the_index(body) })
+        check_source("the body", body)?;
+        let (text, uses_index) = (FunctionText::new(name, "", body), names_the_index(body));
+        Ok(Self { inputs, outputs, text, uses_index, preamble_check: Ok(()) })
     }
 
     /// Sets code to stand before the body: `#include`s, macros and `__device__` functions. It sees
@@ -78,7 +81,8 @@ impl ElementwiseKernel {
     #[must_use]
     pub unsafe fn with_preamble(mut self, preamble: &str) -> Self {
         self.uses_index |= preamble.contains("define") && names_the_index(preamble);
-        self.text = Arc::new(FunctionText::new(&self.text.name, preamble, &self.text.body));
+        self.preamble_check = check_source("the preamble", preamble);
+        self.text = self.text.with_preamble(preamble);
         self
     }
 
@@ -111,6 +115,7 @@ impl ElementwiseKernel {
         results: &[DType],
         may_update: bool,
     ) -> Result<Vec<(Term, DType)>> {
+        self.preamble_check.clone()?;
         let terms = arguments.into_iter().map(|(argument, dtype)| Ok((argument.0?, dtype)));
         let terms = terms.collect::<Result<Vec<_>>>()?;
         if let Some(dtype) =
@@ -156,7 +161,7 @@ impl ElementwiseKernel {
         }
         if function.indexed {
             let shape = broadcast_shapes(inputs.iter().map(|input| input.shape()).chain(over))?;
-            inputs.extend([graph::counter(&shape)?, count(shape.iter().product())?]);
+            inputs.extend([graph::counter(&shape)?, graph::count(shape.iter().product())]);
         }
         graph::call(&Arc::new(Function::C(function)), inputs, results)
     }
@@ -213,10 +218,6 @@ fn names_the_index(text: &str) -> bool {
     text.split(|c| !is_identifier_char(c)).any(|word| INDEX_NAMES.contains(&word))
 }
 
-pub(super) fn count(value: usize) -> Result<NodeRef> {
-    graph::constant(Scalar::new(value as i64), &[])
-}
-
 /// NumPy's `result_type`. Scalars are weak, and keep their own types where there is no array.
 fn common_type<'a>(terms: impl Iterator<Item = &'a (Term, DType)> + Clone) -> DType {
     let is_array = |(term, _): &&(Term, DType)| matches!(term, Term::Node(_));
@@ -244,81 +245,8 @@ pub(super) fn convert(parameter: &Parameter, term: Term) -> Result<Vec<NodeRef>>
     let node =
         term.into_node(*dtype).map_err(|cause| error!(Type, "the input `{name}`: {cause}"))?;
     Ok(if parameter.raw {
-        vec![graph::whole(node.clone()), count(node.layout.len())?]
+        vec![graph::whole(node.clone()), graph::count(node.layout.len())]
     } else {
         vec![node]
     })
 }
-
-/// The arguments of an [`ElementwiseKernel`]: one array, expression or scalar, or a tuple of up
-/// to 24.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be the arguments of an elementwise kernel",
-    note = "pass arrays, expressions and scalars in a tuple; wrap a `usize` as `cupric::scalar(n)`"
-)]
-pub trait Inputs {
-    #[doc(hidden)]
-    fn erase_all(self) -> Vec<(Erased, DType)>;
-}
-
-impl<A: IntoExpr> Inputs for A {
-    fn erase_all(self) -> Vec<(Erased, DType)> {
-        vec![(self.erase(), A::Element::DTYPE)]
-    }
-}
-
-impl Inputs for () {
-    fn erase_all(self) -> Vec<(Erased, DType)> {
-        Vec::new()
-    }
-}
-
-/// A call's outputs. No other crate can name it.
-pub struct Produced(pub(super) Result<Vec<NodeRef>>);
-
-impl Produced {
-    fn output<T: Element>(&self, number: usize) -> Expr<T> {
-        Expr::new(self.0.as_ref().map(|nodes| nodes[number].clone()).map_err(Clone::clone))
-    }
-}
-
-/// The element types of a ufunc's outputs: one type, or a tuple of up to 24.
-pub trait Outputs {
-    /// An [`Expr`] for each.
-    type Exprs;
-    #[doc(hidden)]
-    const DTYPES: &[DType];
-    #[doc(hidden)]
-    fn wrap(produced: Produced) -> Self::Exprs;
-}
-
-impl<T: Element> Outputs for T {
-    type Exprs = Expr<T>;
-    const DTYPES: &[DType] = &[T::DTYPE];
-
-    fn wrap(produced: Produced) -> Expr<T> {
-        produced.output(0)
-    }
-}
-
-macro_rules! tuple {
-    ($($item:ident)*) => {
-        impl<$($item: IntoExpr),*> Inputs for ($($item,)*) {
-            fn erase_all(self) -> Vec<(Erased, DType)> {
-                let ($($item,)*) = self;
-                vec![$(($item.erase(), $item::Element::DTYPE)),*]
-            }
-        }
-
-        impl<$($item: Element),*> Outputs for ($($item,)*) {
-            type Exprs = ($(Expr<$item>,)*);
-            const DTYPES: &[DType] = &[$($item::DTYPE),*];
-
-            fn wrap(produced: Produced) -> Self::Exprs {
-                let mut numbers = 0..;
-                ($(produced.output::<$item>(numbers.next().unwrap_or(0)),)*)
-            }
-        }
-    };
-}
-for_tuples!(tuple: A B C D E F G H I J K L M N O P Q R S T U V W X);

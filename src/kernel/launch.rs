@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::argument::{Argument, Bound, List, Words, device_of, evaluate_reads};
+use super::argument::{Argument, List};
+use super::binding::{Bound, Words, device_of, evaluate_reads};
 use super::facts::Define;
 use super::gpu::Nd;
 use super::translations::{Constants, Translations};
@@ -158,7 +159,7 @@ impl<'a> Launch<'a> {
         constants: Constants,
     ) -> Result<()> {
         Call::here(name).run(|| {
-            let device = device_of(&self.arrays.0)?.map_or_else(Device::current, Ok)?;
+            let device = device_of(&self.arrays.0)?;
             // SAFETY: the caller vouches for the arguments.
             device.scope(|| unsafe { self.run_kernel(&*kernel::<I>(constants)?, &grid) })
         })

@@ -1,5 +1,6 @@
 //! CuPy's parameter lists, such as `"raw T table, int32 index"`.
 
+use super::tuples::MAX_TUPLE_LEN;
 use crate::codegen::is_identifier;
 use crate::dtype::DType;
 use crate::error::{Result, bail};
@@ -24,6 +25,10 @@ pub(super) enum TypeName {
 pub(super) fn parse(list: &str) -> Result<Vec<Declared>> {
     let list = list.trim();
     let list = list.strip_suffix(',').unwrap_or(list);
+    let count = list.split(',').count();
+    if count > MAX_TUPLE_LEN {
+        bail!(Value, "a list has {count} parameters, and the limit is {MAX_TUPLE_LEN}");
+    }
     if list.is_empty() { Ok(Vec::new()) } else { list.split(',').map(parse_one).collect() }
 }
 

@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use smallvec::smallvec;
 
-use super::elementwise::{ElementwiseKernel, Inputs, Outputs, Produced, convert, count};
+use super::elementwise::{ElementwiseKernel, convert};
 use super::parameter_list::{self, TypeName};
+use super::tuples::{Inputs, Outputs, Produced};
 use crate::array::Erased;
+use crate::codegen::check_source;
 use crate::dtype::DType;
 use crate::error::{Call, Result, bail};
 use crate::graph::{self, NodeRef};
@@ -72,9 +74,11 @@ impl ReductionKernel {
             if signature.outputs.iter().any(|output| output.name == "a") {
                 bail!(Value, "an output cannot be named `a`, which is the total");
             }
-            let text = |part: &str, body: String| {
-                Arc::new(FunctionText::new(&format!("{name}_{part}"), "", &body))
-            };
+            let parts =
+                [("`map`", map), ("`reduce`", reduce), ("`post`", post), ("`identity`", identity)];
+            parts.into_iter().try_for_each(|(part, text)| check_source(part, text))?;
+            let text =
+                |part: &str, body: String| FunctionText::new(&format!("{name}_{part}"), "", &body);
             let value = |part, expression| text(part, format!("cupric_value = {expression}"));
             Ok(Self {
                 signature,
@@ -96,8 +100,10 @@ impl ReductionKernel {
         for text in
             [&mut self.map, &mut self.reduce, &mut self.post].into_iter().chain(&mut self.identity)
         {
-            *text = Arc::new(FunctionText::new(&text.name, preamble, &text.body));
+            *text = text.with_preamble(preamble);
         }
+        // SAFETY: the signature has no body, and is never evaluated.
+        self.signature = unsafe { self.signature.with_preamble(preamble) };
         self
     }
 
@@ -167,7 +173,7 @@ impl ReductionKernel {
         let shape = broadcast_shapes(nodes.iter().map(|node| node.shape()))?;
         let (axes, keeps) = axes.set_of(&shape)?;
         let kept = axes.collapse(&shape);
-        let sizes = [count(shape.iter().product())?, count(kept.iter().product())?];
+        let sizes = [&shape, &kept].map(|shape| graph::count(shape.iter().product()));
         let size_names = || ["cupric_in", "cupric_out"].map(|name| named(name, DType::Int64));
         inputs.extend(size_names());
         nodes.extend(sizes.clone());

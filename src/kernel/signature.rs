@@ -1,7 +1,6 @@
 //! A raw kernel's parameters, as the compiler describes them, and what each may be given.
 
 use super::argument::Given;
-use crate::codegen::is_identifier_char;
 use crate::dtype::{DType, Kind, Scalar, Value};
 
 /// One `Description` of `kernels/cupric/signature.cuh`.
@@ -23,7 +22,7 @@ pub(super) fn parse(descriptions: &[u8]) -> Vec<Parameter> {
         };
         Parameter {
             is_pointer: is_pointer != 0,
-            dtype,
+            dtype: dtype.filter(|dtype: &DType| dtype.is_number() && dtype.size() == size as usize),
             size: size as usize,
             alignment: alignment as usize,
         }
@@ -94,52 +93,4 @@ impl std::fmt::Display for Described {
             Self::Null => f.write_str("`None`"),
         }
     }
-}
-
-/// The kernel's parameters as its author wrote them, for messages. `None` if a macro wrote them.
-pub(super) fn declarations(source: &str, kernel: &str, count: usize) -> Option<Vec<String>> {
-    let name = kernel.split('<').next()?.rsplit("::").next()?.trim();
-    let source = without_comments(source);
-    source.match_indices(name).find_map(|(at, _)| {
-        let (before, after) = (&source[..at], &source[at + name.len()..]);
-        let heading = before.rsplit([';', '{', '}']).next()?;
-        let is_declared = !before.ends_with(is_identifier_char) && heading.contains("void");
-        let list = split_list(after.trim_start().strip_prefix('(')?)?;
-        (is_declared && list.len() == count).then_some(list)
-    })
-}
-
-/// The items before the closing parenthesis.
-fn split_list(text: &str) -> Option<Vec<String>> {
-    let (mut items, mut start, mut depth) = (Vec::new(), 0, 0);
-    for (at, character) in text.char_indices() {
-        match character {
-            ',' | ')' if depth == 0 => {
-                items.push(text[start..at].split_whitespace().collect::<Vec<_>>().join(" "));
-                start = at + 1;
-                if character == ')' {
-                    return Some(items);
-                }
-            }
-            '(' | '<' | '[' => depth += 1,
-            ')' | '>' | ']' => depth -= 1,
-            _ => {}
-        }
-    }
-    None
-}
-
-fn without_comments(mut text: &str) -> String {
-    let mut code = String::new();
-    while let Some(at) = text.find('/') {
-        code += &text[..at];
-        let (rest, end) = match text[at + 1..].chars().next() {
-            Some('/') => (&text[at + 2..], "\n"),
-            Some('*') => (&text[at + 2..], "*/"),
-            _ => (&text[at + 1..], ""),
-        };
-        code += if end.is_empty() { "/" } else { " " };
-        text = rest.split_once(end).map_or("", |(_, after)| after);
-    }
-    code + text
 }

@@ -8,7 +8,7 @@ use lru::LruCache;
 use rustc_hash::FxBuildHasher;
 
 use super::facts::Define;
-use crate::codegen::Site;
+use crate::codegen::{Site, on_deep_stack};
 use crate::device::register_sites;
 use crate::dtype::Constant;
 use crate::error::Result;
@@ -24,7 +24,7 @@ type Cache<T> = LruCache<(TypeId, Constants), T, FxBuildHasher>;
 
 pub(super) struct Translations<T>(LazyLock<Mutex<Cache<T>>>);
 
-impl<T: Clone> Translations<T> {
+impl<T: Clone + Send> Translations<T> {
     pub const fn new() -> Self {
         Self(LazyLock::new(|| Mutex::new(LruCache::with_hasher(KEPT, FxBuildHasher))))
     }
@@ -32,7 +32,7 @@ impl<T: Clone> Translations<T> {
     pub fn get<I: Define>(
         &self,
         constants: Constants,
-        translate: impl FnOnce(&Definition, &Constants) -> Result<(T, Vec<Site>)>,
+        translate: impl FnOnce(&Definition, &Constants) -> Result<(T, Vec<Site>)> + Send,
     ) -> Result<T> {
         let (key, lock) = ((TypeId::of::<I>(), constants), || {
             self.0.lock().unwrap_or_else(PoisonError::into_inner)
@@ -40,7 +40,7 @@ impl<T: Clone> Translations<T> {
         if let Some(known) = lock().get(&key) {
             return Ok(known.clone());
         }
-        let (translation, sites) = translate(&I::define(), &key.1)?;
+        let (translation, sites) = on_deep_stack(|| translate(&I::define(), &key.1))?;
         register_sites(sites);
         lock().put(key, translation.clone());
         Ok(translation)

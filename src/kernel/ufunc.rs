@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use ndarray::{ArrayBase, ArrayRef, Data, Dimension};
 
-use super::elementwise::{Outputs, Produced};
 use super::facts::Define;
 use super::translations::Translations;
+use super::tuples::{Outputs, Produced};
 use crate::array::{Array, Erased, Expr, IntoExpr, Operand, Weak, WeakNumber, asarray};
 use crate::codegen::translate_ufunc;
 use crate::dtype::{DType, Element, Lookup, Number};

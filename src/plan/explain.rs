@@ -43,9 +43,9 @@ pub struct PlannedKernel {
 }
 
 impl Explanation {
-    pub(crate) fn new(roots: &[NodeRef]) -> Self {
+    pub(crate) fn new(roots: &[NodeRef]) -> Result<Self> {
         let (roots, mut leaves) = (roots.iter().map(|root| &**root), Leaves::default());
-        leaves.survey(roots.clone(), &mut Outline::default());
+        leaves.survey(roots.clone(), &mut Outline::default())?;
         let mut plan = Plan::evaluate(roots, &leaves);
         let (mut kernels, mut routines) = (Vec::new(), Vec::new());
         for stage in &mut plan.stages {
@@ -62,7 +62,7 @@ impl Explanation {
             Slot::New(bytes) => *bytes,
             Slot::Given { .. } => 0,
         });
-        Self { kernels, routines, temporary_bytes: temporaries.fold(0, usize::saturating_add) }
+        Ok(Self { kernels, routines, temporary_bytes: temporaries.fold(0, usize::saturating_add) })
     }
 
     /// The kernels, in the order that they run. A bare view has none. Those of a routine such as
@@ -108,8 +108,9 @@ impl fmt::Display for Explanation {
         let (kernels, bytes) =
             (count(self.kernels.len(), "kernel"), count(self.temporary_bytes, "byte"));
         write!(f, "{kernels}, {bytes} of temporaries")?;
+        let mut routines = self.routines.iter().peekable();
         for done in 0..=self.kernels.len() {
-            for (_, name) in self.routines.iter().filter(|(before, _)| *before == done) {
+            while let Some((_, name)) = routines.next_if(|(before, _)| *before == done) {
                 write!(f, "\n-  {name}, with kernels and temporaries of its own")?;
             }
             if let Some(kernel) = self.kernels.get(done) {

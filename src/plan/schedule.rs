@@ -191,7 +191,8 @@ pub(super) fn streams<'a>(
             Slot::Given { skew } => skew,
             Slot::New(_) => 0,
         });
-        let address = base.map(|base| base.wrapping_add_signed(nest.offsets[k] * size as isize));
+        let offset = nest.offsets[k].wrapping_mul(size as isize);
+        let address = base.map(|base| base.wrapping_add_signed(offset));
         let is_output = step.is_none();
         Stream {
             size,

@@ -8,12 +8,16 @@ use smallvec::SmallVec;
 
 use crate::device::Buffer;
 use crate::dtype::{DType, Scalar};
+use crate::error::{Result, bail};
 use crate::graph::{Node, NodeKind, Routine};
 use crate::ir::{Reducer, Step};
 use crate::layout::Layout;
 
 /// No choice depends on a coarser alignment than this.
 pub(crate) const ALIGNMENT: usize = 16;
+
+/// A generated kernel copies whole elements into each thread's own memory.
+const MAX_ELEMENT_BYTES: usize = 64 << 10;
 
 /// Graphs with the same outline can share a plan. It names users' functions by their addresses, so
 /// it means something only while a plan holds them.
@@ -48,6 +52,8 @@ pub(crate) struct Leaves {
     pub routines: Vec<Arc<Routine>>,
     /// The place in its list of each buffer, and of each constant's or routine's node.
     places: AddressMap,
+    /// A type whose elements are past the limit.
+    oversized: Option<DType>,
 }
 
 /// A list while that is faster.
@@ -87,11 +93,16 @@ impl Leaves {
         self.places.get(node).expect("the survey has met every node")
     }
 
-    /// Walks a graph, without recursion.
-    pub fn survey<'a>(&mut self, roots: impl Iterator<Item = &'a Node>, outline: &mut Outline) {
+    /// Walks a graph, without recursion, and refuses one that is past a limit.
+    pub fn survey<'a>(
+        &mut self,
+        roots: impl Iterator<Item = &'a Node>,
+        outline: &mut Outline,
+    ) -> Result<()> {
         let (mut met, mut count) = (AddressMap::default(), 0);
         let mut pending: SmallVec<[(&Node, bool); 16]> = SmallVec::new();
         for root in roots {
+            root.check_depth(0)?;
             pending.push((root, true));
             while let Some((node, may_recur)) = pending.pop() {
                 // An array is told by its buffer and layout.
@@ -109,6 +120,15 @@ impl Leaves {
                 }
             }
         }
+        if let Some(dtype) = self.oversized {
+            let bytes = dtype.size();
+            bail!(
+                Type,
+                "an element of {dtype} has {bytes} bytes, and the limit in an expression is \
+                 {MAX_ELEMENT_BYTES}"
+            );
+        }
+        Ok(())
     }
 
     /// What is left out follows from the inputs.
@@ -119,7 +139,10 @@ impl Leaves {
                 DType::Record(record) => outline.add([0, address(record)]),
                 DType::Str(len) => outline.add([1, len]),
                 DType::Bytes(len) => outline.add([2, len]),
-                _ => {}
+                _ => return,
+            }
+            if node.dtype.size() > MAX_ELEMENT_BYTES {
+                self.oversized = Some(node.dtype);
             }
         };
         match &node.kind {

@@ -64,6 +64,8 @@ pub(super) struct Body<'a> {
     pub line: u32,
     pub cost: u32,
     pub local_bytes: usize,
+    /// Those that its calls bring.
+    pub inlined_statements: usize,
     /// Each with its Rust line and its depth in braces.
     lines: Vec<(u32, usize, String)>,
     depth: usize,
@@ -89,6 +91,7 @@ impl<'a> Body<'a> {
             line: syntax.line,
             cost: 0,
             local_bytes: 0,
+            inlined_statements: 0,
             lines: Vec::new(),
             depth: 1,
             hoisted: Vec::new(),
@@ -99,6 +102,7 @@ impl<'a> Body<'a> {
             return Err(error);
         }
 
+        let statements = body.inlined_statements.saturating_add(body.lines.len());
         let result = body.type_of(syntax.result);
         let c_name = format!("f{}_{}", body.unit.translated.len(), spelled(syntax.name));
         let declared =
@@ -118,13 +122,8 @@ impl<'a> Body<'a> {
             body.unit.functions += &format!("{}{text}\n", "  ".repeat(depth));
         }
         body.unit.functions += "}\n\n";
-        Ok(Translated {
-            c_name,
-            parameters,
-            result,
-            cost: body.cost,
-            local_bytes: body.local_bytes,
-        })
+        let Self { cost, local_bytes, .. } = body;
+        Ok(Translated { c_name, parameters, result, cost, local_bytes, statements })
     }
 
     fn run(&mut self, types: &[Type], fixed: &[(usize, Constant)]) -> Flow<()> {

@@ -50,6 +50,7 @@ impl Body<'_> {
         let callee = self.unit.function(&definition, generics, &[]).map_err(Stop::Failed)?;
         self.cost = self.cost.saturating_add(callee.cost);
         self.local_bytes = self.local_bytes.saturating_add(callee.local_bytes);
+        self.inlined_statements = self.inlined_statements.saturating_add(callee.statements);
         let mut list = vec!["report".to_owned()];
         for (argument, ty) in arguments.into_iter().zip(&callee.parameters) {
             list.push(self.coerce(argument, ty)?.code);

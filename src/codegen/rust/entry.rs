@@ -5,18 +5,18 @@ use std::rc::Rc;
 use super::body::line_directive;
 use super::calls::generic_values;
 use super::{Site, Translated, Unit, include, spelled};
-use crate::codegen::{Source, emit, join};
+use crate::codegen::{Source, check_source, emit, join};
 use crate::dtype::{Constant, DType, Type};
 use crate::error::{Result, bail};
-use crate::ir::RustFunction;
 use crate::ir::syntax::Definition;
+use crate::ir::{MAX_FUNCTION_COST, RustFunction};
 
 /// What every GPU allows. The CPU device keeps to the same.
 const MAX_LOCAL_BYTES: usize = 512 << 10;
 const MAX_STATIC_SHARED_BYTES: usize = 48 << 10;
 const MAX_PARAMETER_BYTES: usize = 4096;
-/// A ufunc above this is treated alike: not unrolled, and not computed twice.
-const MAX_COST: u32 = 1024;
+/// Recursion that branches doubles the code at each level, and compilers take longer than that.
+const MAX_STATEMENTS: usize = 100_000;
 
 fn translate(
     definition: &Definition,
@@ -35,6 +35,15 @@ fn translate(
             "its shared arrays take {shared} bytes; past {MAX_STATIC_SHARED_BYTES}, use `dynamic_shared`"
         );
     }
+    if root.statements > MAX_STATEMENTS {
+        bail!(
+            Compile,
+            "with its calls inlined it has {} statements, and the limit is {MAX_STATEMENTS}; write \
+             a loop in place of repeated calls",
+            root.statements
+        );
+    }
+    check_source("its translation", &unit.code(""))?;
     Ok((unit, root))
 }
 
@@ -163,7 +172,7 @@ pub(crate) fn translate_ufunc(
         code: unit.code(&entry),
         options: unit.compiler_options(),
         reports,
-        cost: root.cost.clamp(1, MAX_COST).div_ceil(outputs.len() as u32),
+        cost: root.cost.clamp(1, MAX_FUNCTION_COST).div_ceil(outputs.len() as u32),
     };
     Ok((function, root.parameters.iter().map(dtype).collect(), unit.sites))
 }

@@ -59,6 +59,8 @@ struct Translated {
     cost: u32,
     /// With those of the functions that it calls.
     local_bytes: usize,
+    /// Its lines of C, once every call is inlined.
+    statements: usize,
 }
 
 /// A kernel or ufunc, and all that it uses.
@@ -125,7 +127,9 @@ impl Unit {
                 cycle.join(" -> ")
             );
         }
-        if self.callers.len() == MAX_CALL_DEPTH || self.translated.len() == MAX_INSTANCES {
+        if self.callers.len() == MAX_CALL_DEPTH
+            || self.translated.len() + self.callers.len() == MAX_INSTANCES
+        {
             bail!(
                 Compile,
                 "at `{name}`, calls are over {MAX_CALL_DEPTH} deep or need over {MAX_INSTANCES} \

@@ -4,6 +4,7 @@
 //! then either computed within each kernel that uses it, or stored by a kernel that runs earlier.
 
 mod requests;
+mod storing;
 
 use std::collections::BTreeMap;
 
@@ -12,11 +13,10 @@ use smallvec::{SmallVec, smallvec};
 use super::draft::{Draft, Item, ItemId};
 use super::placement::{Placement, along_rows, within_threads};
 use super::views::{View, Views, input_views};
-use super::{Leaves, Operand, Plan, Reason, Slot, Stage, heuristics};
-use crate::graph::{Node, NodeKind, Routine};
-use crate::ir::{Step, Tape};
+use super::{Leaves, Plan, Reason, Slot, heuristics};
+use crate::graph::{Node, NodeKind};
+use crate::ir::Step;
 use crate::layout::Layout;
-use requests::demand_for;
 
 /// How a use of a node is computed.
 enum Fused {
@@ -216,93 +216,5 @@ impl<'a> Fuser<'a> {
         let draft = &mut self.drafts[kernel];
         draft.load.cost += step.cost(node.inputs[0].dtype);
         draft.resolve(item, Item::Compute(step, node.dtype, inputs));
-    }
-
-    fn store(&mut self, demand: Demand<'a>, reason: Reason) {
-        let Demand { node, uses, slot, first_host } = demand;
-        let slot = Some(slot.unwrap_or_else(|| self.new_slot(node)));
-        let layout = Layout::contiguous(node.shape());
-        let host = match &node.kind {
-            NodeKind::Routine(routine) => {
-                self.add_routine(node, routine, Operand { slot, layout: layout.clone() });
-                None
-            }
-            _ if layout.len() == 0 => None,
-            _ => Some(self.kernel_to_store_in(node, &uses, first_host, reason)),
-        };
-
-        let mut own_item = None;
-        for Use { kernel, item, view, whole } in uses {
-            let draft = &mut self.drafts[kernel];
-            let (step, layout) = match view {
-                _ if Some(kernel) == host => {
-                    own_item = Some(item);
-                    continue;
-                }
-                _ if whole => (Step::Address, Layout::single(0, &draft.shape)),
-                view => (Step::Load, view.unwrap_or_else(|| layout.clone())),
-            };
-            draft.resolve(item, Item::Read(step, node.dtype, Operand { slot, layout }));
-        }
-
-        let Some(kernel) = host else { return };
-        let item = if node.inputs.is_empty() {
-            self.request(node, kernel, None)
-        } else {
-            let fused = self.as_output(node, kernel, false).expect("the kernel was chosen to suit");
-            let item = own_item.unwrap_or_else(|| self.drafts[kernel].add(Item::Pending));
-            self.compute(node, kernel, item, fused);
-            item
-        };
-        self.drafts[kernel].add_output(item, Operand { slot, layout });
-    }
-
-    fn add_routine(&mut self, node: &'a Node, routine: &Routine, output: Operand) {
-        let (mut tape, mut operands) = (Tape::default(), Vec::new());
-        for input in &node.inputs {
-            tape.push(Step::Load, input.dtype, SmallVec::new());
-            operands.push(match input.buffer() {
-                Some(buffer) => {
-                    Operand { slot: Some(self.slot_of(buffer)), layout: input.layout.clone() }
-                }
-                None => {
-                    let slot = Some(self.request_stored(input));
-                    demand_for(&mut self.demands, input).first_host = self.drafts.len() + 1;
-                    Operand { slot, layout: Layout::contiguous(input.shape()) }
-                }
-            });
-        }
-        operands.push(output);
-        let (reason, routine) =
-            (Reason::Requested, Some((self.leaves.place_of(node), routine.name)));
-        let mut draft = Draft::new(node.shape(), reason);
-        draft.routine = Some(Box::new(Stage { tape, operands, routine, ..Stage::default() }));
-        self.drafts.push(draft);
-    }
-
-    /// Shares a kernel of the node's shape, if one runs before every use that needs the stored value.
-    fn kernel_to_store_in(
-        &mut self,
-        node: &Node,
-        uses: &[Use],
-        first_host: usize,
-        reason: Reason,
-    ) -> usize {
-        let earliest_user = uses.last().map_or(0, |used| used.kernel).max(first_host);
-        let candidates = (earliest_user..self.drafts.len()).rev().take(heuristics::KERNELS_TO_TRY);
-        for kernel in candidates {
-            let draft = &self.drafts[kernel];
-            let fits = draft.routine.is_none()
-                && *draft.shape == *node.shape()
-                && draft.load.has_room_for(node, 1);
-            let mut own = uses.iter().filter(|used| used.kernel == kernel);
-            let feeds_rows = own.clone().any(|used| draft.feeds_rows(used.item));
-            if fits && own.all(Use::is_plain) && self.as_output(node, kernel, feeds_rows).is_some()
-            {
-                return kernel;
-            }
-        }
-        self.drafts.push(Draft::new(node.shape(), reason));
-        self.drafts.len() - 1
     }
 }

@@ -1,0 +1,47 @@
+//! How much source a compiler is given, and the stack on which it runs.
+
+use std::{panic, thread};
+
+use crate::error::{Result, bail, error};
+
+const MAX_SOURCE_BYTES: usize = 16 << 20;
+const MAX_OPEN_BRACKETS: usize = 4096;
+/// NVRTC takes about 2 KiB for each open bracket, and 200 bytes for each term of a sum. Only the
+/// part that is used takes memory.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Refuses CUDA C that would exhaust a compiler. `what` begins the message.
+pub(crate) fn check_source(what: &str, text: &str) -> Result<()> {
+    if text.len() > MAX_SOURCE_BYTES {
+        let bytes = text.len();
+        bail!(
+            Compile,
+            "{what} has {bytes} bytes, and the limit is {MAX_SOURCE_BYTES}; pass tables as arrays"
+        );
+    }
+    let mut open = 0usize;
+    for (number, line) in (1..).zip(text.lines()) {
+        for byte in line.bytes() {
+            match byte {
+                b'(' | b'[' | b'{' => open += 1,
+                b')' | b']' | b'}' => open = open.saturating_sub(1),
+                _ => {}
+            }
+            if open > MAX_OPEN_BRACKETS {
+                bail!(Compile, "at line {number}, {what} nests over {MAX_OPEN_BRACKETS} brackets");
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Runs work that recurses as deep as code nests, for which the caller's stack may be too small.
+pub(crate) fn on_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    thread::scope(|scope| {
+        let builder = thread::Builder::new().name("cupric-compile".into()).stack_size(STACK_BYTES);
+        let thread = builder
+            .spawn_scoped(scope, work)
+            .map_err(|cause| error!(Setup, "cannot start a thread to compile on: {cause}"))?;
+        thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+    })
+}

@@ -1,0 +1,213 @@
+//! Compiling a source in CUDA C, and finding its kernels and variables.
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use super::raw::RawKernel;
+use super::signature::{self, Parameter};
+use crate::codegen::{Source, check_source, is_identifier_char, raw_source, signature_name};
+use crate::device::{self, Device, Module};
+use crate::error::{Call, Error, ErrorKind, Result, bail, error};
+
+/// Several kernels from one CUDA C string, with the `__constant__` and `__device__` variables that
+/// they share. Each module has its own copy of those on each device, which its clones and kernels
+/// share.
+///
+/// ```
+/// use cupric::{self as cp, prelude::*};
+///
+/// let module = cp::RawModule::builder(r#"
+///     __constant__ float gains[CHANNELS];
+///     template <class T> __global__ void amplify(T* x) { x[threadIdx.x] *= gains[threadIdx.x]; }"#)
+///     .option("-DCHANNELS=2")
+///     .name_expression("amplify<double>")
+///     .compile()?;
+/// // SAFETY: any floats are valid gains.
+/// unsafe { module.set_global("gains", &[2.0f32, 3.0])? };
+/// let mut x = cp::ones::<f64>([2]).eval()?;
+/// // SAFETY: there is one thread for each element.
+/// unsafe { module.kernel("amplify<double>")?.launch(Grid::new(1, 2), &mut x)? };
+/// assert_eq!(x.to_vec()?, [2.0, 3.0]);
+/// # Ok::<(), cp::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct RawModule {
+    /// On the device where it was compiled.
+    module: Arc<Module>,
+    elsewhere: Arc<Mutex<Vec<Arc<Module>>>>,
+    pub(super) source: Arc<Source>,
+}
+
+/// A [`RawModule`]'s source, options and name expressions, before it is compiled.
+#[derive(Clone, Debug)]
+#[must_use = "call `compile` to get the module"]
+pub struct RawModuleBuilder {
+    source: String,
+    options: Vec<String>,
+    names: Vec<String>,
+}
+
+impl RawModuleBuilder {
+    /// Adds one of NVRTC's options, such as `-DTILE=16`, `-I/my/headers` or `--use_fast_math`.
+    pub fn option(mut self, option: impl Into<String>) -> Self {
+        self.options.push(option.into());
+        self
+    }
+
+    /// Asks for a kernel that is not `extern "C"`, as C++ would name it: `scale<float>`.
+    pub fn name_expression(mut self, name: impl Into<String>) -> Self {
+        self.names.push(name.into());
+        self
+    }
+
+    /// Compiles the source, or finds it in the disk cache, and loads it.
+    #[track_caller]
+    pub fn compile(self) -> Result<RawModule> {
+        Call::here("RawModule").run(|| {
+            check_source("the source", &self.source)?;
+            let mut names =
+                self.names.iter().map(|name| checked_name(name)).collect::<Result<Vec<_>>>()?;
+            // Only the compiler knows which kernels macros and conditions leave, so it is asked first.
+            for plain in plain_kernels(&self.source, &self.options)? {
+                if !names.iter().any(|name| name.rsplit("::").next() == Some(&plain)) {
+                    names.push(plain);
+                }
+            }
+            let source = raw_source(&self.source, &names, &self.options);
+            match Module::new(Device::current()?, &source) {
+                Ok(module) => Ok(RawModule::loaded(Arc::new(module), source)),
+                Err(cause) => Err(blame_name(cause, &self.source, &self.options)),
+            }
+        })
+    }
+}
+
+impl RawModule {
+    /// Compiles a source whose kernels are `extern "C"`.
+    #[track_caller]
+    pub fn new(source: &str) -> Result<Self> {
+        Self::builder(source).compile()
+    }
+
+    /// Starts a module that needs options or name expressions.
+    pub fn builder(source: &str) -> RawModuleBuilder {
+        RawModuleBuilder { source: source.into(), options: Vec::new(), names: Vec::new() }
+    }
+
+    /// An `extern "C"` kernel, or one that a name expression asked for.
+    #[doc(alias = "get_function")]
+    #[track_caller]
+    pub fn kernel(&self, name: &str) -> Result<RawKernel> {
+        Call::here("RawModule::kernel").run(|| {
+            let (names, squeezed) = (&self.source.kernels, |name: &str| name.replace(' ', ""));
+            match names.iter().position(|known| squeezed(known) == squeezed(name)) {
+                Some(number) => RawKernel::in_module(self, number),
+                None => bail!(
+                    Value,
+                    "there is no kernel {name:?} among {names:?}; one that is not `extern \"C\"` \
+                     needs a name expression"
+                ),
+            }
+        })
+    }
+
+    /// With just one kernel, and shared with all who ask for the same.
+    pub(super) fn for_kernel(source: &str, name: &str, options: &[String]) -> Result<Self> {
+        check_source("the source", source)?;
+        let whole = raw_source(source, &[checked_name(name)?], options);
+        match Module::shared(Device::current()?, whole.clone()) {
+            Ok(module) => Ok(Self::loaded(module, whole)),
+            Err(cause) => Err(blame_name(cause, source, options)),
+        }
+    }
+
+    fn loaded(module: Arc<Module>, source: Source) -> Self {
+        Self { module, elsewhere: Arc::default(), source: Arc::new(source) }
+    }
+
+    /// Its instance on the current device.
+    pub(super) fn here(&self) -> Result<Arc<Module>> {
+        let device = Device::current()?;
+        if self.module.device() == device {
+            return Ok(self.module.clone());
+        }
+        let mut elsewhere = device::lock(&self.elsewhere);
+        if let Some(known) = elsewhere.iter().find(|module| module.device() == device) {
+            return Ok(known.clone());
+        }
+        let module = Arc::new(Module::new(device, &self.source)?);
+        elsewhere.push(module.clone());
+        Ok(module)
+    }
+
+    pub(super) fn parameters(&self, number: usize) -> Result<Vec<Parameter>> {
+        Ok(signature::parse(&self.module.read_global(&signature_name(number))?))
+    }
+
+    /// Downloads a `__constant__` or `__device__` variable of the global namespace, as values of
+    /// `T`, from the current device, after all work so far.
+    #[doc(alias = "get_global")]
+    #[track_caller]
+    pub fn global<T: bytemuck::Pod>(&self, name: &str) -> Result<Vec<T>> {
+        Call::here("RawModule::global").run(|| {
+            device::synchronize()?;
+            let bytes = self.here()?.read_global(name)?;
+            if bytes.len().checked_rem(size_of::<T>()) != Some(0) {
+                let (size, rust) = (bytes.len(), std::any::type_name::<T>());
+                bail!(Type, "`{name}` has {size} bytes, which is not a whole number of `{rust}`");
+            }
+            Ok(bytemuck::pod_collect_to_vec(&bytes))
+        })
+    }
+
+    /// Overwrites the start of a `__constant__` or `__device__` variable of the global namespace,
+    /// for launches on the current device from now on.
+    ///
+    /// # Safety
+    /// The bytes must be valid for the variable's C type. No other thread may be launching this
+    /// module's kernels or using the variable.
+    #[track_caller]
+    pub unsafe fn set_global<T: bytemuck::NoUninit>(&self, name: &str, values: &[T]) -> Result<()> {
+        Call::here("RawModule::set_global")
+            .run(|| self.here()?.write_global(name, bytemuck::cast_slice(values)))
+    }
+}
+
+impl fmt::Debug for RawModule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RawModule").field("kernels", &self.source.kernels).finish()
+    }
+}
+
+/// A name goes into the source, so it must not be able to end the expression that it stands in.
+fn checked_name(name: &str) -> Result<String> {
+    let is_allowed = |c| is_identifier_char(c) || " :<>,*-".contains(c);
+    if name.trim().is_empty() || !name.chars().all(is_allowed) {
+        bail!(Value, "{name:?} is not a kernel's name, such as `scale` or `scale<float, 4>`");
+    }
+    Ok(name.trim().into())
+}
+
+fn plain_kernels(source: &str, options: &[String]) -> Result<Vec<String>> {
+    let alone = Module::shared(Device::current()?, raw_source(source, &[], options))?;
+    let mut names = alone.exported_kernels().to_vec();
+    names.retain(|symbol| !symbol.starts_with("_Z"));
+    names.sort();
+    Ok(names)
+}
+
+/// After a failed compile, finds whether the source or the name is at fault.
+fn blame_name(cause: Error, source: &str, options: &[String]) -> Error {
+    if cause.kind() != ErrorKind::Compile {
+        return cause;
+    }
+    match plain_kernels(source, options) {
+        Err(in_source) => in_source,
+        Ok(names) => error!(
+            Compile,
+            "the source compiles, but a name does not pick out one kernel in it. Its `extern \"C\"` \
+             kernels are {names:?}; a template needs its arguments, and a kernel in a namespace \
+             needs that. {cause}"
+        ),
+    }
+}
