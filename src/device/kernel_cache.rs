@@ -14,8 +14,6 @@ use crate::error::{Result, bail};
 use crate::ir::{Hashed, MapKernel};
 
 const DEFAULT_SIZE: usize = 1024;
-/// NVRTC recurses deeply, and expects a main thread's stack.
-const COMPILER_STACK_BYTES: usize = 8 << 20;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Key {
@@ -119,7 +117,7 @@ impl CachedKernel {
         thread::scope(|scope| {
             for _ in 1..threads {
                 // The other threads take the share of one that cannot start.
-                let compiler = thread::Builder::new().stack_size(COMPILER_STACK_BYTES);
+                let compiler = thread::Builder::new();
                 compiler.name("cupric-compile".into()).spawn_scoped(scope, work).ok();
             }
             work();

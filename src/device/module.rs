@@ -34,6 +34,7 @@ impl Module {
             stats::COUNTERS.disk_cache_hits.add(1);
             return Ok(module);
         }
+        super::includes::check_size(source)?;
         let compiling = tracing::info_span!("compile", kernels = ?source.kernels);
         let image = compiling.in_scope(|| compiler.compile(source))?;
         stats::COUNTERS.compiles.add(1);

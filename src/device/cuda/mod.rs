@@ -303,5 +303,5 @@ pub(crate) fn ptx(source: &Source, architecture: Option<u32>) -> Result<String> 
     let current = || Device::current().ok()?.architecture();
     let architecture = architecture.or_else(current).unwrap_or(DEFAULT_ARCHITECTURE);
     let nvrtc: &Nvrtc = locate::nvrtc(Needs { driver: None, architecture })?;
-    nvrtc.compile(source, architecture)?.ptx()
+    crate::codegen::on_deep_stack(|| nvrtc.compile(source, architecture)?.ptx())
 }

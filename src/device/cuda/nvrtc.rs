@@ -274,6 +274,6 @@ impl Compiler for Target {
     }
 
     fn compile(&self, source: &Source) -> Result<Image> {
-        self.nvrtc.compile(source, self.architecture)?.image()
+        crate::codegen::on_deep_stack(|| self.nvrtc.compile(source, self.architecture)?.image())
     }
 }
