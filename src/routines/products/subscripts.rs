@@ -6,6 +6,8 @@ use crate::layout::{Dims, Tuple, broadcast_shapes};
 /// A letter's label is its ASCII code. Those below the first letter number the axes of `...` from
 /// the last.
 const FIRST_LETTER: usize = b'A' as usize;
+/// As in NumPy. Choosing the order of the products takes the cube of their number.
+const MAX_OPERANDS: usize = 64;
 
 /// A label for each axis of each operand, and of the result.
 pub(super) struct Subscripts {
@@ -64,6 +66,9 @@ impl<'a> Term<'a> {
 
 impl Subscripts {
     pub fn new(text: &str, shapes: &[&[usize]]) -> Result<Self> {
+        if shapes.len() > MAX_OPERANDS {
+            bail!(Value, "{} operands are more than the limit of {MAX_OPERANDS}", shapes.len());
+        }
         let (inputs, output) = text.split_once("->").unzip();
         let terms = inputs.unwrap_or(text).split(',').map(Term::parse);
         let terms: Vec<_> = terms.collect::<Result<_>>()?;
