@@ -40,7 +40,8 @@ impl Layout {
             self.shape[rows].saturating_sub(row).min(self.shape[columns].saturating_sub(column));
         let mut layout = self.without([rows, columns].into_iter().collect());
         layout.shape.push(len);
-        layout.strides.push(self.strides[rows] + self.strides[columns]);
+        // A step that is never taken could grow with each diagonal, and overflow.
+        layout.strides.push(if len > 1 { self.strides[rows] + self.strides[columns] } else { 0 });
         if layout.len() != 0 {
             layout.offset +=
                 row as isize * self.strides[rows] + column as isize * self.strides[columns];

@@ -3,26 +3,23 @@
 use super::ArrayList;
 use crate::array::{Array, Expr, IntoExpr, operations};
 use crate::dtype::{Element, Number, Promote};
-use crate::error::{Call, Result};
-use crate::graph::{self, NodeRef, Term};
+use crate::error::Call;
+use crate::graph::{self, Term};
 use crate::ir::Op;
 use crate::layout::{Dims, Layout, check_shape};
-
-/// A node's elements along one axis of a shape, repeated along the others.
-fn spread(node: &NodeRef, shape: &[usize], axis: usize) -> Result<NodeRef> {
-    check_shape(shape)?;
-    Ok(graph::part(node, &Layout::coordinate(shape, axis)))
-}
 
 /// `axis_of` is its own inverse.
 #[track_caller]
 fn grids<L: ArrayList>(name: &str, vectors: L, axis_of: fn(usize, usize) -> usize) -> L::Exprs {
     let (call, pieces) = (Call::here(name), vectors.into_pieces());
     let (rank, nodes) = (pieces.0.len(), pieces.nodes());
-    let grid = |k: usize| {
-        let nodes = nodes.as_ref().map_err(Clone::clone)?;
+    let spanned = nodes.and_then(|nodes| {
         let shape: Dims = (0..rank).map(|axis| nodes[axis_of(axis, rank)].layout.len()).collect();
-        spread(&nodes[k], &shape, axis_of(k, rank))
+        check_shape(&shape).map(|_| (nodes, shape))
+    });
+    let grid = |k: usize| {
+        let (nodes, shape) = spanned.as_ref().map_err(Clone::clone)?;
+        Ok(graph::part(&nodes[k], &Layout::coordinate(shape, axis_of(k, rank))))
     };
     L::rebuild(rank, |k| Expr::new(call.run(|| grid(k))))
 }

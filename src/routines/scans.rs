@@ -15,10 +15,15 @@ fn running<T: Number>(reducer: Reducer, x: NodeRef, axis: impl AxisOrAll) -> Res
 
 fn differences(mut x: NodeRef, axis: impl Axis, times: usize) -> Result<NodeRef> {
     let axis = axis.of(x.shape())?;
+    if times >= x.shape()[axis] {
+        return graph::view(&x, |layout| Ok(layout.narrowed(axis, 0, 0)));
+    }
+    // Each difference is a view and an operation.
+    x.check_depth(2 * times)?;
     let op = if x.dtype == DType::Bool { Op::NotEqual } else { Op::Subtract };
     for len in (0..x.shape()[axis]).rev().take(times) {
         let from = |start| graph::view(&x, |layout| Ok(layout.narrowed(axis, start, len)));
-        x = apply(op, from(len.min(1))?, from(0)?)?;
+        x = apply(op, from(1)?, from(0)?)?;
     }
     Ok(x)
 }
