@@ -13,6 +13,8 @@ mod creation;
 mod devices;
 mod elementwise_kernels;
 mod errors;
+mod extremes;
+mod failed_writes;
 #[cfg(feature = "fft")]
 mod fft;
 mod files;
@@ -24,6 +26,7 @@ mod indexing;
 mod interop;
 mod large;
 mod layering;
+mod limits;
 #[cfg(feature = "linalg")]
 mod linalg;
 mod nvrtc;

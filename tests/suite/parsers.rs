@@ -1,5 +1,5 @@
-//! Seeded nonsense for the parsers of kernels' strings and of cache entries: each gives a right
-//! answer or an error, and never panics or hangs.
+//! Seeded nonsense for the parsers of kernels' strings, signatures and cache entries: each gives
+//! a right answer or an error, and never panics or hangs. `CUPRIC_TEST_ROUNDS` multiplies the inputs.
 
 use std::fs;
 use std::os::unix::ffi::OsStringExt;
@@ -44,10 +44,14 @@ fn parameter_list(random: &mut Rng) -> String {
     garbled(random, &list.join(","), 1)
 }
 
+fn rounds() -> u64 {
+    std::env::var("CUPRIC_TEST_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap())
+}
+
 fn without_hanging(body: impl FnOnce() + Send + 'static) {
     let (done, ended) = mpsc::channel();
     std::thread::spawn(move || (body(), done.send(())));
-    match ended.recv_timeout(Duration::from_secs(120)) {
+    match ended.recv_timeout(Duration::from_secs(120 * rounds())) {
         Ok(()) => {}
         Err(RecvTimeoutError::Timeout) => panic!("it hangs"),
         Err(RecvTimeoutError::Disconnected) => panic!("it panicked"),
@@ -57,7 +61,7 @@ fn without_hanging(body: impl FnOnce() + Send + 'static) {
 /// Tries a case for each seed, of which some must be accepted and some refused.
 fn fuzz(seeds: u64, case: fn(&mut Rng) -> cp::Result<()>) {
     without_hanging(move || {
-        let mut accepted = 0;
+        let (seeds, mut accepted) = (seeds * rounds(), 0);
         for seed in 0..seeds {
             match std::panic::catch_unwind(|| case(&mut Rng::with_seed(seed))) {
                 Ok(Ok(())) => accepted += 1,
@@ -121,7 +125,7 @@ fn kernel_names_are_found_or_refused() {
     without_hanging(|| {
         let source = r#"extern "C" __global__ void run() {}"#;
         let (module, random) = (cp::RawModule::new(source).unwrap(), &mut Rng::with_seed(1));
-        for _ in 0..5000 {
+        for _ in 0..5000 * rounds() {
             let name = garbled(random, "run", 3);
             assert_eq!(module.kernel(&name).is_ok(), name.replace(' ', "") == "run", "{name:?}");
             assert!(module.global::<u8>(&format!("no_{name}")).is_err(), "{name:?}");
@@ -148,6 +152,41 @@ fn signatures_are_found_among_nonsense() {
             let outcome = launch(&kernel, Grid::new(1, 1), (1, 2, 3, 4, 5, 6, 7));
             assert_fails(outcome, ErrorKind::Launch, &["parameter 7, `float last`"]);
         }
+    });
+}
+
+/// The compiler describes each parameter in 16 bytes of a global, which is read back.
+#[test]
+fn descriptions_of_parameters_are_understood_or_refuse_the_arguments() {
+    without_hanging(|| {
+        let source = r#"extern "C" __global__ void run(float* x, int n) {}"#;
+        let (module, x) = (cp::RawModule::new(source).unwrap(), cp::asarray(&[1.0f32]).unwrap());
+        let (cases, mut accepted) = (10_000 * rounds(), 0);
+        for seed in 0..cases {
+            let random = &mut Rng::with_seed(seed);
+            let mut words = [1, b'f'.into(), 4, 4, 0, b'i'.into(), 4, 4, 0, 0, 0, 0];
+            for _ in 0..random.usize(..5) {
+                let letter = random.choice(b"biufcEeUSV?<|\0\xff").map_or(0, |&c| c.into());
+                let values =
+                    [0, 1, random.u32(..17), letter, 1 << random.u32(..32), random.u32(..)];
+                words[random.usize(..12)] = random.choice(values).unwrap();
+            }
+            // SAFETY: any words are a description, and no grid here has a block to run.
+            unsafe { module.set_global::<u32>("cupric_signature0", &words).unwrap() };
+            let (kernel, grid) = (module.kernel("run").unwrap(), Grid::new(0, 1));
+            let outcomes = [
+                launch(&kernel, grid, (&x, 1)),
+                launch(&kernel, grid, (None::<&Array<u8>>, u64::MAX)),
+                launch(&kernel, grid, (cp::ByValue([0u8; 4]), Complex::new(1.0f32, 2.0), true)),
+            ];
+            let pointer_then_value = words[0] != 0 && words[4] == 0 && words[6] == 4;
+            assert!(outcomes[0].is_err() || pointer_then_value, "seed {seed}: {words:?}");
+            accepted += u64::from(outcomes[0].is_ok());
+            for error in outcomes.into_iter().filter_map(Result::err) {
+                assert_eq!(error.kind(), ErrorKind::Launch, "seed {seed}: {words:?}: {error}");
+            }
+        }
+        assert!((cases / 10..cases).contains(&accepted), "{accepted} of {cases} were accepted");
     });
 }
 
