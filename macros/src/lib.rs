@@ -7,6 +7,7 @@ mod kernel;
 mod nesting;
 mod options;
 mod record;
+mod slice;
 mod tidy;
 mod vectorize;
 
@@ -106,4 +107,11 @@ pub fn a_function_called_here_needs_the_device_attribute(path: TokenStream) -> T
         token
     });
     respanned.collect()
+}
+
+/// For `s!`, which cannot see into a range by itself.
+#[doc(hidden)]
+#[proc_macro]
+pub fn slice_item(input: TokenStream) -> TokenStream {
+    slice::item(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }
