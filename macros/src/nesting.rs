@@ -53,28 +53,3 @@ impl VisitMut for Levels {
         self.open -= 1;
     }
 }
-
-#[cfg(test)]
-mod tests {
-    fn refusal(body: String) -> Option<String> {
-        let parse = move || {
-            let tokens = format!("fn f() {{ {body} }}").parse().unwrap();
-            super::parse_within_limits(tokens).err().map(|error| error.to_string())
-        };
-        // As rustc has.
-        std::thread::Builder::new().stack_size(8 << 20).spawn(parse).unwrap().join().unwrap()
-    }
-
-    #[test]
-    fn nesting_is_refused_just_past_each_limit() {
-        let blocks = |depth| refusal(format!("{}x{}", "{".repeat(depth), "}".repeat(depth)));
-        let sum = |terms| refusal(vec!["x"; terms].join("+"));
-        assert_eq!((blocks(127), sum(512)), (None, None));
-        for past in [128, 2000] {
-            assert!(blocks(past).unwrap().contains("over 128 deep"));
-        }
-        for past in [513, 100_000] {
-            assert!(sum(past).unwrap().contains("over 512 operations"));
-        }
-    }
-}

@@ -1,13 +1,18 @@
-//! How much source a compiler is given, and the stack on which it runs.
+//! What a compiler can take, and the stack on which it runs.
 
 use std::{panic, thread};
 
 use crate::error::{Result, bail, error};
 
+/// What every GPU and toolchain allows. The CPU device keeps to the same.
+pub(super) const MAX_LOCAL_BYTES: usize = 512 << 10;
+pub(crate) const MAX_STATIC_SHARED_BYTES: usize = 48 << 10;
+pub(crate) const MAX_PARAMETER_BYTES: usize = 4096;
+
 const MAX_SOURCE_BYTES: usize = 16 << 20;
 const MAX_OPEN_BRACKETS: usize = 4096;
-/// NVRTC takes about 2 KiB for each open bracket, and 200 bytes for each term of a sum. Only the
-/// part that is used takes memory.
+/// NVRTC overflows 2 MiB at 1,000 open brackets, or a sum of 20,000 terms. Only the part that is
+/// used takes memory.
 const STACK_BYTES: usize = 256 << 20;
 
 /// Refuses CUDA C that would exhaust a compiler. `what` begins the message.

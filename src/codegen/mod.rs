@@ -13,7 +13,9 @@ mod tape;
 use std::fmt;
 
 pub(crate) use headers::{CPU_HEADERS, HEADERS, STAND_INS};
-pub(crate) use limits::{check_source, on_deep_stack};
+pub(crate) use limits::{
+    MAX_PARAMETER_BYTES, MAX_STATIC_SHARED_BYTES, check_source, on_deep_stack,
+};
 pub(crate) use map::{map_name, map_source};
 pub(crate) use raw::{raw_source, signature_name};
 pub(crate) use rust::{MESSAGE_BYTES, Site, translate_kernel, translate_ufunc};

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::Border;
 use super::schedule::Stream;
+use crate::codegen::{MAX_PARAMETER_BYTES, MAX_STATIC_SHARED_BYTES};
 use crate::graph::{Node, NodeKind};
 use crate::ir::{Access, Straddle, Tile};
 use crate::layout::{AxisSet, LoopNest};
@@ -15,8 +16,8 @@ use crate::layout::{AxisSet, LoopNest};
 pub(super) const MAX_ITEMS: usize = 512;
 const MAX_COST: u32 = 4096;
 pub(super) const MAX_OPERANDS: usize = 64;
-/// What every toolchain allows, less room for a border.
-const MAX_PARAMETER_BYTES: usize = 4096 - 128;
+/// Of the parameters, kept for a border.
+const BORDER_BYTES: usize = 128;
 const MAX_BORDER_RANK: usize = 6;
 /// The most bytes of accumulators for one row, and the most terms that one thread folds.
 const MAX_STATE_BYTES: usize = 128;
@@ -64,7 +65,6 @@ const MIN_ELEMENTS_TO_LOAD_AHEAD: usize = 1 << 22;
 /// Below this many elements, the caches absorb a transposed read.
 const MIN_TILED_ELEMENTS: usize = 4096;
 const TILE_ELEMENTS_PER_THREAD: usize = 8;
-const MAX_TILE_BYTES: usize = 48 << 10;
 
 /// How full a kernel is.
 pub(super) struct Load {
@@ -98,7 +98,7 @@ impl Load {
         let bytes = 8 * (operands + 3) * (self.loops + 1) + 16 * self.scalars;
         self.items + added <= MAX_ITEMS
             && operands <= MAX_OPERANDS
-            && bytes <= MAX_PARAMETER_BYTES
+            && bytes + BORDER_BYTES <= MAX_PARAMETER_BYTES
             && self.cost <= MAX_COST
     }
 }
@@ -271,7 +271,7 @@ pub(super) fn choose_tiling(
         let runs_down = is_scattered(stream) && nearest(stream) == Some(down);
         shared += if runs_down { tile.shared_bytes(stream.size) } else { 0 };
         match stream.access(1, false) {
-            _ if runs_down && shared <= MAX_TILE_BYTES => Access::Staged,
+            _ if runs_down && shared <= MAX_STATIC_SHARED_BYTES => Access::Staged,
             Access::Flat => Access::Row,
             access => access,
         }

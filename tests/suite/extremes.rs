@@ -156,7 +156,7 @@ fn random() -> Generator {
     Generator::new(1)
 }
 
-fn indices(shape: impl cp::Shape) -> Expr<i64> {
+fn indices(shape: impl cp::traits::Shape) -> Expr<i64> {
     cp::zeros(shape)
 }
 

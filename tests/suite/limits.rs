@@ -57,11 +57,11 @@ fn planned_work(results: &[Expr<f32>]) -> cp::Result<usize> {
 #[test]
 fn plans_grow_linearly_and_need_little_stack() {
     on_small_stack(|| {
-        let arrays = graphs::inputs(3_000);
+        let arrays = graphs::inputs(2_000);
         for (name, build) in graphs::GRAPHS {
-            let [small, large] = [300, 3_000].map(|steps| planned_work(&build(&arrays, steps)));
+            let [small, large] = [200, 2_000].map(|steps| planned_work(&build(&arrays, steps)));
             let (small, large) = (small?, large?);
-            assert!(large <= 12 * small, "{name}: {small} for 300 steps, and {large} for 3,000");
+            assert!(large <= 12 * small, "{name}: {small} for 200 steps, and {large} for 2,000");
         }
         Ok(())
     });

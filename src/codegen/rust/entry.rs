@@ -5,16 +5,13 @@ use std::rc::Rc;
 use super::body::line_directive;
 use super::calls::generic_values;
 use super::{Site, Translated, Unit, include, spelled};
+use crate::codegen::limits::{MAX_LOCAL_BYTES, MAX_PARAMETER_BYTES, MAX_STATIC_SHARED_BYTES};
 use crate::codegen::{Source, check_source, emit, join};
 use crate::dtype::{Constant, DType, Type};
 use crate::error::{Result, bail};
 use crate::ir::syntax::Definition;
 use crate::ir::{MAX_FUNCTION_COST, RustFunction};
 
-/// What every GPU allows. The CPU device keeps to the same.
-const MAX_LOCAL_BYTES: usize = 512 << 10;
-const MAX_STATIC_SHARED_BYTES: usize = 48 << 10;
-const MAX_PARAMETER_BYTES: usize = 4096;
 /// Recursion that branches doubles the code at each level, and compilers take longer than that.
 const MAX_STATEMENTS: usize = 100_000;
 
