@@ -3,6 +3,13 @@
 #include <cupric/report.cuh>
 #include <rust/values.cuh>
 
+// For a long function, on which a host compiler's time would grow far faster than its length.
+#ifdef CUPRIC_ON_CPU
+#define CUPRIC_LONG __device__ inline __noinline__
+#else
+#define CUPRIC_LONG CUPRIC_INLINE
+#endif
+
 namespace cupric::rust {
 
 // Keeps the first fault, and ends the thread as a panic would.

@@ -15,6 +15,8 @@ use crate::ir::syntax::{Definition, Fact, FactId, Label, Render};
 
 /// Values above this size live in local memory, so copying them is worth avoiding.
 pub(super) const LARGE_BYTES: usize = 64;
+/// The CPU device calls a function with more than these, and does not inline it.
+const LONG_STATEMENTS: usize = 1024;
 
 /// Why no code follows.
 pub(super) enum Stop {
@@ -108,8 +110,9 @@ impl<'a> Body<'a> {
         let declared =
             parameters.iter().enumerate().map(|(k, ty)| format!(", {} p{k}", body.unit.c_type(ty)));
         let declared = String::from_iter(declared);
+        let qualifier = if statements > LONG_STATEMENTS { "CUPRIC_LONG" } else { "CUPRIC_INLINE" };
         let heading = format!(
-            "CUPRIC_INLINE {} {c_name}(Report* report{declared}) {{",
+            "{qualifier} {} {c_name}(Report* report{declared}) {{",
             body.unit.c_type(&result)
         );
         let hoisted = body.hoisted.iter().map(|declaration| (syntax.line, 1, declaration.clone()));
