@@ -180,6 +180,10 @@ fn constructors_take_any_shape() {
         random().choice_distinct_weighted(indices([m]), cp::ones::<f32>([m]), [n]),
         cp::meshgrid(vec![indices([m]), indices([n])]), indices([m]).outer(indices([n])),
         indices([m, 1]) + indices([n]), indices([m, 0]).matmul(indices([0, n])),
+        cp::hanning::<f32>(n), cp::bartlett::<f32>(n), cp::logspace(0.0, 1.0, n), cp::triu_indices(n),
+        cp::tril_indices_at([m, n], k), cp::triu_indices_at([m, 2], n), indices([2]).unravel_index([m, n]),
+        indices([m]).convolve(indices([n]), cp::ConvolveMode::Full), indices([m]).polyval(indices([n])),
+        indices([m]).correlate(indices([n]), cp::ConvolveMode::Same), indices([m]).digitize(indices([n])),
         indices([m, 2]).kron(indices([n, 2])), indices([m]).append(indices([n]), 0),
     );
     process::alone(|| sweep(calls, &SIZES.map(|m| (format!("m = {m}"), m)), &SIZES));
@@ -239,6 +243,7 @@ fn lazy_routines_take_any_shape() {
         x.sort(0), x.argsort(-1), x.sort(..), x.median(0), x.median(..), x.quantiles(&[0.0, 1.0], -1),
         x.percentiles(&[], 0), &x - x.clone().max(Keep(-1)), x.clone() + x.t(), x.t().ravel().copy(),
         x.view::<u8>(), x.view::<Complex<f64>>(), x.cast::<Complex<f64>>().view::<u8>(), x.diag(),
+        x.gradient(1.0, 0), x.trapezoid(1.0, -1), x.clone().average(x, 0), x.corrcoef(),
         x.squeeze(), x.atleast_3d(), x.trace(), x.cov(), random().permutation_of(x),
         cp::concatenate([&x, &x], 0), cp::concatenate(vec![x; 40], -1), cp::stack([&x, &x], -1),
         cp::stack(vec![x; 40], 0), cp::vstack([&x, &x]), cp::hstack([&x, &x]), cp::dstack([&x, &x]),
@@ -260,7 +265,7 @@ fn eager_routines_take_any_empty_shape() {
     }
     let calls: &[Call<Expr<f32>>] = calls!(|x, n, k|
         x.unique(), x.unique_counts(), x.unique_inverse(), x.unique_index(), x.nonzero(),
-        x.flatnonzero(), x.histogram(n), x.clone().extract(x.gt(0.0)), x.compress(cp::zeros::<bool>([0]), 0),
+        x.flatnonzero(), x.argwhere(), x.histogram(n), x.clone().extract(x.gt(0.0)), x.compress(cp::zeros::<bool>([0]), 0),
         x.repeat_each(indices([0]), 0), x.repeat_each(indices([0]), -1),
         x.cast::<i32>().bincount_minlength(n), x.clone().cast::<i32>().bincount_weighted(x, n),
         x.to_ndarray().map(drop), x.item().map(drop), x.eval().map(|x| drop(format!("{x} {x:?}"))),

@@ -160,6 +160,7 @@ impl Nvidia {
         refuse_if_unfit(version[0] as u32, &path)?;
         // Some are asked for only later, by name.
         std::mem::forget(needed);
+        crate::device::exit::watch();
         Ok(Loaded { library, path, version })
     }
 
@@ -184,6 +185,11 @@ impl Nvidia {
         let message = format!("{}'s {function} failed with {named} (status {status})", self.name);
         match named {
             "ALLOC_FAILED" => error!(OutOfMemory, "{message}: the device is out of memory"),
+            // From CUDA 13 on, cuFFT compiles some kernels as it plans.
+            "MISSING_DEPENDENCY" => error!(
+                Setup,
+                "{message}: install NVRTC and nvJitLink of its CUDA version in its own folder"
+            ),
             _ => error!(Device, "{message}"),
         }
     }
