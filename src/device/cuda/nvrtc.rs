@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use cudarc::nvrtc::sys::nvrtcProgram as Handle;
 use libloading::Library;
 
-use crate::codegen::{GENERATED_FILE, HEADERS, STAND_INS, Source};
+use crate::codegen::{GENERATED_FILE, HEADERS, STAND_INS, Source, on_deep_stack};
 use crate::device::backend::{Image, loader_message};
 use crate::device::{exit, includes};
 use crate::error::{Result, bail, error};
@@ -107,14 +107,14 @@ impl Nvrtc {
         self.architectures.iter().copied().filter(|&known| known <= architecture).max()
     }
 
-    pub fn compile<R>(
+    pub fn compile<R: Send>(
         &self,
         source: &Source,
         architecture: u32,
         form: Form,
-        take: impl FnOnce(&Program) -> Result<R>,
+        take: impl FnOnce(&Program) -> Result<R> + Send,
     ) -> Result<R> {
-        let work = || take(&self.program(source, architecture, form)?);
+        let work = || on_deep_stack(|| take(&self.program(source, architecture, form)?));
         let is_first = !self.has_compiled.swap(true, Ordering::Relaxed);
         exit::uninterrupted(|| if is_first { exit::watching(work) } else { work() })
     }
