@@ -20,6 +20,8 @@ mod elementwise_kernels;
 mod endurance;
 mod errors;
 mod exits;
+mod extremes;
+mod failed_writes;
 #[cfg(feature = "fft")]
 mod fft;
 mod files;
@@ -32,6 +34,7 @@ mod interop;
 mod large;
 mod layering;
 mod libraries;
+mod limits;
 #[cfg(feature = "linalg")]
 mod linalg;
 mod lost_context;

@@ -15,6 +15,8 @@ use crate::ir::syntax::{Definition, Fact, FactId, Label, Render};
 
 /// Values above this size live in local memory, so copying them is worth avoiding.
 pub(super) const LARGE_BYTES: usize = 64;
+/// The CPU device calls a function with more than these, and does not inline it.
+const LONG_STATEMENTS: usize = 1024;
 
 /// Why no code follows.
 pub(super) enum Stop {
@@ -64,6 +66,8 @@ pub(super) struct Body<'a> {
     pub line: u32,
     pub cost: u32,
     pub local_bytes: usize,
+    /// Those that its calls bring.
+    pub inlined_statements: usize,
     /// Each with its Rust line and its depth in braces.
     lines: Vec<(u32, usize, String)>,
     depth: usize,
@@ -89,6 +93,7 @@ impl<'a> Body<'a> {
             line: syntax.line,
             cost: 0,
             local_bytes: 0,
+            inlined_statements: 0,
             lines: Vec::new(),
             depth: 1,
             hoisted: Vec::new(),
@@ -99,13 +104,15 @@ impl<'a> Body<'a> {
             return Err(error);
         }
 
+        let statements = body.inlined_statements.saturating_add(body.lines.len());
         let result = body.type_of(syntax.result);
         let c_name = format!("f{}_{}", body.unit.translated.len(), spelled(syntax.name));
         let declared =
             parameters.iter().enumerate().map(|(k, ty)| format!(", {} p{k}", body.unit.c_type(ty)));
         let declared = String::from_iter(declared);
+        let qualifier = if statements > LONG_STATEMENTS { "CUPRIC_LONG" } else { "CUPRIC_INLINE" };
         let heading = format!(
-            "CUPRIC_INLINE {} {c_name}(Report* report{declared}) {{",
+            "{qualifier} {} {c_name}(Report* report{declared}) {{",
             body.unit.c_type(&result)
         );
         let hoisted = body.hoisted.iter().map(|declaration| (syntax.line, 1, declaration.clone()));
@@ -118,13 +125,8 @@ impl<'a> Body<'a> {
             body.unit.functions += &format!("{}{text}\n", "  ".repeat(depth));
         }
         body.unit.functions += "}\n\n";
-        Ok(Translated {
-            c_name,
-            parameters,
-            result,
-            cost: body.cost,
-            local_bytes: body.local_bytes,
-        })
+        let Self { cost, local_bytes, .. } = body;
+        Ok(Translated { c_name, parameters, result, cost, local_bytes, statements })
     }
 
     fn run(&mut self, types: &[Type], fixed: &[(usize, Constant)]) -> Flow<()> {
