@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use super::heuristics::Load;
 use super::{Operand, Reason, Stage};
 use crate::dtype::DType;
+use crate::graph::Node;
 use crate::ir::{Register, Step, Tape};
 use crate::layout::{AxisSet, Dims};
 
@@ -94,6 +95,13 @@ impl Draft {
 
     pub fn feeds_rows(&self, id: ItemId) -> bool {
         self.feeding_rows.contains(&id)
+    }
+
+    /// Whether a node fits `times` over, among the terms of the rows or beside them.
+    pub fn has_room_for(&self, node: &Node, times: usize, feeds_rows: bool) -> bool {
+        let is_beside_terms = !feeds_rows && self.rows.as_ref().is_some_and(|rows| rows.are_added);
+        self.load.has_room_for(node, times)
+            && (!is_beside_terms || self.load.leaves_room_for_terms(0))
     }
 
     /// Counts one more accumulator along the rows.

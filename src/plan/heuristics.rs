@@ -93,6 +93,13 @@ impl Load {
             || self.state_bytes + bytes <= MAX_STATE_BYTES && grown.has_room(3)
     }
 
+    /// The terms of a reduction may be far too many to store, so they get the second half.
+    pub fn leaves_room_for_terms(&self, added_loops: usize) -> bool {
+        let [items, operands, scalars] = [self.items, self.operands, self.scalars].map(|n| 2 * n);
+        let (cost, loops) = (self.cost.saturating_mul(2), self.loops + added_loops);
+        Self { items, operands, scalars, cost, loops, ..*self }.has_room(0)
+    }
+
     fn has_room(&self, added: usize) -> bool {
         let operands = self.operands + added;
         let bytes = 8 * (operands + 3) * (self.loops + 1) + 16 * self.scalars;

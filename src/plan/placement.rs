@@ -47,6 +47,7 @@ pub(super) fn along_rows(
     };
     let fits = !axes.is_empty()
         && draft.rows.as_ref().is_none_or(|existing| *existing == rows)
+        && (!rows.are_added || draft.load.leaves_room_for_terms(1 + axes.iter().count()))
         && draft.load.has_room_for_state(reducer.bytes(node.inputs[0].dtype), rows.axes);
     fits.then_some(Placement::Rows(rows, seen))
 }

@@ -1,7 +1,5 @@
 //! Sliding one vector along another. The products are a view that is summed as it is computed.
 
-use smallvec::smallvec;
-
 use super::axes::with_rank;
 use super::nodes::apply;
 use super::pad::{Pad, padded};
@@ -14,10 +12,6 @@ use crate::error::{Result, bail};
 use crate::graph::{self, NodeRef, Span, Term};
 use crate::ir::{Op, Reducer};
 use crate::layout::AxisSet;
-
-/// A kernel that fills up stores the terms of a sum in it. So a longer sum, which gains little by
-/// fusing, is planned alone.
-const MAX_FUSED_TERMS: usize = 16;
 
 /// Which results [`convolve`](fn@convolve) and [`correlate`](fn@correlate) give, for a longer
 /// vector of `n` elements and a shorter one of `m`.
@@ -76,26 +70,17 @@ fn window_sums(long: NodeRef, short: NodeRef, [before, after]: [usize; 2]) -> Re
     Ok(graph::ravel(&graph::reduce(reducer, products, AxisSet::from_iter([1]))?))
 }
 
-fn slide(long: NodeRef, short: NodeRef, overhang: [usize; 2]) -> Result<NodeRef> {
-    let sums = window_sums(long.clone(), short.clone(), overhang)?;
-    if short.layout.len() <= MAX_FUSED_TERMS {
-        return Ok(sums);
-    }
-    let work = move |both: &[NodeRef]| window_sums(both[0].clone(), both[1].clone(), overhang);
-    graph::routine("convolve", smallvec![long, short], (sums.dtype, sums.shape()), work)
-}
-
 fn convolution((x, y): (NodeRef, NodeRef), mode: ConvolveMode) -> Result<NodeRef> {
     let (long, short) = if x.layout.len() < y.layout.len() { (y, x) } else { (x, y) };
-    slide(long, reversed(&short)?, mode.overhang(short.layout.len()))
+    window_sums(long, reversed(&short)?, mode.overhang(short.layout.len()))
 }
 
 fn correlation((x, y): (NodeRef, NodeRef), mode: ConvolveMode) -> Result<NodeRef> {
     let (y, [before, after]) =
         (conjugated(y.clone()), mode.overhang(x.layout.len().min(y.layout.len())));
     match x.layout.len() < y.layout.len() {
-        true => slide(reversed(&y)?, reversed(&x)?, [after, before]),
-        false => slide(x, y, [before, after]),
+        true => window_sums(reversed(&y)?, reversed(&x)?, [after, before]),
+        false => window_sums(x, y, [before, after]),
     }
 }
 
@@ -106,7 +91,7 @@ operations! {
     /// sum of `x[j] * y[k - j]`. Integers wrap, and halves are summed in `f32`.
     ///
     /// The work grows with the product of the lengths, though the memory does not. For two long
-    /// vectors, Fourier transforms are faster. With one of up to 16 elements, it fuses.
+    /// vectors, Fourier transforms are faster.
     ///
     /// ```
     /// use cupric::{self as cp, ConvolveMode};

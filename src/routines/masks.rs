@@ -1,6 +1,6 @@
 //! Selecting by a mask. The result's shape depends on the data, so these wait for the device.
 
-use super::nodes::{apply, flattened, with_axis};
+use super::nodes::{apply, with_axis};
 use super::put::{PUT, scatter};
 use super::reductions::count;
 use super::selection::unravel;
@@ -24,7 +24,7 @@ struct Marks {
 
 impl Marks {
     fn new(x: NodeRef) -> Result<Self> {
-        let mut flags = flattened(&graph::cast(x, DType::Bool))?;
+        let mut flags = graph::ravel(&graph::cast(x, DType::Bool));
         if flags.cost > MAX_REPEATED_COST || flags.reads > 1 || !is_repeatable(&flags) {
             flags = exec::evaluate_one(&flags)?;
         }
@@ -89,7 +89,7 @@ fn extract_from(x: NodeRef, mask: NodeRef) -> Result<NodeRef> {
     let masked = mask.shape().len();
     let (mask, shape) = Marks::over(mask, x.shape())?;
     if shape.len() == 1 {
-        return mask.pack(flattened(&x)?);
+        return mask.pack(graph::ravel(&x));
     }
     let mut column = Dims::from_elem(1, shape.len());
     column[0] = mask.count;

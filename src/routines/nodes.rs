@@ -14,7 +14,13 @@ pub(super) fn apply_to(op: Op, x: NodeRef) -> NodeRef {
 
 /// An operation in the type of `a`.
 pub(super) fn apply(op: Op, a: NodeRef, b: NodeRef) -> Result<NodeRef> {
-    let (working, result) = (a.dtype, if op.is_comparison() { DType::Bool } else { a.dtype });
+    let working = a.dtype;
+    apply_as(op, a, b, working)
+}
+
+/// An operation on operands that are converted to `working`.
+pub(super) fn apply_as(op: Op, a: NodeRef, b: NodeRef, working: DType) -> Result<NodeRef> {
+    let result = if op.is_comparison() { DType::Bool } else { working };
     graph::binary(op, Term::Node(a), Term::Node(b), working, result)
 }
 
@@ -27,14 +33,10 @@ pub(super) fn skipping_nan(x: NodeRef, instead: f64) -> Result<NodeRef> {
     graph::select(is_nan, Term::Weak(Value::Float(instead)), Term::Node(x), dtype)
 }
 
-pub(super) fn flattened(x: &NodeRef) -> Result<NodeRef> {
-    graph::reshape(x, &[x.layout.len()])
-}
-
 /// The node with the axis that is named, or flattened with its only axis.
 pub(super) fn with_axis(x: NodeRef, axis: impl AxisOrAll) -> Result<(NodeRef, usize)> {
     Ok(match axis.one_of(x.shape())? {
         Some(axis) => (x, axis),
-        None => (flattened(&x)?, 0),
+        None => (graph::ravel(&x), 0),
     })
 }

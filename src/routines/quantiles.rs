@@ -1,5 +1,6 @@
 //! Medians and quantiles, read from sorted rows.
 
+use super::nodes::apply_as;
 use super::sorting::sorted;
 use crate::array::{Array, Expr, IntoExpr, operations};
 use crate::dtype::{DType, Element, NonBool, Number, RealNumber, Scalar, Value};
@@ -156,8 +157,4 @@ impl Ranked {
         let gap = apply_as(Op::Subtract, upper?, lower?, exact)?;
         apply_as(Op::Add, nearer?, apply_as(Op::Multiply, gap, blend.weight, dtype)?, dtype)
     }
-}
-
-fn apply_as(op: Op, a: NodeRef, b: NodeRef, dtype: DType) -> Result<NodeRef> {
-    graph::binary(op, Term::Node(a), Term::Node(b), dtype, dtype)
 }

@@ -2,7 +2,6 @@
 
 use smallvec::smallvec;
 
-use super::nodes::flattened;
 use super::sorting::sorted;
 use crate::array::{Array, Expr, IntoExpr, Operand, operations};
 use crate::dtype::{DType, Element, Number, Promote, RealNumber};
@@ -116,7 +115,7 @@ fn is_among(mut values: NodeRef, mut among: NodeRef) -> Result<NodeRef> {
         (values, among) = (graph::cast(values, common), graph::cast(among, common));
     }
     let len = graph::integer(among.layout.len() as i64);
-    let among = graph::whole(sorted(flattened(&among)?)?);
+    let among = graph::whole(sorted(graph::ravel(&among))?);
     graph::helper(IS_AMONG, DType::Bool, smallvec![among, len, values])
 }
 

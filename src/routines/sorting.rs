@@ -2,7 +2,6 @@
 
 use smallvec::smallvec;
 
-use super::nodes::flattened;
 use super::radix::{Output, sort_rows};
 use crate::array::{Array, Expr, IntoExpr, operations};
 use crate::dtype::{DType, Element, Kind, Number, Value};
@@ -43,7 +42,7 @@ fn along(
     axis: impl AxisOrAll,
     of_rows: fn(NodeRef) -> Result<NodeRef>,
 ) -> Result<NodeRef> {
-    let Some(axis) = axis.one_of(node.shape())? else { return of_rows(flattened(node)?) };
+    let Some(axis) = axis.one_of(node.shape())? else { return of_rows(graph::ravel(node)) };
     let mut axes: Dims = (0..node.shape().len()).collect();
     axes.swap(axis, node.shape().len() - 1);
     let swapped = |node: &NodeRef| graph::view(node, |layout| layout.permuted(&axes));

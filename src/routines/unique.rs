@@ -1,6 +1,6 @@
 //! The distinct elements of an array.
 
-use super::nodes::{apply, flattened};
+use super::nodes::apply;
 use super::searching::{SEARCH_LEFT, search};
 use super::sorting::{reordered, sorted, sorting_indices};
 use crate::array::{Array, Expr, IntoExpr, operations};
@@ -53,7 +53,7 @@ operations! {
     /// The [`unique`](fn@unique) elements, and where each first occurs in row-major order.
     fn unique_index(x) -> Result<(Array<T>, Array<i64>)> where [T: Number] {
         Call::here("unique_index").run(|| {
-            let x = evaluate_one(&flattened(x.root()?)?)?;
+            let x = evaluate_one(&graph::ravel(x.root()?))?;
             let order = evaluate_one(&sorting_indices(x.clone())?)?;
             let runs = Runs::in_order(&reordered(&x, order.clone())?)?;
             Ok((runs.values()?, stored(&pick(&order, runs.starts.node)?)?))
@@ -69,7 +69,7 @@ struct Runs {
 
 impl Runs {
     fn of(node: &NodeRef) -> Result<Self> {
-        Self::in_order(&sorted(flattened(node)?)?)
+        Self::in_order(&sorted(graph::ravel(node))?)
     }
 
     fn in_order(elements: &NodeRef) -> Result<Self> {

@@ -179,6 +179,26 @@ fn all_pairs_are_never_stored() -> cp::Result<()> {
 }
 
 #[test]
+fn a_crowded_kernel_never_stores_the_terms_of_its_sum() -> cp::Result<()> {
+    let x = cp::ones::<f32>([3000]).eval()?;
+    let crowds: [fn(Expr<f32>, Expr<f32>) -> Expr<f32>; 3] =
+        [|chain, other| chain + other, |chain, _| chain * 1.5, |chain, _| chain.sin()];
+    for crowd in crowds {
+        // The crowd may be built after the sum, or between the sum and its terms.
+        let gaps = || (x.expand_dims(1) - &x).square().exp();
+        let (early, mut after, mut between) = (gaps(), gaps().sum(1), &x + 1);
+        for k in 0..300 {
+            after = crowd(after, x.slice(s![k]));
+            between = crowd(between, x.slice(s![k]));
+            for whole in [after.clone(), cp::sum(&early, 1) + &between] {
+                assert!(plan(&whole).1 < 10 * 4 * 3000, "{k}: {}", whole.explain()?);
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn large_arrays_get_teams_that_fit_their_rows() -> cp::Result<()> {
     for len in [3, 12, 13, 21, 100, 1021, 8209] {
         let rows = (1 << 20) / len + 3;

@@ -98,10 +98,10 @@ fn a_long_convolution_never_stores_its_products() {
 }
 
 #[test]
-fn a_short_convolution_fuses() -> cp::Result<()> {
+fn a_convolution_fuses() -> cp::Result<()> {
     let x = cp::ones::<f32>([100_000]).eval()?;
     for (mode, name) in MODES {
-        let plan = (x.convolve(x.slice(s![..16]), mode) * 2).explain()?;
+        let plan = (x.convolve(x.slice(s![..40]), mode) * 2).explain()?;
         assert_eq!((plan.kernels().len(), plan.temporary_bytes()), (1, 0), "{name}: {plan}");
     }
     Ok(())

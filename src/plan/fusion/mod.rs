@@ -153,7 +153,9 @@ impl<'a> Fuser<'a> {
             return Err(Reason::Repeated(evaluations.div_ceil(node.layout.len())));
         }
         for same in uses.chunk_by(|a, b| a.kernel == b.kernel) {
-            if !self.drafts[same[0].kernel].load.has_room_for(node, same.len()) {
+            let draft = &self.drafts[same[0].kernel];
+            let feeds_rows = same.iter().any(|used| draft.feeds_rows(used.item));
+            if !draft.has_room_for(node, same.len(), feeds_rows) {
                 return Err(Reason::KernelFull);
             }
         }

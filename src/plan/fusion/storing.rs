@@ -85,11 +85,11 @@ impl<'a> Fuser<'a> {
         let candidates = (earliest_user..self.drafts.len()).rev().take(heuristics::KERNELS_TO_TRY);
         for kernel in candidates {
             let draft = &self.drafts[kernel];
-            let fits = draft.routine.is_none()
-                && *draft.shape == *node.shape()
-                && draft.load.has_room_for(node, 1);
             let mut own = uses.iter().filter(|used| used.kernel == kernel);
             let feeds_rows = own.clone().any(|used| draft.feeds_rows(used.item));
+            let fits = draft.routine.is_none()
+                && *draft.shape == *node.shape()
+                && draft.has_room_for(node, 1, feeds_rows);
             if fits && own.all(Use::is_plain) && self.as_output(node, kernel, feeds_rows).is_some()
             {
                 return kernel;

@@ -4,10 +4,11 @@ mod sampling;
 
 use smallvec::smallvec;
 
+use super::nodes::apply_as;
 use crate::array::{Expr, IntoExpr};
 use crate::dtype::{Bits, DType, Float, Integer, Scalar, Value};
 use crate::error::{Call, Result, bail};
-use crate::graph::{self, Inputs, NodeKind, NodeRef, Term};
+use crate::graph::{self, Inputs, NodeKind, NodeRef};
 use crate::ir::{Helper, Op};
 use crate::layout::Shape;
 
@@ -76,9 +77,10 @@ impl Stream {
     ) -> Result<NodeRef> {
         let working = working_type(dtype);
         let fit = |parameter: NodeRef| graph::broadcast_to(&parameter, shape);
-        let mut value = apply(Op::Multiply, self.draw(how, working, shape)?, fit(scale)?, working)?;
+        let mut value =
+            apply_as(Op::Multiply, self.draw(how, working, shape)?, fit(scale)?, working)?;
         if let Some(offset) = offset {
-            value = apply(Op::Add, value, fit(offset)?, working)?;
+            value = apply_as(Op::Add, value, fit(offset)?, working)?;
         }
         Ok(graph::cast(value, dtype))
     }
@@ -90,11 +92,6 @@ fn word(value: u64) -> Result<NodeRef> {
 
 fn working_type(dtype: DType) -> DType {
     if dtype.is_half() { DType::Float32 } else { dtype }
-}
-
-fn apply(op: Op, a: NodeRef, b: NodeRef, working: DType) -> Result<NodeRef> {
-    let result = if op.is_comparison() { DType::Bool } else { working };
-    graph::binary(op, Term::Node(a), Term::Node(b), working, result)
 }
 
 fn known(node: &NodeRef) -> Option<f64> {
@@ -112,8 +109,13 @@ fn checked_size(call: Call, values: NodeRef, rule: &'static str) -> Result<NodeR
         None => {
             let dtype = values.dtype;
             let finite = graph::unary(Op::Isfinite, values.clone(), dtype, DType::Bool);
-            let signed = apply(Op::Ge, values.clone(), graph::zeros(dtype, &[])?, dtype)?;
-            graph::require(call, apply(Op::LogicalAnd, finite, signed, DType::Bool)?, values, rule)
+            let signed = apply_as(Op::Ge, values.clone(), graph::zeros(dtype, &[])?, dtype)?;
+            graph::require(
+                call,
+                apply_as(Op::LogicalAnd, finite, signed, DType::Bool)?,
+                values,
+                rule,
+            )
         }
     }
 }
@@ -161,7 +163,7 @@ impl Generator {
                 Some((from, to)) if low.shape().is_empty() && high.shape().is_empty() => {
                     graph::constant(Value::Float(to - from).to_scalar(working)?, &[])?
                 }
-                _ => apply(Op::Subtract, high, low.clone(), working)?,
+                _ => apply_as(Op::Subtract, high, low.clone(), working)?,
             };
             let width = checked_size(call, width, "`high - low` must be finite and not negative")?;
             stream.scaled(UNIFORM, Some(low), width, (T::DTYPE, shape.extents()))

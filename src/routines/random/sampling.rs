@@ -1,6 +1,6 @@
 //! Drawing from an array's first axis.
 
-use super::{EXPONENTIAL, Generator, Stream, UNIFORM, apply, checked_size};
+use super::{EXPONENTIAL, Generator, Stream, UNIFORM, apply_as, checked_size};
 use crate::array::{Array, Expr, IntoExpr};
 use crate::dtype::{DType, Element, RealNumber};
 use crate::error::{Call, Result, bail};
@@ -57,7 +57,7 @@ impl Stream {
         let rule = "the sum of the weights must be finite and above 0";
         let total = graph::require(call, is_usable.node?, total.node?, rule)?;
         let unit = self.draw(UNIFORM, DType::Float64, shape)?;
-        let points = Expr::<f64>::new(apply(Op::Multiply, unit, total, DType::Float64));
+        let points = Expr::<f64>::new(apply_as(Op::Multiply, unit, total, DType::Float64));
         // Bad weights must not lead out of range.
         Span { start: 0, len }.clamp(totals.searchsorted_right(points).node?)
     }
