@@ -150,13 +150,10 @@ fn distinct_kernels_pass_through_a_small_cache_in_flat_memory() {
     });
     if !is_rerun {
         let (_root, mock) = machine_with_kernels();
-        for mut command in [mock, process::rerun("alone")] {
-            // NVRTC has a disk cache too.
-            print!(
-                "{}",
-                process::run(command.env("CUPRIC_CACHE_MIB", "0").env("CUDA_CACHE_DISABLE", "1"))
-            );
-        }
+        let mut real = process::rerun("alone");
+        // NVRTC has a disk cache too.
+        real.env("CUPRIC_CACHE_MIB", "0").env("CUDA_CACHE_DISABLE", "1");
+        process::run_together([mock, real]);
     }
 }
 
@@ -173,7 +170,7 @@ fn constants_make_rust_kernels_without_end_in_flat_memory() {
         })
     });
     if !is_rerun {
-        let (_root, mut mock) = machine_with_kernels();
-        print!("{}", process::run(&mut mock));
+        let (_root, mock) = machine_with_kernels();
+        process::run_together([mock]);
     }
 }

@@ -107,10 +107,10 @@ fn a_thread_locals_destructor_may_drop_or_use_anything() {
 fn leave_running(rounds: usize, work: fn(usize) -> Result<()>) {
     let (sender, reached) = mpsc::channel();
     for thread in 0..3 {
-        let sender = sender.clone();
+        let mut sender = Some(sender.clone());
         thread::spawn(move || {
             for round in 0..usize::MAX {
-                (round == rounds).then(|| sender.send(()));
+                sender.take_if(|_| round == rounds).map(|sender| sender.send(()));
                 work(3 * round + thread).unwrap();
             }
         });

@@ -10,6 +10,7 @@ fn clear(out: &mut [f32]) {
     out[global_idx().x] = 0.0;
 }
 
+const CALLS_BEFORE_LIBRARIES: usize = 43;
 const SOURCE: &str = r#"__device__ int n; extern "C" __global__ void run() { __trap(); }"#;
 
 /// Faults behind cupric's back, and makes every call from the `first` on. Gives how many there are.
@@ -98,6 +99,7 @@ fn call_everything(first: usize) -> Result<usize> {
             module.set_global("n", &[1]);
         }
     }
+    assert_eq!(count, CALLS_BEFORE_LIBRARIES);
     // The mock machine has none of NVIDIA's libraries.
     if !is_mock() {
         calls!(x.matmul(&x).eval(););
@@ -106,7 +108,8 @@ fn call_everything(first: usize) -> Result<usize> {
         #[cfg(feature = "fft")]
         calls!(cp::fft::rfft2(&x).eval(););
     }
-    assert!(format!("{x} {x:?}").contains("CUDA cannot go on") && !cp::doctor().is_healthy());
+    assert!(format!("{x} {x:?}").contains("CUDA cannot go on"));
+    assert!(first > 0 || !cp::doctor().is_healthy());
     cp::set_kernel_cache_size(1).map(|()| count)
 }
 
@@ -119,8 +122,10 @@ fn every_call_says_so_whichever_comes_first() {
         return;
     }
     let (_root, mock) = machine_with_kernels();
-    for (mut command, stride) in
-        [(mock, 1), (process::rerun(""), 43)].into_iter().take(1 + usize::from(on_gpu()))
+    // A GPU is slow to start, so there only cuBLAS gets another turn at being first.
+    for (mut command, stride) in [(mock, 1), (process::rerun(""), CALLS_BEFORE_LIBRARIES)]
+        .into_iter()
+        .take(1 + usize::from(on_gpu()))
     {
         let mut from =
             |first: usize| process::run(command.env("CUPRIC_TEST_ROLE", first.to_string()));

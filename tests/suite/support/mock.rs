@@ -79,9 +79,7 @@ pub fn allocations() -> (usize, usize) {
 pub fn on_mock_and_device(body: impl FnOnce() -> cupric::Result<()>) {
     if !process::is_rerun_of(body) {
         let (_root, mock) = machine_with_kernels();
-        for mut command in [mock, process::rerun("alone")] {
-            print!("{}", process::run(&mut command));
-        }
+        process::run_together([mock, process::rerun("alone")]);
     }
 }
 

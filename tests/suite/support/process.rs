@@ -33,6 +33,15 @@ pub fn run(command: &mut Command) -> String {
     finish(command.spawn().unwrap())
 }
 
+/// Runs reruns side by side, and prints what they wrote to stderr.
+#[track_caller]
+pub fn run_together(commands: impl IntoIterator<Item = Command>) {
+    let children: Vec<_> = commands.into_iter().map(|mut each| each.spawn().unwrap()).collect();
+    for child in children {
+        print!("{}", finish(child));
+    }
+}
+
 /// Runs the body if this is a rerun, and says whether it is. A deadlock ends in SIGALRM.
 pub fn is_rerun_of(body: impl FnOnce() -> cupric::Result<()>) -> bool {
     let run = |_| {
