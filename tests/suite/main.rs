@@ -29,6 +29,7 @@ mod indexing;
 mod interop;
 mod large;
 mod layering;
+mod libraries;
 #[cfg(feature = "linalg")]
 mod linalg;
 mod lost_context;
