@@ -2,9 +2,11 @@
 //!
 //! `exit` runs the destructors of NVIDIA's libraries under those threads' feet: NVRTC crashes, and
 //! the driver fails each call. Exit handlers run newest first, so ours is registered after theirs.
+//! NVRTC registers more all through its first compile, and only the exiting thread's thread-locals
+//! go before those, so the main thread has one that does the same.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::sync::{OnceLock, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -26,17 +28,40 @@ fn this_thread() -> libc::pthread_t {
     unsafe { libc::pthread_self() }
 }
 
-/// Puts our exit handler ahead of all that exist.
-pub(super) fn watch() {
-    extern "C" fn wait_for_unfinished() {
-        let (_, end) = *EXITING.get_or_init(|| (this_thread(), Instant::now() + PATIENCE));
-        if NEEDS_GRACE.swap(false, SeqCst) {
-            thread::sleep(GRACE);
-        }
-        while UNFINISHED.fetch_add(0, SeqCst) != 0 && Instant::now() < end {
-            thread::sleep(POLL);
+extern "C" fn wait_for_unfinished() {
+    let (_, end) = *EXITING.get_or_init(|| (this_thread(), Instant::now() + PATIENCE));
+    if NEEDS_GRACE.swap(false, SeqCst) {
+        thread::sleep(GRACE);
+    }
+    while UNFINISHED.fetch_add(0, SeqCst) != 0 && Instant::now() < end {
+        thread::sleep(POLL);
+    }
+}
+
+/// The loader calls it, since the main thread may never call cupric.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static WATCH_MAIN_THREAD: extern "C" fn() = {
+    struct Main;
+
+    impl Drop for Main {
+        fn drop(&mut self) {
+            wait_for_unfinished();
         }
     }
+
+    extern "C" fn watch_main_thread() {
+        thread_local!(static MAIN: Main = const { Main });
+        // SAFETY: these have no preconditions.
+        if unsafe { libc::syscall(libc::SYS_gettid) == libc::c_long::from(libc::getpid()) } {
+            MAIN.with(|_| ());
+        }
+    }
+    watch_main_thread
+};
+
+/// Puts our exit handler ahead of all that exist.
+pub(super) fn watch() {
     // SAFETY: the handler does not unwind, and runs before our library is unloaded.
     unsafe { libc::atexit(wait_for_unfinished) };
 }
@@ -66,25 +91,8 @@ pub(super) fn uninterrupted<R>(work: impl FnOnce() -> R) -> R {
     // A compiler registers destructors as it first needs things, so ever more rarely.
     let number = STARTED.fetch_add(1, SeqCst) + 1;
     let _finish = OnExit(|| {
-        number.is_power_of_two().then(watch);
+        (number < 64 || number.is_power_of_two()).then(watch);
         UNFINISHED.fetch_sub(1, SeqCst);
     });
     work()
-}
-
-/// For work that registers destructors all along, as NVRTC's first compile does.
-pub(super) fn watching<R>(work: impl FnOnce() -> R) -> R {
-    let (working, over) = mpsc::channel::<()>();
-    let keep_ahead = move || {
-        while over.recv_timeout(POLL) == Err(mpsc::RecvTimeoutError::Timeout) {
-            watch();
-        }
-        watch();
-    };
-    watch();
-    thread::scope(|scope| {
-        let _working = working;
-        thread::Builder::new().name("cupric-exit".into()).spawn_scoped(scope, keep_ahead).ok();
-        work()
-    })
 }

@@ -135,13 +135,15 @@ pub fn fill(#[constant] value: u64, out: &mut [u64]) {
 
 #[test]
 fn the_process_may_end_while_threads_compile() {
-    // In NVRTC's first compile, in a later one, and in that of the current device's compiler.
-    ends_quietly(&["0 15", "0 60", "1 10", "device 30"], |case| {
+    // In NVRTC's first compile, in a later one, and in one for the current device.
+    ends_quietly(&["0 25", "0 60", "1 10", "device 30"], |case| {
         let (rounds, milliseconds) = case.split_once(' ').unwrap();
+        // Only the main thread can wait for the first.
+        let least = usize::from(process::role().unwrap().starts_with("exit"));
         Device::current()?;
-        match rounds.parse() {
-            Ok(rounds) => leave_running(rounds, |k| fill::ptx(k as u64).map(drop)),
-            Err(_) => leave_running(0, |_| {
+        match rounds.parse::<usize>() {
+            Ok(rounds) => leave_running(rounds.max(least), |k| fill::ptx(k as u64).map(drop)),
+            Err(_) => leave_running(least, |_| {
                 let mut out = cp::asarray(&[0])?;
                 fill::launch(Grid::new(1, 1), fastrand::u64(..), &mut out)
             }),

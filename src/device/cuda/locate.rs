@@ -49,17 +49,16 @@ pub(super) fn nvrtc(needs: Needs) -> Result<&'static Nvrtc> {
         return Ok(nvrtc);
     }
 
-    let found = NVRTC.find(|candidate| exit::uninterrupted(|| open(candidate, needs))).map_err(
-        |tried| {
-            let suffix = if matches!(needs.driver, Some((12, _))) { "-cu12" } else { "" };
-            error!(
-                Setup,
-                "no usable NVRTC, which compiles kernels for the GPU. Install it with `pip install \
+    let open = |candidate: &Path| exit::uninterrupted(|| open(candidate, needs));
+    let found = NVRTC.find(open).map_err(|tried| {
+        let suffix = if matches!(needs.driver, Some((12, _))) { "-cu12" } else { "" };
+        error!(
+            Setup,
+            "no usable NVRTC, which compiles kernels for the GPU. Install it with `pip install \
              nvidia-cuda-nvrtc{suffix}`, conda's `cuda-nvrtc` or the CUDA toolkit, or set \
              CUPRIC_NVRTC to the library or its folder. Tried:{tried}"
-            )
-        },
-    )?;
+        )
+    })?;
     loaded.push(Box::leak(Box::new(found)));
     Ok(loaded[loaded.len() - 1])
 }

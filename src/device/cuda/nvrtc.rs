@@ -6,7 +6,6 @@
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::path::{Path, PathBuf};
 use std::ptr;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use cudarc::nvrtc::sys::nvrtcProgram as Handle;
 use libloading::Library;
@@ -73,7 +72,6 @@ pub(super) struct Nvrtc {
     /// The `include` folder of a toolkit that goes with it.
     pub toolkit: Option<PathBuf>,
     pub libraries: Vec<Library>,
-    has_compiled: AtomicBool,
 }
 
 impl Nvrtc {
@@ -99,7 +97,6 @@ impl Nvrtc {
             path,
             toolkit: None,
             libraries: vec![library],
-            has_compiled: false.into(),
         })
     }
 
@@ -114,9 +111,7 @@ impl Nvrtc {
         form: Form,
         take: impl FnOnce(&Program) -> Result<R>,
     ) -> Result<R> {
-        let work = || take(&self.program(source, architecture, form)?);
-        let is_first = !self.has_compiled.swap(true, Ordering::Relaxed);
-        exit::uninterrupted(|| if is_first { exit::watching(work) } else { work() })
+        exit::uninterrupted(|| take(&self.program(source, architecture, form)?))
     }
 
     fn program(&self, source: &Source, architecture: u32, form: Form) -> Result<Program<'_>> {
