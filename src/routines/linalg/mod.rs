@@ -22,6 +22,7 @@
 mod condition;
 mod cpu;
 mod factors;
+pub(super) mod fitting;
 mod gpu;
 mod lapack;
 mod least_squares;
