@@ -1,7 +1,6 @@
 //! The shape of a launch, and its limits.
 
 use super::backend::BlockLimits;
-use crate::dtype::Sealed;
 use crate::error::{Result, bail};
 
 const MAX_BLOCKS: [usize; 3] = [i32::MAX as usize, 65535, 65535];
@@ -30,15 +29,18 @@ pub struct Grid {
     message = "`{Self}` is not the size of a grid or block",
     note = "use a `usize`, or a tuple or array of up to three"
 )]
-pub trait Extent3: Sealed {
-    #[doc(hidden)]
-    fn xyz(self) -> [usize; 3];
+pub trait Extent3: sealed::Lengths {}
+
+mod sealed {
+    pub trait Lengths {
+        fn xyz(self) -> [usize; 3];
+    }
 }
 
 macro_rules! extents {
     ($($type:ty: $pattern:pat => $xyz:expr;)*) => {$(
-        impl Sealed for $type {}
-        impl Extent3 for $type {
+        impl Extent3 for $type {}
+        impl sealed::Lengths for $type {
             fn xyz(self) -> [usize; 3] {
                 let $pattern = self;
                 $xyz
