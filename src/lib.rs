@@ -41,11 +41,12 @@
 //! | reshape and join | [`concatenate`], [`stack`], [`Array::roll`], [`Array::pad`], [`Array::tile`] |
 //! | reduce and scan | [`Array::sum`], [`Array::argmax`], [`Array::var`], [`Array::cumsum`], [`Keep`] |
 //! | index | [`Array::take`], [`Array::at`], [`Array::extract`], [`Array::put_at`], [`Array::add_at`] |
+//! | smooth, fit and integrate | [`Array::convolve`], [`Array::gradient`], [`Array::trapezoid`], [`Array::interp`], [`hanning`] |
 //! | order and count | [`Array::sort`], [`Array::unique`], [`Array::median`], [`Array::histogram`] |
 //! | draw random numbers | [`random::Generator`] |
 //! | get results | [`Expr::eval`], [`eval`], [`Expr::to_vec`], [`Expr::to_ndarray`], [`Expr::item`] |
 //! | load and save files | [`load`], [`load_any`], [`save`], [`Npz`], [`savez`] |
-//! | write | [`Array::assign`], [`Array::assign_where`], `+=` and its kin |
+//! | write | [`Array::assign`], [`Array::assign_where`], [`Array::place`], `+=` and its kin |
 //! | write ufuncs and kernels in Rust | [`macro@vectorize`], [`macro@kernel`], [`macro@device`], [`gpu`], [`Record`](trait@Record) |
 //! | run CUDA C | [`ElementwiseKernel`], [`ReductionKernel`], [`RawKernel`], [`RawModule`] |
 //! | multiply, solve and transform | [`Array::matmul`], [`einsum`], and the modules of the features `linalg` and `fft` |
@@ -155,38 +156,50 @@ pub mod __private {
     pub use crate::layout::{Selects, Signed};
 }
 
-/// The first pages of the manual. The others are in the package's `docs` folder.
+/// The manual. Its pages on performance and architecture are in the package's `docs` folder.
 #[cfg(doc)]
 pub mod manual {
-    // The first definition of a link counts, so these replace the pages' own.
     macro_rules! pages {
-        ($($name:ident $file:literal)*) => {$(
-            /// [guide]: crate::manual::guide
-            /// [numpy]: crate::manual::numpy
-            /// [kernels]: crate::manual::kernels
+        ($($(#[$condition:meta])? $name:ident $file:literal)*) => {$(
+            $(#[$condition])?
+            // The first definition of a link counts, so these replace the page's own.
             /// [accuracy]: crate::manual::accuracy
+            /// [devices]: crate::manual::devices
+            /// [files]: crate::manual::files
+            /// [guide]: crate::manual::guide
+            /// [kernels]: crate::manual::kernels
             /// [limits]: crate::manual::limits
+            /// [numpy]: crate::manual::numpy
+            /// [products]: crate::manual::products
+            /// [setup]: crate::manual::setup
+            /// [troubleshooting]: crate::manual::troubleshooting
+            /// [performance]: crate::manual
+            /// [fft]: crate::manual#modules
+            /// [linalg]: crate::manual#modules
             ///
             #[doc = include_str!(concat!("../docs/", $file))]
             pub mod $name {}
         )*};
     }
+
     pages! {
-        guide "guide.md"
-        numpy "numpy.md"
-        kernels "rust-kernels.md"
         accuracy "accuracy.md"
+        cuda_c "cuda-c.md"
+        devices "devices.md"
+        #[cfg(feature = "fft")] fft "fft.md"
+        files "files.md"
+        guide "guide.md"
+        interop "interop.md"
+        kernels "rust-kernels.md"
+        limits "limits.md"
+        #[cfg(feature = "linalg")] linalg "linalg.md"
+        numpy "numpy.md"
+        products "products.md"
+        setup "setup.md"
+        troubleshooting "troubleshooting.md"
     }
 }
 
-/// Runs the other pages' examples as tests.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
-#[doc = include_str!("../docs/cuda-c.md")]
-#[doc = include_str!("../docs/devices.md")]
-#[doc = include_str!("../docs/interop.md")]
-#[doc = include_str!("../docs/files.md")]
-#[cfg_attr(feature = "fft", doc = include_str!("../docs/fft.md"))]
-#[cfg_attr(feature = "linalg", doc = include_str!("../docs/linalg.md"))]
-#[doc = include_str!("../docs/products.md")]
-struct Manual;
+struct Readme;

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use cupric::{self as cp, Evaluate, Result, prelude::*};
+use cupric::{self as cp, Result, prelude::*, traits::Evaluate};
 
 use crate::support::inputs::Inputs;
 use crate::support::{Outcome, black_scholes};
@@ -18,6 +18,9 @@ pub fn prepare(formula: &str, draw: &mut Inputs) -> Outcome<Call> {
         "add_u8" => lazy(draw.next::<u8, 2>(0.0..256.0)?, |[a, b]| a + b),
         "add_shifted" => lazy(draw.floats()?, |[a, b]| a.slice(s![1..]) + b.slice(s![..-1])),
         "add_offset" => lazy(draw.floats()?, |[a, b]| a.slice(s![1..-2]) + b.slice(s![3..])),
+        "add_offset_u8" => {
+            lazy(draw.next::<u8, 2>(0.0..256.0)?, |[a, b]| a.slice(s![1..-2]) + b.slice(s![3..]))
+        }
         "add_transposed" => lazy(draw.floats()?, |[a, b]| a + b.t()),
         "transpose" => lazy(draw.floats()?, |[a]| a.t().ascontiguousarray()),
         "multiply" => lazy(draw.floats()?, |[a, b]| a * b),
@@ -42,6 +45,7 @@ pub fn prepare(formula: &str, draw: &mut Inputs) -> Outcome<Call> {
         "argmax" => lazy(draw.floats()?, |[a]| a.argmax(..)),
         "argmax_axis1" => lazy(draw.floats()?, |[m]| m.argmax(1)),
         "var_axis1" => lazy(draw.floats()?, |[m]| m.var(1)),
+        "var_axis1_f64" => lazy(draw.next::<f64, 1>(0.0..1.0)?, |[m]| m.var(1)),
         "mse" => lazy(draw.floats()?, |[a, b]| (a - b).pow(2).mean(..)),
         "softmax" => lazy(draw.floats()?, softmax),
         "layernorm" => {
