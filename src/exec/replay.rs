@@ -160,12 +160,12 @@ impl Replay {
     fn holds_all_that_is_lent(&self, state: &[NodeRef]) -> bool {
         let mut lent: Vec<_> = state.iter().filter(|a| buffer(a).lent_number().is_some()).collect();
         lent.sort_by_key(|array| (buffer(array).lent_number(), array.id));
-        let mut blocks = lent.chunk_by(|a, b| a.shares_buffer_with(b));
-        blocks.clone().count() == self.recording.lent_count()
-            && blocks.all(|arrays| {
-                let mut nodes = arrays.chunk_by(|a, b| a.id == b.id);
-                nodes.clone().count() == Arc::strong_count(buffer(arrays[0]))
-                    && nodes.all(|same| same.len() == Arc::strong_count(same[0]))
+        let blocks = || lent.chunk_by(|a, b| a.shares_buffer_with(b));
+        blocks().count() == self.recording.lent_count()
+            && blocks().all(|arrays| {
+                let nodes = || arrays.chunk_by(|a, b| a.id == b.id);
+                nodes().count() == Arc::strong_count(buffer(arrays[0]))
+                    && nodes().all(|same| same.len() == Arc::strong_count(same[0]))
             })
     }
 

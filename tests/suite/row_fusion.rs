@@ -181,7 +181,8 @@ fn all_pairs_are_never_stored() -> cp::Result<()> {
 #[test]
 fn a_crowded_kernel_never_stores_the_terms_of_its_sum() -> cp::Result<()> {
     let x = cp::ones::<f32>([3000]).eval()?;
-    let crowds: [fn(Expr<f32>, Expr<f32>) -> Expr<f32>; 3] =
+    type Crowd = fn(Expr<f32>, Expr<f32>) -> Expr<f32>;
+    let crowds: [Crowd; 3] =
         [|chain, other| chain + other, |chain, _| chain * 1.5, |chain, _| chain.sin()];
     for crowd in crowds {
         // The crowd may be built after the sum, or between the sum and its terms.
