@@ -155,4 +155,15 @@ template <class T> CUPRIC_INLINE bool contains(Slice<T> slice, const T* wanted) 
   return false;
 }
 
+// The bounds are the first and the end of each range of bytes.
+template <int... Bounds, class T> CUPRIC_INLINE T zero_gaps(T record) {
+  constexpr int bounds[] = {Bounds...};
+#pragma unroll
+  for (int k = 0; k < sizeof...(Bounds); k += 2) {
+#pragma unroll
+    for (int byte = bounds[k]; byte < bounds[k + 1]; ++byte) ((unsigned char*)&record)[byte] = 0;
+  }
+  return record;
+}
+
 }  // namespace cupric::rust

@@ -128,7 +128,7 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 ///     lerp((32.0, 212.0), celsius / 100.0)
 /// }
 ///
-/// assert_eq!(fahrenheit::map([0.0f32, 50.0]).to_vec()?, [32.0, 122.0]);
+/// assert_eq!(fahrenheit::map(&[0.0f32, 50.0]).to_vec()?, [32.0, 122.0]);
 /// # Ok::<(), cupric::Error>(())
 /// ```
 #[proc_macro_attribute]

@@ -7,7 +7,7 @@ use super::calls::generic_values;
 use super::{Site, Translated, Unit, include, spelled};
 use crate::codegen::limits::{MAX_LOCAL_BYTES, MAX_PARAMETER_BYTES, MAX_STATIC_SHARED_BYTES};
 use crate::codegen::{Source, check_source, emit, join};
-use crate::dtype::{Constant, DType, Type};
+use crate::dtype::{Constant, DType, Stored, Type};
 use crate::error::{Result, bail};
 use crate::ir::syntax::Definition;
 use crate::ir::{MAX_FUNCTION_COST, RustFunction};
@@ -126,6 +126,18 @@ pub(crate) fn translate_kernel(
     Ok((source, unit.sites))
 }
 
+/// A compiler would leave a record's padding unwritten in a new array.
+fn with_zero_padding(value: String, dtype: DType) -> String {
+    let (mut gaps, mut end) = (Vec::new(), 0);
+    let mut reach = |offset: usize, size: usize| {
+        gaps.extend((end < offset).then(|| format!("{end}, {offset}")));
+        end = offset + size;
+    };
+    Stored::Element(dtype).visit(0, &mut |offset, part| reach(offset, part.size()));
+    reach(dtype.size(), 0);
+    if gaps.is_empty() { value } else { format!("zero_gaps<{}>({value})", gaps.join(", ")) }
+}
+
 /// Also gives the types of the inputs.
 pub(crate) fn translate_ufunc(
     definition: &Definition,
@@ -154,8 +166,9 @@ pub(crate) fn translate_ufunc(
         arguments.push(recast(&format!("in{k}"), ty, unit.c_type(ty)));
     }
     let fields = (0..).zip(&outputs).map(|(k, (_, dtype))| format!("{} out{k};", dtype.c_name()));
-    let values =
-        outputs.iter().map(|(code, dtype)| recast(code, &Type::Element(*dtype), dtype.c_name()));
+    let values = outputs.iter().map(|(code, dtype)| {
+        with_zero_padding(recast(code, &Type::Element(*dtype), dtype.c_name()), *dtype)
+    });
     let entry = format!(
         "struct Outputs {{ {} }};\nCUPRIC_INLINE Outputs cupric_call({}) {{ const auto result = {}({}); return {{{}}}; }}\n",
         join(fields, " "),

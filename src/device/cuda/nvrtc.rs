@@ -21,6 +21,8 @@ type GetBytes = unsafe extern "C" fn(Handle, *mut u8) -> u32;
 
 /// The first version that has `-minimal`.
 const MINIMAL_SINCE: (u32, u32) = (12, 4);
+/// The first that has a disk cache of its own, which would repeat ours.
+const OWN_CACHE_SINCE: (u32, u32) = (12, 9);
 
 /// What the driver is given.
 #[derive(Clone, Copy, PartialEq)]
@@ -169,6 +171,9 @@ impl Nvrtc {
         // Without it, NVRTC takes generic lambdas for host code.
         if !given(&["default-device", "device-as-default"]) {
             options.push("--device-as-default-execution-space".into());
+        }
+        if self.version >= OWN_CACHE_SINCE && !given(&["no-cache"]) {
+            options.push("--no-cache".into());
         }
         if source.excerpts.is_empty() {
             options.extend((self.version >= MINIMAL_SINCE).then(|| "--minimal".into()));

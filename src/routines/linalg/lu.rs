@@ -12,6 +12,7 @@ use crate::array::{Array, IntoExpr};
 use crate::device::Device;
 use crate::dtype::{DType, Kind, Value};
 use crate::error::{Result, bail};
+use crate::exec;
 use crate::graph::{self, NodeRef};
 use crate::ir::{Op, Reducer};
 use crate::layout::{Tuple, broadcast_shapes};
@@ -49,8 +50,31 @@ impl Lu {
     fn solve(&self, b: &NodeRef) -> Result<NodeRef> {
         let x = self.substitute(b)?;
         // Checked last, so that the device does not wait for the host in between.
-        check(&self.info.vectors()?, self.info.leading(), "is singular").map(|()| x)
+        let (info, leading) = (self.info.vectors()?, self.info.leading());
+        if exec::download::<i32>(&info)?.iter().all(|&code| code == 0) {
+            return Ok(x);
+        }
+        check(&self.zero_pivots()?, leading, "is singular")?;
+        self.nan_where_stopped(x)
     }
+
+    /// Each matrix's `info`, or 0 if the pivot that it names is NaN, which cuSOLVER takes for zero.
+    fn zero_pivots(&self) -> Result<NodeRef> {
+        let (info, pivots) = (self.info.vectors()?, diagonal(&self.factors.matrices()?)?);
+        let is_named = apply(Op::Equal, rows_from_one(self.factors.rows)?, info.clone())?;
+        let is_nan = apply(Op::NotEqual, pivots.clone(), pivots)?;
+        let both = apply(Op::BitwiseAnd, is_named, is_nan)?;
+        replaced(info, graph::reduce(Reducer::Max, both.clone(), last_axes(&both, 1))?, 0.0)
+    }
+
+    fn nan_where_stopped(&self, x: NodeRef) -> Result<NodeRef> {
+        replaced(x, apply_number(Op::Gt, self.info.matrices()?, 0.0)?, f64::NAN)
+    }
+}
+
+/// LAPACK's numbers for the rows.
+fn rows_from_one(side: usize) -> Result<NodeRef> {
+    apply_number(Op::Add, graph::counter(&[side])?, 1.0)
 }
 
 fn times(matrices: NodeRef, scale: &Option<NodeRef>) -> Result<NodeRef> {
@@ -98,8 +122,7 @@ pub(super) fn inverse(a: &NodeRef) -> Result<NodeRef> {
 /// For square matrices that are not empty. A singular one gives NaN.
 pub(super) fn inverse_or_nan(a: &NodeRef) -> Result<NodeRef> {
     let lu = Lu::of(a)?;
-    let is_singular = apply_number(Op::Gt, lu.info.matrices()?, 0.0)?;
-    replaced(lu.substitute(&identities(a.dtype, a.shape())?)?, is_singular, f64::NAN)
+    lu.nan_where_stopped(lu.substitute(&identities(a.dtype, a.shape())?)?)
 }
 
 /// In double precision. The sum of logarithms cannot overflow, as a running product could.
@@ -111,8 +134,7 @@ fn sign_and_logarithm(a: &NodeRef) -> Result<[NodeRef; 2]> {
     }
     let lu = Lu::of(a)?;
     let terms = in_double_precision(diagonal(&lu.factors.matrices()?)?);
-    let own_rows = apply_number(Op::Add, graph::counter(&[side])?, 1.0)?;
-    let is_swapped = apply(Op::NotEqual, own_rows, lu.pivots.vectors()?)?;
+    let is_swapped = apply(Op::NotEqual, rows_from_one(side)?, lu.pivots.vectors()?)?;
     let flips = replaced(graph::cast(graph::integer(1), terms.dtype), is_swapped, -1.0)?;
     let signs = apply(Op::Multiply, apply_to(Op::Sign, terms.clone()), flips)?;
     let mut sizes = magnitude(terms);
@@ -122,7 +144,7 @@ fn sign_and_logarithm(a: &NodeRef) -> Result<[NodeRef; 2]> {
     let logarithms = apply_to(Op::Log, sizes);
 
     // What follows a zero on the diagonal may be NaN.
-    let is_singular = apply_number(Op::Gt, lu.info.vectors()?, 0.0)?;
+    let is_singular = apply_number(Op::Gt, lu.zero_pivots()?, 0.0)?;
     let total = |reducer, terms: NodeRef, if_singular| {
         let total = graph::reduce(reducer, terms.clone(), last_axes(&terms, 1))?;
         graph::reshape(&replaced(total, is_singular.clone(), if_singular)?, leading)

@@ -44,6 +44,15 @@ fn nan_in_every_place_leads_no_pivot_astray() {
         let inverse = linalg::inv(cp::ones::<f32>(shape) * f32::NAN);
         let is_nan = inverse.and_then(|inverse| inverse.isnan().all(..).item());
         assert!(matches!(is_nan, Ok(true)), "{shape:?}: {is_nan:?}");
+
+        let side = shape[1];
+        let mut one_nan = cp::eye::<f64>(side).broadcast_to(shape).eval().unwrap();
+        one_nan.put(side * 7 + 7, f64::NAN).unwrap();
+        let determinants = linalg::det(&one_nan).unwrap().to_vec().unwrap();
+        assert!(determinants[0].is_nan(), "{shape:?}: {determinants:?}");
+        assert!(determinants[1..].iter().all(|&other| other == 1.0), "{determinants:?}");
+        let inverse = linalg::inv(&one_nan).unwrap();
+        assert!(inverse.take(side * 7 + 7, ..).item().unwrap().is_nan(), "{shape:?}");
     }
 }
 
