@@ -62,6 +62,7 @@ FORMULAS: dict[str, Formula] = {
     "add_transposed": lambda _, a, b: a + b.T,
     "transpose": lambda lib, m: lib.permuted(m, tuple(range(m.ndim))[::-1]),
     "multiply": lambda _, a, b: a * b,
+    "waves": lambda lib, a, b: lib.math.sin(a) * lib.math.cos(b),
     "sub_3d": lambda _, a: a - a.swapaxes(0, 2),
     "image_to_planar": image_to_planar,
     "complex_mul": lambda _, a, b: a * b.conj(),

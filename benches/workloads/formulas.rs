@@ -24,6 +24,7 @@ pub fn prepare(formula: &str, draw: &mut Inputs) -> Outcome<Call> {
         "add_transposed" => lazy(draw.floats()?, |[a, b]| a + b.t()),
         "transpose" => lazy(draw.floats()?, |[a]| a.t().ascontiguousarray()),
         "multiply" => lazy(draw.floats()?, |[a, b]| a * b),
+        "waves" => lazy(draw.next::<f32, 2>(-100.0..100.0)?, |[a, b]| a.sin() * b.cos()),
         "sub_3d" => lazy(draw.next::<f64, 1>(0.0..1.0)?, |[a]| a - a.t()),
         "image_to_planar" => {
             let [x] = draw.next::<u8, 1>(0.0..256.0)?;

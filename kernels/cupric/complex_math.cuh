@@ -1,6 +1,7 @@
 // Roots, exponentials and trigonometry of complex numbers, with C99's branch cuts and special
 // values. Included by complex.cuh.
 #pragma once
+#include <cupric/trigonometry.cuh>
 
 namespace cupric_complex {
 
@@ -15,7 +16,7 @@ CUPRIC_GENERIC T scaled_exp(T factor, T x) {
 }
 
 CUPRIC_GENERIC complex<T> polar(T size, T angle = T()) {
-  return {size * ::cos(angle), size * ::sin(angle)};
+  return {size * cupric::cos_of(angle), size * cupric::sin_of(angle)};
 }
 
 template <class T> __device__ complex<T> sqrt(complex<T> z) {
@@ -36,7 +37,7 @@ template <class T> __device__ complex<T> exp(complex<T> z) {
   T x = z.real(), y = z.imag();
   if (y == 0) return {::exp(x), y};
   if (::isinf(x) && !::isfinite(y)) return x < 0 ? complex<T>(0) : complex<T>(x, y - y);
-  return {scaled_exp(::cos(y), x), scaled_exp(::sin(y), x)};
+  return {scaled_exp(cupric::cos_of(y), x), scaled_exp(cupric::sin_of(y), x)};
 }
 
 template <class T> __device__ complex<T> exp2(complex<T> z) {
@@ -44,7 +45,7 @@ template <class T> __device__ complex<T> exp2(complex<T> z) {
   if (y == 0) return {::exp2(x), y};
   if (!(::fabs(x) < 4096)) return exp(complex<T>(x, angle));
   T whole = ::rint(x), size = ::exp2(x - whole);
-  return {::ldexp(size * ::cos(angle), int(whole)), ::ldexp(size * ::sin(angle), int(whole))};
+  return {::ldexp(size * cupric::cos_of(angle), int(whole)), ::ldexp(size * cupric::sin_of(angle), int(whole))};
 }
 
 template <class T> __device__ complex<T> expm1(complex<T> z) {
@@ -52,8 +53,8 @@ template <class T> __device__ complex<T> expm1(complex<T> z) {
   if (y == 0) return {::expm1(x), y};
   if (!(::fabs(x) < 1)) return exp(z) - 1;
   // cos(y) - 1 is -2 sin(y / 2)^2, which does not cancel.
-  T sine = ::sin(y / 2);
-  return {::expm1(x) * ::cos(y) - 2 * sine * sine, ::exp(x) * ::sin(y)};
+  T sine = cupric::sin_of(y / 2);
+  return {::expm1(x) * cupric::cos_of(y) - 2 * sine * sine, ::exp(x) * cupric::sin_of(y)};
 }
 
 template <class T> __device__ complex<T> log(complex<T> z) {
@@ -83,7 +84,7 @@ template <class T> __device__ complex<T> sinh(complex<T> z) {
   T x = z.real(), y = z.imag();
   if (y == 0) return {::sinh(x), y};
   if (!::isfinite(y) && (x == 0 || ::isinf(x))) return {x == 0 ? x : ::fabs(x), y - y};
-  T cosine = ::cos(y), sine = ::sin(y);
+  T cosine = cupric::cos_of(y), sine = cupric::sin_of(y);
   if (!(::fabs(x) > largest_exponent(x))) return {::sinh(x) * cosine, ::cosh(x) * sine};
   return {scaled_exp(::copysign(T(0.5), x) * cosine, ::fabs(x)), scaled_exp(sine / 2, ::fabs(x))};
 }
@@ -93,7 +94,7 @@ template <class T> __device__ complex<T> cosh(complex<T> z) {
   if (y == 0) return {::cosh(x), ::copysign(T(1), x) * y};
   if (!::isfinite(y) && x == 0) return {y - y, 0};
   if (!::isfinite(y) && ::isinf(x)) return {::fabs(x), y - y};
-  T cosine = ::cos(y), sine = ::sin(y);
+  T cosine = cupric::cos_of(y), sine = cupric::sin_of(y);
   if (!(::fabs(x) > largest_exponent(x))) return {::cosh(x) * cosine, ::sinh(x) * sine};
   return {scaled_exp(cosine / 2, ::fabs(x)), scaled_exp(::copysign(T(0.5), x) * sine, ::fabs(x))};
 }
@@ -103,7 +104,7 @@ template <class T> __device__ complex<T> tanh(complex<T> z) {
   if (y == 0) return {::tanh(x), y};
   if (!::isfinite(y) && ::isinf(x)) return {::copysign(T(1), x), 0};
   if (!::isfinite(y)) return {x == 0 ? x : y - y, y - y};
-  T cosine = ::cos(y), sine = ::sin(y);
+  T cosine = cupric::cos_of(y), sine = cupric::sin_of(y);
   if (::fabs(x) > 22) return {::copysign(T(1), x), 4 * sine * cosine * ::exp(-2 * ::fabs(x))};
   T hyperbolic = ::sinh(x), divisor = hyperbolic * hyperbolic + cosine * cosine;
   return {hyperbolic * ::cosh(x) / divisor, sine * cosine / divisor};

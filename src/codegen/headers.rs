@@ -47,6 +47,7 @@ pub(crate) const HEADERS: &[Header] = headers![
     "cupric/special.cuh",
     "cupric/tally.cuh",
     "cupric/team.cuh",
+    "cupric/trigonometry.cuh",
     "cupy/carray.cuh",
     "cupy/complex.cuh",
     "cupy/math_constants.h" = "compat/math_constants.h",

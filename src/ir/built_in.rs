@@ -108,7 +108,8 @@ const ROWS: &[Row] = rows! {
         "is_normal" => "is_normal($0)",
     }
     Float {
-        "sqrt cbrt exp exp2 log2 log10 sin cos tan asin acos atan sinh cosh tanh" => "$F($0)",
+        "sqrt cbrt exp exp2 log2 log10 asin acos atan sinh cosh tanh" => "$F($0)",
+        "sin cos tan" => "$F_of($0)",
         "asinh acosh atanh floor ceil trunc round atan2 hypot copysign" => "$F($A)",
         "powi is_normal div_euclid rem_euclid" => "$F($A)",
         "abs min max" => "f$F($A)",
@@ -118,7 +119,7 @@ const ROWS: &[Row] = rows! {
         "exp_m1" => "expm1($0)",
         "powf" => "pow($A)",
         "mul_add" => "fma($A)",
-        "sin_cos" => "{sin($0), cos($0)}",
+        "sin_cos" => "{sin_of($0), cos_of($0)}",
         "round_ties_even" => "rint($0)",
         "fract" => "$0 - trunc($0)",
         "recip" => "1 / $0",
@@ -234,8 +235,8 @@ const ROWS: &[Row] = rows! {
     }
     NewComplex {
         "new" => "{$A}",
-        "from_polar" => "{$0 * cos($1), $0 * sin($1)}",
-        "cis" => "{cos($0), sin($0)}",
+        "from_polar" => "{$0 * cos_of($1), $0 * sin_of($1)}",
+        "cis" => "{cos_of($0), sin_of($0)}",
     }
     NewRng {
         "new" => "Rng::start($A)",

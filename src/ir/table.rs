@@ -60,11 +60,14 @@ macro_rules! __op_table {
                 /// `log(1 + x)`, accurate near 0.
                 Log1p log1p (Number: Inexact -> Inexact) 28 "log1p" { _ => "log1p(a)" }
                 /// The sine of an angle in radians.
-                Sin sin (Number: Inexact -> Inexact) 32 "np.sin" { _ => "sin(a)" }
+                Sin sin (Number: Inexact -> Inexact) 32 "np.sin"
+                    { Floating => "sin_of(a)" in "trigonometry", _ => "sin(a)" }
                 /// The cosine of an angle in radians.
-                Cos cos (Number: Inexact -> Inexact) 32 "np.cos" { _ => "cos(a)" }
+                Cos cos (Number: Inexact -> Inexact) 32 "np.cos"
+                    { Floating => "cos_of(a)" in "trigonometry", _ => "cos(a)" }
                 /// The tangent of an angle in radians.
-                Tan tan (Number: Inexact -> Inexact) 32 "np.tan" { _ => "tan(a)" }
+                Tan tan (Number: Inexact -> Inexact) 32 "np.tan"
+                    { Floating => "tan_of(a)" in "trigonometry", _ => "tan(a)" }
                 /// The inverse sine.
                 #[doc(alias = "asin")]
                 Arcsin arcsin (Number: Inexact -> Inexact) 28 "np.arcsin"

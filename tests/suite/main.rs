@@ -4,6 +4,7 @@
 #[macro_use]
 mod support;
 
+mod angles;
 mod arguments;
 mod assignment;
 mod cache_folders;

@@ -54,6 +54,8 @@ pub fn mathematics() -> Result<()> {
     a.check(wide.spacing(), "np.spacing((x * 3).astype('bfloat16').astype('f4'))");
     let a = sample::<i32>(&[77]);
     a.check(a.x.gcd(60).floor_divide(&a.x - 7), "np.gcd(x, 60) // (x - 7)");
+    let a = sample::<f32>(&[77]);
+    a.check_within(4, (&a.x * 4096).sin(), "np.sin(x.astype('f8') * 4096).astype('f4')");
     let a = sample::<f64>(&[77]);
     a.check_within(64, (&a.x / 128).erfinv().erf(), "x / 128");
     let a = sample::<Complex<f32>>(&[77]);
