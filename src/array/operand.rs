@@ -5,7 +5,7 @@ use num_complex::Complex;
 
 use super::{Array, Expr};
 use crate::dtype::{
-    Bits, Element, Float, Number, Promote, Scalar, Seal, Value, to_bytes, with_numbers,
+    Bits, Element, Float, Number, Promote, Scalar, Seal, Value, number_bytes, with_numbers,
 };
 use crate::error::Result;
 use crate::exec;
@@ -125,7 +125,7 @@ impl<T: Element> IntoExpr for T {
 
     fn erase(self) -> Erased {
         Erased(match T::DTYPE.is_number() {
-            true => Ok(Term::Weak(Scalar::from_bytes(T::DTYPE, &to_bytes(&self)).value())),
+            true => Ok(Term::Weak(Scalar::from_bytes(T::DTYPE, number_bytes(&self)).value())),
             // A string or a record may be too large for a launch to carry.
             false => exec::host_values(vec![self], &[]).map(Term::Node),
         })

@@ -20,7 +20,7 @@ pub use promotion::{Fits, Lookup, Promote};
 pub use record::{Field, Record, RecordType, record_type};
 pub(crate) use scalar::{Scalar, Value};
 pub use stored::{Storable, Stored};
-pub(crate) use stored::{from_bytes, raw_bytes, to_bytes};
+pub(crate) use stored::{from_bytes, number_bytes, raw_bytes, to_bytes};
 pub use text::{Bytes, Str};
 pub(crate) use text::{characters, escaped};
 

@@ -30,6 +30,7 @@ impl Scalar {
         Self::from_bytes(T::DTYPE, bytemuck::bytes_of(&value))
     }
 
+    #[inline]
     pub(crate) fn from_bytes(dtype: DType, source: &[u8]) -> Self {
         let mut bytes = [0; 16];
         bytes[..source.len()].copy_from_slice(source);
@@ -44,6 +45,7 @@ impl Scalar {
         &self.bytes[..self.dtype.size()]
     }
 
+    #[inline]
     pub(crate) fn value(&self) -> Value {
         let bytes = self.bytes();
         match self.dtype {

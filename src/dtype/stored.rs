@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use smallvec::SmallVec;
 
-use super::{DType, DeviceValue, with_numbers};
+use super::{DType, DeviceValue, Element, with_numbers};
 
 /// Plain data that moves between the host and a device as it is: an [`Element`](crate::Element),
 /// `usize`, `isize`, or an array of those. Records' fields, kernels' by-value parameters, shared
@@ -119,6 +119,14 @@ pub(crate) fn to_bytes<T: Storable>(value: &T) -> SmallVec<[u8; 16]> {
         }
     });
     bytes
+}
+
+/// The bytes of a number, which has no padding.
+#[inline]
+pub(crate) fn number_bytes<T: Element>(number: &T) -> &[u8] {
+    assert!(T::DTYPE.is_number());
+    // SAFETY: each byte of a number is initialised.
+    unsafe { std::slice::from_raw_parts(std::ptr::from_ref(number).cast(), size_of::<T>()) }
 }
 
 /// The value at the start of some bytes that a device wrote.

@@ -136,8 +136,7 @@ pub(super) fn copy_into(
 /// ready to be written on the current stream.
 fn is_sole(node: &NodeRef, our_references: usize) -> bool {
     node.buffer().is_some_and(|buffer| {
-        let is_sole =
-            Arc::strong_count(node) == 1 && Arc::strong_count(buffer) == 1 + our_references;
+        let is_sole = node.holders() == 1 && Arc::strong_count(buffer) == 1 + our_references;
         // Whoever let go of it last has finished queueing their reads.
         fence(Ordering::Acquire);
         is_sole && !node.layout.may_repeat() && buffer.claim()

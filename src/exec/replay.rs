@@ -165,7 +165,7 @@ impl Replay {
             && blocks().all(|arrays| {
                 let nodes = || arrays.chunk_by(|a, b| a.id == b.id);
                 nodes().count() == Arc::strong_count(buffer(arrays[0]))
-                    && nodes().all(|same| same.len() == Arc::strong_count(same[0]))
+                    && nodes().all(|same| same.len() == same[0].holders())
             })
     }
 

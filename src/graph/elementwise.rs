@@ -19,6 +19,7 @@ pub(crate) enum Term {
 }
 
 impl Term {
+    #[inline]
     pub fn into_node(self, dtype: DType) -> Result<NodeRef> {
         match self {
             Self::Node(node) => Ok(cast(node, dtype)),
@@ -66,6 +67,7 @@ fn of_one(step: Step, dtype: DType, input: NodeRef) -> NodeRef {
     Node::create(dtype, layout, NodeKind::Compute(step), smallvec![input])
 }
 
+#[inline]
 pub(crate) fn cast(node: NodeRef, dtype: DType) -> NodeRef {
     if node.dtype == dtype { node } else { of_one(Step::Cast, dtype, node) }
 }

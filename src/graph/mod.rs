@@ -8,8 +8,10 @@ mod home;
 mod index_maps;
 mod reduction;
 mod routine;
+mod shared;
 mod views;
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -29,15 +31,14 @@ pub(crate) use home::Home;
 pub(crate) use index_maps::{Span, coordinate, divide_index};
 pub(crate) use reduction::{index_in_row, reduce, scan};
 pub(crate) use routine::{Routine, routine};
+pub(crate) use shared::NodeRef;
 pub(crate) use views::{broadcast_for_assignment, broadcast_to, part, ravel, reshape, view, whole};
 
 /// A deeper expression comes from a loop that never evaluates, and would go on to fill the host.
 const MAX_DEPTH: usize = 1_000_000;
 
-pub(crate) type NodeRef = Arc<Node>;
-
 pub(crate) struct Node {
-    /// Rises with each node made, so a node's is above those of all that it reads.
+    /// Rises with each node that a thread makes, and is above those of all that the node reads.
     pub id: u64,
     pub dtype: DType,
     /// The node's shape. For what the positions mean, see each [`NodeKind`].
@@ -82,16 +83,17 @@ pub(crate) enum NodeKind {
 }
 
 impl Node {
+    // Each caller knows the kind, which leaves little of this.
+    #[inline(always)]
     fn create(dtype: DType, layout: Layout, kind: NodeKind, inputs: Inputs) -> NodeRef {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let (mut read, mut all_reads, mut depth, mut largest) = (0u32, 0u32, 0u32, 0);
-        let mut has_terms = false;
+        let (mut has_terms, mut newest) = (false, 0);
         for input in &inputs {
             (read, all_reads) =
                 (read.saturating_add(input.cost), all_reads.saturating_add(input.reads));
             (depth, largest) =
                 (depth.max(input.depth.saturating_add(1)), largest.max(input.largest_source));
-            has_terms |= input.terms != 0;
+            (has_terms, newest) = (has_terms | (input.terms != 0), newest.max(input.id));
         }
         let cost = match &kind {
             NodeKind::Stored(_) | NodeKind::Routine(_) => Step::Load.cost(dtype),
@@ -129,8 +131,8 @@ impl Node {
             NodeKind::Stored(buffer) => Home::On(buffer.device()),
             _ => Home::of(inputs.iter().map(|input| &**input)),
         };
-        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Arc::new(Self {
+        let id = id_after(newest);
+        NodeRef::new(|| Self {
             id,
             dtype,
             layout,
@@ -179,17 +181,18 @@ impl Node {
     }
 }
 
-// A long chain of nodes would overflow the stack, so only a short one is dropped by recursion.
-impl Drop for Node {
-    fn drop(&mut self) {
-        if self.depth < 32 {
-            return;
-        }
-        let mut orphans = std::mem::take(&mut self.inputs);
-        while let Some(input) = orphans.pop() {
-            if let Some(mut node) = Arc::into_inner(input) {
-                orphans.append(&mut node.inputs);
-            }
-        }
+/// A new id, above another. Threads take them in blocks, to spare each node an atomic update.
+#[inline]
+fn id_after(other: u64) -> u64 {
+    const BLOCK: u64 = 1024;
+    static NEXT_BLOCK: AtomicU64 = AtomicU64::new(BLOCK);
+    thread_local! {
+        static NEXT: Cell<u64> = const { Cell::new(0) };
     }
+    let mut id = NEXT.get();
+    if id.is_multiple_of(BLOCK) || id <= other {
+        id = NEXT_BLOCK.fetch_add(BLOCK, Ordering::Relaxed);
+    }
+    NEXT.set(id + 1);
+    id
 }

@@ -1,7 +1,5 @@
 //! Nodes that combine the elements along some axes.
 
-use std::sync::Arc;
-
 use smallvec::smallvec;
 
 use super::creation::positions;
@@ -105,7 +103,7 @@ fn in_one_pass(reducer: &Reducer, terms: &NodeRef, axes: AxisSet) -> Option<(Red
     let [x, centre] = operands(distance, Op::Subtract)?;
     let is = |wanted: Reducer, node: &NodeRef| {
         matches!(&node.kind, NodeKind::Reduce(found, along) if (found, *along) == (&wanted, axes))
-            && Arc::ptr_eq(&node.inputs[0], x)
+            && node.inputs[0].id == x.id
     };
     let matches = if reducer == Reducer::ExpSum {
         is(Reducer::Max, centre)
@@ -126,5 +124,5 @@ fn operands(node: &Node, wanted: Op) -> Option<&[NodeRef; 2]> {
 /// Whether two differences have the same operands.
 fn is_same(a: &Node, b: &Node) -> bool {
     let both = operands(a, Op::Subtract).zip(operands(b, Op::Subtract));
-    both.is_some_and(|(a, b)| a.iter().zip(b).all(|(a, b)| Arc::ptr_eq(a, b)))
+    both.is_some_and(|(a, b)| a.iter().zip(b).all(|(a, b)| a.id == b.id))
 }

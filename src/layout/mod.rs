@@ -26,31 +26,42 @@ pub(crate) type Strides = SmallVec<[isize; 4]>;
 /// Where each element of an array lies in a flat sequence: at `offset + strides · index`.
 ///
 /// The sequence is a buffer, or the row-major order of an expression that is never stored.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Layout {
     pub shape: Dims,
     pub strides: Strides,
     pub offset: isize,
 }
 
-fn zeros<T: Copy + Default>(len: usize) -> SmallVec<[T; 4]> {
-    match len {
-        ..=4 => SmallVec::from_buf_and_len([T::default(); 4], len),
-        _ => smallvec![T::default(); len],
+/// A copy that stays in registers, since a call to copy so few words costs more than they do.
+#[inline]
+fn copied<T: Copy + Default>(items: &[T]) -> SmallVec<[T; 4]> {
+    if items.len() > 4 {
+        return SmallVec::from_slice(items);
+    }
+    let item = |k: usize| items.get(k).copied().unwrap_or_default();
+    SmallVec::from_buf_and_len(std::array::from_fn(item), items.len())
+}
+
+impl Clone for Layout {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { shape: copied(&self.shape), strides: copied(&self.strides), offset: self.offset }
     }
 }
 
 impl Layout {
     /// The row-major layout of a shape that passed [`check_shape`].
+    #[inline(always)]
     pub fn contiguous(shape: &[usize]) -> Self {
-        // Filled in one loop, since a call to copy so few words costs more than they do.
-        let (mut extents, mut strides) = (zeros(shape.len()), zeros(shape.len()));
-        let mut step = 1;
-        for ((own, stride), &extent) in extents.iter_mut().zip(&mut strides).zip(shape).rev() {
-            (*own, *stride) = (extent, step);
-            step *= extent.max(1) as isize;
-        }
-        Self { shape: extents, strides, offset: 0 }
+        let extent = |axis: usize| shape.get(axis).map_or(1, |&extent| extent.max(1) as isize);
+        let stride = |axis: usize, rank: usize| (axis + 1..rank).map(extent).product();
+        let strides = match shape.len() {
+            rank @ ..=1 => Strides::from_buf_and_len([1; 4], rank),
+            rank @ ..=4 => Strides::from_buf_and_len(std::array::from_fn(|k| stride(k, 4)), rank),
+            rank => (0..rank).map(|axis| stride(axis, rank)).collect(),
+        };
+        Self { shape: copied(shape), strides, offset: 0 }
     }
 
     /// One position, repeated over a shape.

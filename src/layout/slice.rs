@@ -165,8 +165,10 @@ impl Bounds {
         let extent = extent as i128;
         let clamp = |bound: i128| (if bound < 0 { bound + extent } else { bound }).clamp(0, extent);
         let (start, end) = (self.start.map_or(0, clamp), self.end.map_or(extent, clamp));
-        let len = ((end - start).max(0) as usize)
-            .div_ceil(usize::try_from(step.abs()).unwrap_or(usize::MAX));
+        let len = match ((end - start).max(0) as usize, step) {
+            (span, 1) => span,
+            (span, _) => span.div_ceil(usize::try_from(step.abs()).unwrap_or(usize::MAX)),
+        };
         let first = match len {
             0 => 0,
             _ if step < 0 => end - 1,

@@ -116,7 +116,7 @@ impl Leaves {
                 count += 1;
                 self.describe(node, outline);
                 for input in node.inputs.iter().rev() {
-                    pending.push((input, Arc::strong_count(input) > 1));
+                    pending.push((input, input.holders() > 1));
                 }
             }
         }
@@ -132,22 +132,26 @@ impl Leaves {
     }
 
     /// What is left out follows from the inputs.
+    #[inline]
     fn describe(&mut self, node: &Node, outline: &mut Outline) {
-        let mut head = |kind: usize| {
-            outline.add([kind | node.dtype.position() << 8 | node.inputs.len() << 16]);
-            match node.dtype {
-                DType::Record(record) => outline.add([0, address(record)]),
-                DType::Str(len) => outline.add([1, len]),
-                DType::Bytes(len) => outline.add([2, len]),
-                _ => return,
-            }
-            if node.dtype.size() > MAX_ELEMENT_BYTES {
-                self.oversized = Some(node.dtype);
-            }
+        let kind = match &node.kind {
+            NodeKind::Stored(_) => 1,
+            NodeKind::Constant(_) => 2,
+            NodeKind::Routine(_) => 3,
+            NodeKind::Counter => 4,
+            NodeKind::View => 5,
+            NodeKind::Whole => 6,
+            NodeKind::Reduce(..) => 7,
+            NodeKind::Scan(..) => 8,
+            NodeKind::Compute(Step::Op(op)) => 10 + *op as usize,
+            NodeKind::Compute(_) => 9,
         };
+        outline.add([kind | node.dtype.position() << 16 | node.inputs.len() << 24]);
+        if !node.dtype.is_number() {
+            self.describe_opaque(node.dtype, outline);
+        }
         match &node.kind {
             NodeKind::Stored(buffer) => {
-                head(1);
                 let place = self.place_of_buffer(buffer).unwrap_or_else(|| {
                     self.places.insert(&**buffer, self.buffers.len());
                     self.buffers.push(buffer.clone());
@@ -156,29 +160,35 @@ impl Leaves {
                 outline.add([place * ALIGNMENT + buffer.position() % ALIGNMENT]);
             }
             NodeKind::Constant(value) => {
-                head(2);
                 self.places.insert(node, self.scalars.len());
                 self.scalars.push(*value);
             }
             NodeKind::Routine(routine) => {
-                head(3);
                 self.places.insert(node, self.routines.len());
                 self.routines.push(routine.clone());
             }
-            NodeKind::Counter => head(4),
-            NodeKind::View => head(5),
-            NodeKind::Whole => return head(6),
-            NodeKind::Compute(step) => {
-                head(7);
-                return outline.add_step(step);
-            }
+            NodeKind::Counter | NodeKind::View => {}
+            NodeKind::Whole | NodeKind::Compute(Step::Op(_)) => return,
+            NodeKind::Compute(step) => return outline.add_step(step),
             NodeKind::Reduce(reducer, axes) | NodeKind::Scan(reducer, axes) => {
-                head(8 + usize::from(matches!(node.kind, NodeKind::Scan(..))));
                 outline.add([axes.iter().map(|axis| 1 << axis).sum()]);
                 outline.add_reducer(reducer);
             }
         }
         outline.add_layout(&node.layout);
+    }
+
+    #[cold]
+    fn describe_opaque(&mut self, dtype: DType, outline: &mut Outline) {
+        outline.add(match dtype {
+            DType::Record(record) => [0, address(record)],
+            DType::Str(len) => [1, len],
+            DType::Bytes(len) => [2, len],
+            _ => unreachable!("any other type is a number"),
+        });
+        if dtype.size() > MAX_ELEMENT_BYTES {
+            self.oversized = Some(dtype);
+        }
     }
 }
 
@@ -208,11 +218,10 @@ impl Outline {
         let words = match step {
             Step::Cast => [0, 0],
             Step::Select => [1, 0],
-            Step::Op(op) => [2, *op as usize],
-            Step::Field(offset) => [3, *offset as usize],
-            Step::Helper(helper) => [4, address(*helper)],
-            Step::Call(function, output) => [5 + usize::from(*output), address(&**function)],
-            _ => unreachable!("only a kernel has such a step"),
+            Step::Field(offset) => [2, *offset as usize],
+            Step::Helper(helper) => [3, address(*helper)],
+            Step::Call(function, output) => [4 + usize::from(*output), address(&**function)],
+            _ => unreachable!("only a kernel has such a step, and an op needs no more words"),
         };
         self.add(words);
     }

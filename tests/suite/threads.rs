@@ -110,3 +110,15 @@ fn a_fault_stays_with_its_thread_even_if_that_ends_without_asking() -> Result<()
     }
     cp::synchronize()
 }
+
+#[test]
+fn an_expression_may_be_built_by_threads_in_turn() -> cp::Result<()> {
+    let mut sum = Expr::from(cp::asarray(&[1i64, 2])?);
+    for _ in 0..5 {
+        let doubled = thread::spawn(move || &sum + &sum).join().unwrap();
+        sum = &doubled + &doubled * 0;
+    }
+    assert_eq!(sum.explain()?.kernels().len(), 1);
+    assert_eq!(sum.to_vec()?, [32, 64]);
+    Ok(())
+}
