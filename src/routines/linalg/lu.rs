@@ -2,8 +2,8 @@
 
 use super::lapack::{check, lapack};
 use super::matrices::{
-    apply_number, as_rows, diagonal, identities, in_double_precision, joined, last_axes, magnitude,
-    replaced, split, split_square, transposed,
+    apply_number, as_rows, diagonal, identities, in_double_precision, is_not_finite, joined,
+    last_axes, magnitude, replaced, split, split_square, transposed,
 };
 use super::scaling::scaled;
 use super::stack::Stack;
@@ -24,6 +24,8 @@ struct Lu {
     info: Stack,
     /// What each matrix was first multiplied by.
     scale: Option<NodeRef>,
+    /// Whether each holds NaN or an infinity, as matrices of 1 by 1. Not evaluated.
+    is_not_finite: NodeRef,
 }
 
 impl Lu {
@@ -31,11 +33,16 @@ impl Lu {
         // cuBLAS squares a complex pivot's parts, which overflows or underflows far too soon.
         let needs_scale = a.dtype.kind() == Kind::Complex && Device::current()?.is_gpu();
         let scale = needs_scale.then(|| scaled(a).map(|(_, scale)| scale)).transpose()?;
-        let mut factors = Stack::copy_of(&times(a.clone(), &scale)?)?;
+        let a = times(a.clone(), &scale)?;
+        let any = |mask| graph::reduce(Reducer::Max, mask, last_axes(&a, 2));
+        // cuSOLVER can lose a NaN and give a finite answer, so it gets zeros, at which it stops.
+        let has_nan = any(apply(Op::NotEqual, a.clone(), a.clone())?)?;
+        let mut factors =
+            Stack::copy_of(&replaced(a.clone(), exec::evaluate_one(&has_nan)?, 0.0)?)?;
         let mut pivots = factors.beside(DType::Int32, factors.rows, 1)?;
         let mut info = factors.new_info()?;
         lapack(a.dtype)?.lu(&mut factors, &mut pivots, &mut info)?;
-        Ok(Self { factors, pivots, info, scale })
+        Ok(Self { factors, pivots, info, scale, is_not_finite: any(is_not_finite(a.clone())?)? })
     }
 
     /// The stack of `b` is one that the factors' stack broadcasts to. A singular matrix gives
@@ -58,23 +65,14 @@ impl Lu {
         self.nan_where_stopped(x)
     }
 
-    /// Each matrix's `info`, or 0 if the pivot that it names is NaN, which cuSOLVER takes for zero.
+    /// Each matrix's `info`, or 0 if it is not finite, which is why LU stopped.
     fn zero_pivots(&self) -> Result<NodeRef> {
-        let (info, pivots) = (self.info.vectors()?, diagonal(&self.factors.matrices()?)?);
-        let is_named = apply(Op::Equal, rows_from_one(self.factors.rows)?, info.clone())?;
-        let is_nan = apply(Op::NotEqual, pivots.clone(), pivots)?;
-        let both = apply(Op::BitwiseAnd, is_named, is_nan)?;
-        replaced(info, graph::reduce(Reducer::Max, both.clone(), last_axes(&both, 1))?, 0.0)
+        replaced(self.info.matrices()?, self.is_not_finite.clone(), 0.0)
     }
 
     fn nan_where_stopped(&self, x: NodeRef) -> Result<NodeRef> {
         replaced(x, apply_number(Op::Gt, self.info.matrices()?, 0.0)?, f64::NAN)
     }
-}
-
-/// LAPACK's numbers for the rows.
-fn rows_from_one(side: usize) -> Result<NodeRef> {
-    apply_number(Op::Add, graph::counter(&[side])?, 1.0)
 }
 
 fn times(matrices: NodeRef, scale: &Option<NodeRef>) -> Result<NodeRef> {
@@ -134,7 +132,8 @@ fn sign_and_logarithm(a: &NodeRef) -> Result<[NodeRef; 2]> {
     }
     let lu = Lu::of(a)?;
     let terms = in_double_precision(diagonal(&lu.factors.matrices()?)?);
-    let is_swapped = apply(Op::NotEqual, rows_from_one(side)?, lu.pivots.vectors()?)?;
+    let own_rows = apply_number(Op::Add, graph::counter(&[side])?, 1.0)?;
+    let is_swapped = apply(Op::NotEqual, own_rows, lu.pivots.vectors()?)?;
     let flips = replaced(graph::cast(graph::integer(1), terms.dtype), is_swapped, -1.0)?;
     let signs = apply(Op::Multiply, apply_to(Op::Sign, terms.clone()), flips)?;
     let mut sizes = magnitude(terms);
@@ -147,6 +146,7 @@ fn sign_and_logarithm(a: &NodeRef) -> Result<[NodeRef; 2]> {
     let is_singular = apply_number(Op::Gt, lu.zero_pivots()?, 0.0)?;
     let total = |reducer, terms: NodeRef, if_singular| {
         let total = graph::reduce(reducer, terms.clone(), last_axes(&terms, 1))?;
+        let total = lu.nan_where_stopped(as_rows(&total)?)?;
         graph::reshape(&replaced(total, is_singular.clone(), if_singular)?, leading)
     };
     Ok([total(Reducer::Product, signs, 0.0)?, total(Reducer::Sum, logarithms, f64::NEG_INFINITY)?])

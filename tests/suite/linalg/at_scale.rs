@@ -39,25 +39,6 @@ fn stacks_of_odd_sides() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn nan_in_every_place_leads_no_pivot_astray() {
-    for shape in [&[300, 300][..], &[3, 100, 100]] {
-        let inverse = linalg::inv(cp::ones::<f32>(shape) * f32::NAN);
-        let is_nan = inverse.and_then(|inverse| inverse.isnan().all(..).item());
-        assert!(matches!(is_nan, Ok(true)), "{shape:?}: {is_nan:?}");
-
-        let side = shape[1];
-        let mut one_nan = cp::eye::<f64>(side).broadcast_to(shape).eval().unwrap();
-        one_nan.put(side * 7 + 7, f64::NAN).unwrap();
-        let determinants = linalg::det(&one_nan).unwrap().to_vec().unwrap();
-        assert!(determinants[0].is_nan(), "{shape:?}: {determinants:?}");
-        assert!(determinants[1..].iter().all(|&other| other == 1.0), "{determinants:?}");
-        let inverse = linalg::inv(&one_nan).unwrap();
-        assert!(inverse.take(side * 7 + 7, ..).item().unwrap().is_nan(), "{shape:?}");
-    }
-}
-
-#[test]
-#[ignore = "needs a GPU"]
 fn vectors_beyond_32_bits_are_refused_before_they_are_allocated() {
     let factors = linalg::svd(cp::ones::<f64>([1_000_000, 2]));
     assert_fails(factors, ErrorKind::Shape, &["1000000 by 1000000", "2147483647"]);

@@ -61,6 +61,37 @@ fn nan_spreads_only_through_its_own_matrix() {
     }
 }
 
+/// A GPU factors single matrices, large stacks and small stacks in different ways.
+#[test]
+fn nan_is_neither_lost_nor_called_singular() -> cp::Result<()> {
+    for shape in [&[3, 3][..], &[300, 300], &[2, 260, 260], &[3, 100, 100]] {
+        let side = shape[1];
+        let all_nan = cp::ones::<f32>(shape) * f32::NAN;
+        assert!(linalg::inv(&all_nan)?.isnan().all(..).item()?, "{shape:?}");
+        assert!(linalg::inv(all_nan.cast::<Complex<f32>>())?.isnan().all(..).item()?, "{shape:?}");
+
+        for (row, column) in [(0, 0), (1, 0), (0, 2), (1, 1), (side - 1, side - 1)] {
+            let mut a = cp::eye::<f64>(side).broadcast_to(shape).eval()?;
+            a.put(side * row + column, f64::NAN)?;
+            let (inverse, determinants) = (linalg::inv(&a)?.to_vec()?, linalg::det(&a)?.to_vec()?);
+            let (first, others) = inverse.split_at(side * side);
+            let place = format!("({row}, {column}) of {shape:?}: {determinants:?}");
+            assert!(first.iter().all(|x| x.is_nan()) && determinants[0].is_nan(), "{place}");
+            assert_eq!(others, &a.to_vec()?[side * side..], "{place}");
+            assert!(determinants[1..].iter().all(|&other| other == 1.0), "{place}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn an_infinite_pivot_has_the_inverse_zero() -> cp::Result<()> {
+    let a = cp::asarray(&[[f64::INFINITY, 0.0], [0.0, 2.0]])?;
+    assert_eq!(linalg::inv(&a)?.to_vec()?, [0.0, 0.0, 0.0, 0.5]);
+    assert_eq!(linalg::det(&a)?.item()?, f64::INFINITY);
+    Ok(())
+}
+
 #[test]
 fn wrong_shapes_are_refused() {
     let (ones, kind) = (|shape: &[usize]| cp::ones::<f64>(shape), ErrorKind::Shape);
