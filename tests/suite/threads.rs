@@ -116,7 +116,7 @@ fn an_expression_may_be_built_by_threads_in_turn() -> cp::Result<()> {
     let mut sum = Expr::from(cp::asarray(&[1i64, 2])?);
     for _ in 0..5 {
         let doubled = thread::spawn(move || &sum + &sum).join().unwrap();
-        sum = &doubled + &doubled * 0;
+        sum = &doubled * 2 - &doubled;
     }
     assert_eq!(sum.explain()?.kernels().len(), 1);
     assert_eq!(sum.to_vec()?, [32, 64]);
