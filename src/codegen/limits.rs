@@ -13,7 +13,7 @@ const MAX_SOURCE_BYTES: usize = 16 << 20;
 const MAX_OPEN_BRACKETS: usize = 4096;
 /// NVRTC overflows 2 MiB at 1,000 open brackets, or a sum of 20,000 terms. Only the part that is
 /// used takes memory.
-const STACK_BYTES: usize = 256 << 20;
+pub(crate) const STACK_BYTES: usize = 256 << 20;
 
 /// Refuses CUDA C that would exhaust a compiler. `what` begins the message.
 pub(crate) fn check_source(what: &str, text: &str) -> Result<()> {

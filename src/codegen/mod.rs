@@ -14,7 +14,7 @@ use std::fmt;
 
 pub(crate) use headers::{CPU_HEADERS, HEADERS, STAND_INS};
 pub(crate) use limits::{
-    MAX_PARAMETER_BYTES, MAX_STATIC_SHARED_BYTES, check_source, on_deep_stack,
+    MAX_PARAMETER_BYTES, MAX_STATIC_SHARED_BYTES, STACK_BYTES, check_source, on_deep_stack,
 };
 pub(crate) use map::{map_name, map_source};
 pub(crate) use raw::{raw_source, signature_name};

@@ -2,6 +2,7 @@
 
 mod allocator;
 mod capture;
+mod compile_threads;
 mod context;
 mod driver;
 pub(crate) mod library;

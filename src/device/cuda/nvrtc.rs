@@ -10,7 +10,8 @@ use std::ptr;
 use cudarc::nvrtc::sys::nvrtcProgram as Handle;
 use libloading::Library;
 
-use crate::codegen::{GENERATED_FILE, HEADERS, STAND_INS, Source, on_deep_stack};
+use super::compile_threads;
+use crate::codegen::{GENERATED_FILE, HEADERS, STAND_INS, Source};
 use crate::device::backend::{Image, loader_message};
 use crate::device::{exit, includes};
 use crate::error::{Result, bail, error};
@@ -113,7 +114,9 @@ impl Nvrtc {
         form: Form,
         take: impl FnOnce(&Program) -> Result<R> + Send,
     ) -> Result<R> {
-        exit::uninterrupted(|| on_deep_stack(|| take(&self.program(source, architecture, form)?)))
+        exit::uninterrupted(|| {
+            compile_threads::run(|| take(&self.program(source, architecture, form)?))
+        })
     }
 
     fn program(&self, source: &Source, architecture: u32, form: Form) -> Result<Program<'_>> {

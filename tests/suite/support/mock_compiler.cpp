@@ -19,6 +19,9 @@ int nvrtcDestroyProgram(Program** program) { return delete *program, 0; }
 int nvrtcAddNameExpression() { return 0; }
 int nvrtcGetLoweredName(Program*, const char* name, const char** lowered) { return *lowered = name, 0; }
 int nvrtcCompileProgram(Program* program, int count, const char** options) {
+  // As NVRTC does, it takes memory for each thread and never frees it.
+  static thread_local void* volatile kept = nullptr;
+  if (!kept) kept = new char[2300];
   int target = 0;
   for (int k = 0; k < count; k++) {
     if (strstr(options[k], "minimal")) return 5;
