@@ -23,7 +23,7 @@ use crate::layout::{Dims, Tuple};
 /// let explanation = table.explain()?;
 /// assert_eq!(explanation.kernels().len(), 2);
 /// assert!(explanation.to_string().contains("4096 times"));
-/// assert!(explanation.kernels()[0].source().contains("sin(a)"));
+/// assert!(explanation.kernels()[0].source().contains("sin_of(a)"));
 /// # Ok::<(), cp::Error>(())
 /// ```
 #[derive(Clone, Debug)]

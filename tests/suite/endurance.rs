@@ -54,8 +54,11 @@ fn assert_flat(
     // NVIDIA's libraries keep caches of their own, and other tests may share the GPU.
     let is_real_gpu = on_gpu() && !is_mock();
     let is_gpu_ours = process::count("CUPRIC_TEST_WHOLE_GPU", 0) == 1;
-    assert!(after.heap <= before.heap + if is_real_gpu { 32 << 20 } else { 96 << 10 });
-    assert!(after.mappings <= before.mappings + 48 && after.files <= before.files + 2);
+    // Each worker may yet be given a thread to compile on, which is kept.
+    let for_threads = workers() * (32 << 10);
+    assert!(after.heap <= before.heap + for_threads + if is_real_gpu { 4 << 20 } else { 32 << 10 });
+    assert!(after.mappings <= before.mappings + 40 + 6 * workers());
+    assert!(after.files <= before.files + 2);
     assert_eq!(after.used, before.used);
     match is_real_gpu {
         true => assert!(!is_gpu_ours || after.taken <= before.taken + (32 << 20)),
@@ -101,6 +104,10 @@ fn a_time_loop_keeps_memory_flat() {
     });
 }
 
+fn workers() -> usize {
+    thread::available_parallelism().map_or(1, usize::from).clamp(2, 16)
+}
+
 /// Calls `work` with each number of a range, on every core.
 fn in_parallel(from: usize, to: usize, work: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
     let next = AtomicUsize::new(from);
@@ -110,8 +117,7 @@ fn in_parallel(from: usize, to: usize, work: impl Fn(usize) -> Result<()> + Sync
             .try_for_each(&work)
     };
     thread::scope(|scope| {
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let threads: Vec<_> = (0..cores.min(16)).map(|_| scope.spawn(share)).collect();
+        let threads: Vec<_> = (0..workers()).map(|_| scope.spawn(share)).collect();
         threads.into_iter().try_for_each(|thread| thread.join().unwrap())
     })
 }

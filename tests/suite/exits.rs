@@ -66,7 +66,10 @@ fn ends_quietly(cases: &[&str], body: impl FnOnce(&str) -> Result<()>) {
     });
     if !is_rerun {
         let (_root, mock) = machine_with_kernels();
-        for mut command in [mock, process::rerun("")] {
+        let mut real = process::rerun("");
+        // Falling back to the CPU would print a notice.
+        real.env("CUPRIC_DEVICE", if on_gpu() { "cuda" } else { "cpu" });
+        for mut command in [mock, real] {
             for case in cases {
                 assert_quiet(&mut command, &format!("return {case}"));
                 assert_quiet(&mut command, &format!("exit {case}"));
