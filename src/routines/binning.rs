@@ -1,7 +1,6 @@
 //! Which bin each value falls in.
 
-use super::nodes::apply;
-use super::pointwise::test;
+use super::nodes::{apply, test};
 use super::searching::{SEARCH_LEFT, SEARCH_RIGHT, search, vector_len};
 use crate::array::{Array, Expr, IntoExpr, operations};
 use crate::dtype::{DType, Element, RealNumber};

@@ -1,6 +1,6 @@
 //! Reductions that skip NaN.
 
-use super::nodes::{apply, apply_to, skipping_nan};
+use super::nodes::{apply, apply_to, skipping_nan, test};
 use super::reductions::{Spread, count, over_parts, reduction, root, working};
 use crate::array::{Array, Expr, IntoExpr, operations};
 use crate::dtype::{DType, Element, Kind, Number, Value};
@@ -81,12 +81,8 @@ fn can_be_nan(x: &NodeRef) -> bool {
     matches!(x.dtype.kind(), Kind::Floating | Kind::Complex)
 }
 
-fn is_nan(x: &NodeRef) -> NodeRef {
-    graph::unary(Op::Isnan, x.clone(), x.dtype, DType::Bool)
-}
-
 fn count_numbers(x: &NodeRef, axes: AxisSet) -> Result<NodeRef> {
-    count(apply_to(Op::LogicalNot, is_nan(x)), axes)
+    count(apply_to(Op::LogicalNot, test(Op::Isnan, x)), axes)
 }
 
 /// With the number of elements that it is over.
@@ -99,7 +95,8 @@ fn mean_skipping_nan(x: &NodeRef, axes: AxisSet) -> Result<(NodeRef, NodeRef)> {
 fn variance_skipping_nan(x: NodeRef, axes: AxisSet, ddof: usize) -> Result<NodeRef> {
     let (mean, count) = mean_skipping_nan(&x, axes)?;
     let distance = Term::Node(apply(Op::Subtract, x.clone(), mean)?);
-    let distance = graph::select(is_nan(&x), Term::Weak(Value::Float(0.0)), distance, x.dtype)?;
+    let distance =
+        graph::select(test(Op::Isnan, &x), Term::Weak(Value::Float(0.0)), distance, x.dtype)?;
     let squares =
         reduce(Reducer::Sum, over_parts(distance, |part| Ok(apply_to(Op::Square, part)))?, axes)?;
 

@@ -12,6 +12,11 @@ pub(super) fn apply_to(op: Op, x: NodeRef) -> NodeRef {
     graph::unary(op, x, dtype, dtype)
 }
 
+/// A question about each element, such as `Op::Isnan`.
+pub(super) fn test(op: Op, x: &NodeRef) -> NodeRef {
+    graph::unary(op, x.clone(), x.dtype, DType::Bool)
+}
+
 /// An operation in the type of `a`.
 pub(super) fn apply(op: Op, a: NodeRef, b: NodeRef) -> Result<NodeRef> {
     let working = a.dtype;
@@ -29,7 +34,7 @@ pub(super) fn skipping_nan(x: NodeRef, instead: f64) -> Result<NodeRef> {
     if !matches!(dtype.kind(), Kind::Floating | Kind::Complex) {
         return Ok(x);
     }
-    let is_nan = graph::unary(Op::Isnan, x.clone(), dtype, DType::Bool);
+    let is_nan = test(Op::Isnan, &x);
     graph::select(is_nan, Term::Weak(Value::Float(instead)), Term::Node(x), dtype)
 }
 

@@ -3,6 +3,7 @@
 use half::{bf16, f16};
 use smallvec::smallvec;
 
+use super::nodes::test;
 use crate::array::{Array, Expr, IntoExpr, Operand, Operands, methods, operations};
 use crate::dtype::{DType, Element, Kind, NonBool, Number, Scalar, Value};
 use crate::error::{Result, bail};
@@ -19,10 +20,6 @@ const ATOL: f64 = 1e-8;
 /// Applies an op that keeps the type of `a`.
 pub(super) fn combine(op: Op, a: &NodeRef, b: Term) -> Result<NodeRef> {
     graph::binary(op, Term::Node(a.clone()), b, a.dtype, a.dtype)
-}
-
-pub(super) fn test(op: Op, x: &NodeRef) -> NodeRef {
-    graph::unary(op, x.clone(), x.dtype, DType::Bool)
 }
 
 pub(super) fn float(value: f64) -> Term {

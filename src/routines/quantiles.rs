@@ -1,6 +1,6 @@
 //! Medians and quantiles, read from sorted rows.
 
-use super::nodes::apply_as;
+use super::nodes::{apply_as, test};
 use super::sorting::sorted;
 use crate::array::{Array, Expr, IntoExpr, operations};
 use crate::dtype::{DType, Element, NonBool, Number, RealNumber, Scalar, Value};
@@ -94,7 +94,7 @@ impl Ranked {
     fn finish(&self, mut results: NodeRef, leading: &[usize]) -> Result<NodeRef> {
         let last = self.at(graph::integer(self.len as i64 - 1))?;
         if !last.dtype.is_integer() {
-            let is_nan = graph::unary(Op::Isnan, last.clone(), last.dtype, DType::Bool);
+            let is_nan = test(Op::Isnan, &last);
             let dtype = results.dtype;
             results = graph::select(is_nan, Term::Node(last), Term::Node(results), dtype)?;
         }

@@ -1,6 +1,6 @@
 //! Operations that combine the elements along some axes.
 
-use super::nodes::{apply, apply_to};
+use super::nodes::{apply, apply_to, test};
 use crate::array::{Array, Expr, IntoExpr, operations};
 use crate::dtype::{DType, Element, Kind, NonBool, Number, RealNumber, Value};
 use crate::error::Result;
@@ -136,7 +136,7 @@ operations! {
             let terms = apply_to(Op::Exp, apply(Op::Subtract, x, top.clone())?);
             let log = apply_to(Op::Log, reduce(Reducer::Sum, terms, axes)?);
             let (dtype, total) = (top.dtype, apply(Op::Add, log, top.clone())?);
-            let is_finite = graph::unary(Op::Isfinite, top.clone(), dtype, DType::Bool);
+            let is_finite = test(Op::Isfinite, &top);
             graph::select(is_finite, Term::Node(total), Term::Node(top), dtype)
         })
     }

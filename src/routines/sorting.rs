@@ -2,6 +2,7 @@
 
 use smallvec::smallvec;
 
+use super::nodes::test;
 use super::radix::{Output, sort_rows};
 use crate::array::{Array, Expr, IntoExpr, operations};
 use crate::dtype::{DType, Element, Kind, Number, Value};
@@ -74,9 +75,8 @@ pub(super) fn sorting_indices(rows: NodeRef) -> Result<NodeRef> {
 fn complex_sorting_indices(rows: &NodeRef) -> Result<NodeRef> {
     let [real, imaginary] = [Op::Real, Op::Imag]
         .map(|op| graph::unary(op, rows.clone(), rows.dtype, rows.dtype.real()));
-    let is_nan = |part: &NodeRef| graph::unary(Op::Isnan, part.clone(), part.dtype, DType::Bool);
-    let (last, others) = (Term::Weak(Value::Integer(2)), Term::Node(is_nan(&imaginary)));
-    let group = graph::select(is_nan(&real), last, others, DType::UInt8)?;
+    let (last, others) = (Term::Weak(Value::Integer(2)), Term::Node(test(Op::Isnan, &imaginary)));
+    let group = graph::select(test(Op::Isnan, &real), last, others, DType::UInt8)?;
     [real, group].iter().try_fold(sort_rows(&imaginary, Output::Indices)?, |order, key| {
         reordered(&order, sort_rows(&reordered(key, order.clone())?, Output::Indices)?)
     })

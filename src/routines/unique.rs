@@ -1,10 +1,10 @@
 //! The distinct elements of an array.
 
-use super::nodes::apply;
+use super::nodes::{apply, test};
 use super::searching::{SEARCH_LEFT, search};
 use super::sorting::{reordered, sorted, sorting_indices};
 use crate::array::{Array, Expr, IntoExpr, operations};
-use crate::dtype::{DType, Element, Number};
+use crate::dtype::{Element, Number};
 use crate::error::{Call, Result};
 use crate::exec::evaluate_one;
 use crate::graph::{self, NodeRef};
@@ -74,9 +74,9 @@ impl Runs {
 
     fn in_order(elements: &NodeRef) -> Result<Self> {
         let elements = evaluate_one(elements)?;
-        let (dtype, place) = (elements.dtype, arange(0, elements.layout.len() as i64, 1));
+        let place = arange(0, elements.layout.len() as i64, 1);
         let before = pick(&elements, (&place - 1).maximum(0).node?)?;
-        let follows_nan = Ok(graph::unary(Op::Isnan, before.clone(), dtype, DType::Bool));
+        let follows_nan = Ok(test(Op::Isnan, &before));
         let differs = Expr::<bool>::new(apply(Op::NotEqual, before, elements.clone()));
         let is_first = place.equal(0) | (differs & !Expr::<bool>::new(follows_nan));
         Ok(Self { elements, starts: is_first.flatnonzero()? })

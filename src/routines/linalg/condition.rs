@@ -13,12 +13,7 @@ use crate::exec;
 use crate::graph::{self, NodeRef, reduce};
 use crate::ir::{Op, Reducer};
 use crate::layout::Tuple;
-use crate::routines::nodes::{apply, apply_to};
-
-fn is_nan(x: NodeRef) -> NodeRef {
-    let dtype = x.dtype;
-    graph::unary(Op::Isnan, x, dtype, DType::Bool)
-}
+use crate::routines::nodes::{apply, apply_to, skipping_nan, test};
 
 /// Keeps both axes. A singular matrix may give NaN.
 fn product_of_norms(call: Call<'static>, a: &NodeRef, order: MatrixOrder) -> Result<NodeRef> {
@@ -53,8 +48,8 @@ fn condition(call: Call<'static>, a: NodeRef, order: MatrixOrder) -> Result<Node
     }
     let a = in_double_precision(exec::evaluate_one(&a)?);
     let number = product_of_norms(call, &a, order)?;
-    let number = replaced(number.clone(), is_nan(number), f64::INFINITY)?;
-    let holds_nan = reduce(Reducer::Max, is_nan(a.clone()), last_axes(&a, 2))?;
+    let number = skipping_nan(number, f64::INFINITY)?;
+    let holds_nan = reduce(Reducer::Max, test(Op::Isnan, &a), last_axes(&a, 2))?;
     graph::reshape(&replaced(number, holds_nan, f64::NAN)?, leading)
 }
 

@@ -16,7 +16,7 @@ use crate::exec;
 use crate::graph::{self, NodeRef};
 use crate::ir::{Op, Reducer};
 use crate::layout::{Tuple, broadcast_shapes};
-use crate::routines::nodes::{apply, apply_to};
+use crate::routines::nodes::{apply, apply_to, test};
 
 struct Lu {
     factors: Stack,
@@ -36,7 +36,7 @@ impl Lu {
         let a = times(a.clone(), &scale)?;
         let any = |mask| graph::reduce(Reducer::Max, mask, last_axes(&a, 2));
         // cuSOLVER can lose a NaN and give a finite answer, so it gets zeros, at which it stops.
-        let has_nan = any(apply(Op::NotEqual, a.clone(), a.clone())?)?;
+        let has_nan = any(test(Op::Isnan, &a))?;
         let mut factors =
             Stack::copy_of(&replaced(a.clone(), exec::evaluate_one(&has_nan)?, 0.0)?)?;
         let mut pivots = factors.beside(DType::Int32, factors.rows, 1)?;

@@ -6,7 +6,7 @@ use crate::graph::{self, NodeRef, Term};
 use crate::ir::Op;
 use crate::layout::{AxisSet, Dims, Tuple};
 use crate::routines::diagonals::{compare_diagonal, keep_diagonals};
-use crate::routines::nodes::apply;
+use crate::routines::nodes::{apply, test};
 use crate::routines::products::{Precision, conjugated, matrix_product};
 
 /// The shape of the stack, and each matrix's rows and columns.
@@ -111,9 +111,7 @@ pub(super) fn magnitude(x: NodeRef) -> NodeRef {
 }
 
 pub(super) fn is_not_finite(x: NodeRef) -> Result<NodeRef> {
-    let dtype = x.dtype;
-    let is_finite = graph::unary(Op::Isfinite, x, dtype, DType::Bool);
-    apply(Op::Equal, is_finite, graph::zeros(DType::Bool, &[])?)
+    apply(Op::Equal, test(Op::Isfinite, &x), graph::zeros(DType::Bool, &[])?)
 }
 
 pub(super) fn in_double_precision(x: NodeRef) -> NodeRef {

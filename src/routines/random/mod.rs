@@ -4,7 +4,7 @@ mod sampling;
 
 use smallvec::smallvec;
 
-use super::nodes::apply_as;
+use super::nodes::{apply_as, test};
 use crate::array::{Expr, IntoExpr};
 use crate::dtype::{Bits, DType, Float, Integer, Scalar, Value};
 use crate::error::{Call, Result, bail};
@@ -108,7 +108,7 @@ fn checked_size(call: Call, values: NodeRef, rule: &'static str) -> Result<NodeR
         Some(value) => bail!(Value, "{rule}, and is {value}"),
         None => {
             let dtype = values.dtype;
-            let finite = graph::unary(Op::Isfinite, values.clone(), dtype, DType::Bool);
+            let finite = test(Op::Isfinite, &values);
             let signed = apply_as(Op::Ge, values.clone(), graph::zeros(dtype, &[])?, dtype)?;
             graph::require(
                 call,
