@@ -151,7 +151,7 @@ fn distinct_kernels_pass_through_a_small_cache_in_flat_memory() {
         assert_flat("expressions", [kernels / 4, kernels], |from, to| {
             in_parallel(from, to, |number| evaluate_expression(number, &x))
         })?;
-        assert_eq!(cp::stats().compiles + cp::stats().disk_cache_hits, kernels as u64);
+        assert_eq!(cp::stats().compiles, kernels as u64);
         Ok(())
     });
     if !is_rerun {
