@@ -36,29 +36,35 @@ pub(super) enum Output {
 pub(super) fn sort_rows(keys: &NodeRef, output: Output) -> Result<NodeRef> {
     let keys = evaluate_contiguous(keys)?;
     let len = *keys.shape().last().expect("rows have an axis");
-    let sort = Sort { dtype: keys.dtype, len, output };
-    let kernels = Instances::new(sort.source())?;
-    if len <= THREADS * sort.items() {
-        sort.whole_rows(&kernels, &keys)
-    } else {
-        sort.digit_by_digit(&kernels, keys)
-    }
+    Sort::new(keys.dtype, len, output).run(keys)
 }
 
 struct Sort {
     dtype: DType,
     len: usize,
     output: Output,
+    /// The type of a position in a row.
+    index: DType,
+    max_scan_threads: usize,
 }
 
 impl Sort {
-    /// The type of a position in a row.
-    fn index(&self) -> DType {
-        if u32::try_from(self.len).is_ok() { DType::UInt32 } else { DType::UInt64 }
+    fn new(dtype: DType, len: usize, output: Output) -> Self {
+        let index = if u32::try_from(len).is_ok() { DType::UInt32 } else { DType::UInt64 };
+        Self { dtype, len, output, index, max_scan_threads: SCAN_THREADS }
+    }
+
+    fn run(&self, keys: NodeRef) -> Result<NodeRef> {
+        let kernels = Instances::new(self.source())?;
+        if self.len <= THREADS * self.items() {
+            self.whole_rows(&kernels, &keys)
+        } else {
+            self.digit_by_digit(&kernels, keys)
+        }
     }
 
     fn items(&self) -> usize {
-        ITEMS * 4 / self.dtype.size().max(self.index().size())
+        ITEMS * 4 / self.dtype.size().max(self.index.size())
     }
 
     fn source(&self) -> Source {
@@ -72,7 +78,7 @@ impl Sort {
             _ => 0,
         };
         let order = format!("SortOrder<unsigned {bits}, {signed}, {infinity:#x}>");
-        let (index, items) = (self.index().c_name(), self.items());
+        let (index, items) = (self.index.c_name(), self.items());
         if self.len <= MAX_COUNTED_LEN {
             return source(HEADER, &[format!("sort_by_counting<{order}>")]);
         }
@@ -115,11 +121,12 @@ impl Sort {
             wanted.then(|| allocate(dtype, shape)).transpose()
         };
         let address = |array: &Option<NodeRef>| array.as_deref().map_or(0, address_of);
-        let counts = allocate(self.index(), &[rows, RADIX, tiles])?;
-        let totals = allocate_if(tiles > MAX_UNSCANNED_TILES, self.index(), &[rows, RADIX])?;
+        let counts = allocate(self.index, &[rows, RADIX, tiles])?;
+        let totals = allocate_if(tiles > MAX_UNSCANNED_TILES, self.index, &[rows, RADIX])?;
         let (counts_at, totals_at) = (address_of(&counts), address(&totals));
         let grid = Grid::new(rows * tiles, THREADS);
-        let scan_threads = tiles.div_ceil(SCAN_ITEMS).next_multiple_of(32).min(SCAN_THREADS);
+        let scan_threads =
+            tiles.div_ceil(SCAN_ITEMS).next_multiple_of(32).min(self.max_scan_threads);
         let (len, tiles, passes) = (self.len as u64, tiles as u64, self.dtype.size() as u64);
 
         let mut origins = None;
@@ -127,7 +134,7 @@ impl Sort {
             let tracks = self.output == Output::Indices;
             let finishes = tracks && pass + 1 == passes;
             let moved = allocate_if(!finishes, self.dtype, keys.shape())?;
-            let moved_origins = allocate_if(tracks && !finishes, self.index(), keys.shape())?;
+            let moved_origins = allocate_if(tracks && !finishes, self.index, keys.shape())?;
             let indices = allocate_if(finishes, DType::Int64, keys.shape())?;
             let from = address_of(&keys);
             let [a, b, c, d] = [&moved, &origins, &moved_origins, &indices].map(address);
@@ -155,6 +162,33 @@ impl Sort {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::array::{Array, Expr};
+
+    /// Real rows that need these are too long for `scripts/sanitize`.
+    #[test]
+    fn wide_positions_and_a_second_round_of_the_scan_keep_the_order() -> Result<()> {
+        let mut random = fastrand::Rng::with_seed(5);
+        let wide = |dtype, len, output| Sort {
+            index: DType::UInt64,
+            max_scan_threads: 32,
+            ..Sort::new(dtype, len, output)
+        };
+
+        let mut bytes: Vec<_> = (0..(1 << 20) + 4099).map(|_| random.u8(..)).collect();
+        let sort = wide(DType::UInt8, bytes.len(), Output::Values);
+        assert!(sort.len > THREADS * sort.items() * SCAN_ITEMS * sort.max_scan_threads);
+        let sorted = sort.run(Array::from_slice(&bytes, [sort.len])?.node);
+        bytes.sort_unstable();
+        assert!(Expr::<u8>::new(sorted).to_vec()? == bytes);
+
+        let keys: Vec<_> = (0..8195).map(|_| random.i16(-999..999)).collect();
+        let sort = wide(DType::Int16, keys.len(), Output::Indices);
+        let found = sort.run(Array::from_slice(&keys, [sort.len])?.node);
+        let mut order: Vec<_> = (0..keys.len() as i64).collect();
+        order.sort_by_key(|&position| keys[position as usize]);
+        assert_eq!(Expr::<i64>::new(found).to_vec()?, order);
+        Ok(())
+    }
 
     #[test]
     fn every_kernel_compiles_for_a_gpu_without_local_memory() {
@@ -166,7 +200,7 @@ mod tests {
         ];
         for dtype in [DType::Int8, DType::Float16, DType::Float32, DType::UInt64] {
             for (len, output, architecture) in cases {
-                let source = Sort { dtype, len, output }.source();
+                let source = Sort::new(dtype, len, output).source();
                 let ptx = crate::device::ptx(&source, Some(architecture)).unwrap();
                 assert!(!ptx.contains(".local"), "{:?}", source.kernels);
             }
