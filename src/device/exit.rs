@@ -2,8 +2,9 @@
 //!
 //! `exit` runs the destructors of NVIDIA's libraries under those threads' feet: NVRTC crashes, and
 //! the driver fails each call. Exit handlers run newest first, so ours is registered after theirs.
-//! NVRTC registers more all through its first compile, and only the exiting thread's thread-locals
-//! go before those, so the main thread has one that does the same.
+//! NVRTC registers more as it loads and all through its first compile. Only the exiting thread's
+//! thread-locals are sure to go before those, so the main thread has one that does the same. For
+//! other threads, ours is registered over and over during that compile.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
@@ -17,6 +18,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// For calls of the driver that are under way. Counting them would slow each launch.
 const GRACE: Duration = Duration::from_millis(2);
 const POLL: Duration = Duration::from_micros(250);
+const RENEWAL: Duration = Duration::from_micros(20);
 
 /// The thread that called `exit`, and the end of all waits.
 static EXITING: OnceLock<(libc::pthread_t, Instant)> = OnceLock::new();
@@ -95,4 +97,57 @@ pub(super) fn uninterrupted<R>(work: impl FnOnce() -> R) -> R {
         UNFINISHED.fetch_sub(1, SeqCst);
     });
     work()
+}
+
+/// Such work that registers destructors all along, and so has our handler kept ahead of them.
+pub(super) fn uninterrupted_start<R>(work: impl FnOnce() -> R) -> R {
+    let is_over = AtomicBool::new(false);
+    let keep_ahead = || {
+        while !is_over.load(SeqCst) && EXITING.get().is_none() {
+            watch();
+            thread::sleep(RENEWAL);
+        }
+    };
+    uninterrupted(|| {
+        thread::scope(|scope| {
+            let _finish = OnExit(|| is_over.store(true, SeqCst));
+            // Without this thread, only an exit at this very time is at risk.
+            let _ = thread::Builder::new().spawn_scoped(scope, keep_ahead);
+            work()
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::{self, Command};
+    use std::sync::mpsc;
+
+    use super::*;
+
+    #[test]
+    fn an_exit_on_any_thread_waits_before_destructors_that_the_work_registered() {
+        static IS_DONE: AtomicBool = AtomicBool::new(false);
+        extern "C" fn destructor() {
+            println!("done: {}", IS_DONE.load(SeqCst));
+        }
+
+        if std::env::var_os("CUPRIC_TEST_ROLE").is_none() {
+            let mut rerun = Command::new(std::env::current_exe().unwrap());
+            rerun.args(["--nocapture", thread::current().name().unwrap()]);
+            let output = rerun.env("CUPRIC_TEST_ROLE", "exit").output().unwrap();
+            return assert!(String::from_utf8_lossy(&output.stdout).contains("done: true"));
+        }
+        let (sender, reached) = mpsc::channel();
+        thread::spawn(move || reached.recv().map(|()| process::exit(0)));
+        uninterrupted_start(|| {
+            // SAFETY: the handler only prints.
+            unsafe { libc::atexit(destructor) };
+            thread::sleep(Duration::from_millis(300));
+            sender.send(()).unwrap();
+            thread::sleep(Duration::from_millis(300));
+            IS_DONE.store(true, SeqCst);
+        });
+        stand_aside();
+    }
 }

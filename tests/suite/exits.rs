@@ -141,7 +141,7 @@ fn the_process_may_end_while_threads_compile() {
     // In NVRTC's first compile, in a later one, and in one for the current device.
     ends_quietly(&["0 25", "0 60", "1 10", "device 30"], |case| {
         let (rounds, milliseconds) = case.split_once(' ').unwrap();
-        // Only the main thread can wait for the first.
+        // Only the main thread can wait for NVRTC to load. A unit test has the other threads.
         let least = usize::from(process::role().unwrap().starts_with("exit"));
         Device::current()?;
         match rounds.parse::<usize>() {

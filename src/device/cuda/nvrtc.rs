@@ -6,6 +6,7 @@
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::path::{Path, PathBuf};
 use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use cudarc::nvrtc::sys::nvrtcProgram as Handle;
 use libloading::Library;
@@ -114,9 +115,12 @@ impl Nvrtc {
         form: Form,
         take: impl FnOnce(&Program) -> Result<R> + Send,
     ) -> Result<R> {
-        exit::uninterrupted(|| {
-            compile_threads::run(|| take(&self.program(source, architecture, form)?))
-        })
+        static HAS_COMPILED: AtomicBool = AtomicBool::new(false);
+        let work = || compile_threads::run(|| take(&self.program(source, architecture, form)?));
+        if HAS_COMPILED.load(Relaxed) {
+            return exit::uninterrupted(work);
+        }
+        exit::uninterrupted_start(work).inspect(|_| HAS_COMPILED.store(true, Relaxed))
     }
 
     fn program(&self, source: &Source, architecture: u32, form: Form) -> Result<Program<'_>> {
