@@ -5,8 +5,10 @@
 namespace cupric {
 
 // Given the rounded reciprocal, one correction rounds a quotient correctly (Brisebarre, Muller and
-// Raina, 2004), as long as nothing overflows or underflows.
-template <class T, int W> CUPRIC_INLINE void divide_pack(T (&quotients)[W], const T (&dividends)[W], T divisor) {
+// Raina, 2004), as long as nothing overflows or underflows. Dividends that are `Whole` numbers of up
+// to 64 bits can do neither.
+template <bool Whole, class T, int W>
+CUPRIC_INLINE void divide_pack(T (&quotients)[W], const T (&dividends)[W], T divisor) {
 #ifndef CUPRIC_ON_CPU
   constexpr bool is_single = sizeof(T) == 4;
   constexpr T widest = is_single ? T(0x1p40) : T(0x1p300), least = is_single ? T(0x1p-80) : T(0x1p-600);
@@ -26,7 +28,7 @@ template <class T, int W> CUPRIC_INLINE void divide_pack(T (&quotients)[W], cons
     smallest = min(smallest, size(dividends[lane]) - wrap);
     is_sure &= quotients[lane] == quotients[lane];
   }
-  if (is_sure & smallest >= size(least)) return;
+  if (Whole ? divisor <= widest & divisor >= 1 / widest : is_sure & smallest >= size(least)) return;
 #endif
 #pragma unroll
   for (int lane = 0; lane < W; ++lane) quotients[lane] = dividends[lane] / divisor;

@@ -22,9 +22,13 @@ template <int W, class K, class P, class V> CUPRIC_INLINE void load_all(const K&
   }
 }
 
+template <class K, class P, class V> CUPRIC_INLINE void store_all(const K& k, const P& place, V& values) {
+  k.outputs(values, [&](const auto& operand, auto& pack) { store(operand, place, pack); });
+}
+
 template <class K, class P, class V> CUPRIC_INLINE void compute_and_store(const K& k, const P& place, V& values) {
   k.compute(values);
-  k.outputs(values, [&](const auto& operand, auto& pack) { store(operand, place, pack); });
+  store_all(k, place, values);
 }
 
 // Loads a pack that runs past the end of its row, finding each lane's place anew.
@@ -58,39 +62,65 @@ template <int Threads, int W, class K> CUPRIC_INLINE void map_one_pack(const K& 
 
 // Each thread takes U packs of W elements.
 template <int Threads, int W, int U, Straddle S, class K> CUPRIC_INLINE void map_packs(const K& k) {
+  static_assert(S != Seldom, "long rows are for map_spans");
   typedef decltype(k.space.size) Count;
-  constexpr int last = K::rank - 1;
   const Count whole = k.space.size / W * W;
   const Count start = (Count(blockIdx.x) * (Threads * U) + threadIdx.x) * W;
-  const auto straddles = [&](const auto& place) { return Count(place.at[last]) + W > k.space.loops[last].extent; };
 
   typename K::template Values<W> values[U];
 #pragma unroll
   for (int u = 0; u < U; ++u) {
     const Count first = start + u * (Threads * W);
-    if (first >= (S == Seldom ? k.space.size : whole)) break;
+    if (first >= whole) break;
     const auto place = k.space.place(first);
-    if (S <= AtTheEnd || !straddles(place)) load_all<W>(k, place, values[u]);
+    if (S != Often || k.space.row_holds(place, W)) load_all<W>(k, place, values[u]);
     else if constexpr (S == Often) load_across_rows<W>(k, first, values[u]);
   }
-  unsigned skipped = 0;
 #pragma unroll
   for (int u = 0; u < U; ++u) {
     const Count first = start + u * (Threads * W);
-    if (first >= (S == Seldom ? k.space.size : whole)) break;
-    const auto place = k.space.place(first);
-    if (S == Seldom && straddles(place)) skipped |= ((1u << W) - 1) << u * W;
-    else compute_and_store(k, place, values[u]);
+    if (first >= whole) break;
+    compute_and_store(k, k.space.place(first), values[u]);
   }
 
-  if constexpr (S == Seldom) {
-#pragma unroll 1
-    for (unsigned n = 0; skipped != 0; ++n, skipped >>= 1) {
-      const Count element = start + n / W * (Threads * W) + n % W;
-      if (skipped & 1 && element < k.space.size) map_at<1>(k, element);
-    }
-  } else if constexpr (S != Never) {
+  if constexpr (S != Never) {
     if (blockIdx.x == 0 && whole + threadIdx.x < k.space.size) map_at<1>(k, whole + threadIdx.x);
+  }
+}
+
+// For long rows. Each warp takes 32 * U packs that follow each other, so nearly every thread has all
+// its packs in one row. It finds that row once, and its packs share what the row has in common.
+// The compiler shares what follows from the scalars only if `k` is a copy, and the stores come last.
+template <int Threads, int W, int U, Straddle S, class K> CUPRIC_INLINE void map_spans(const K k) {
+  static_assert(S == Never || S == Seldom, "spans are for several long rows");
+  typedef decltype(k.space.size) Count;
+  constexpr int stripe = 32 * W;
+  const Count start = ((Count(blockIdx.x) * Threads + threadIdx.x / 32 * 32) * U + threadIdx.x % 32) * W;
+  if (start >= k.space.size) return;
+  const auto origin = k.space.place(start);
+  if (k.space.row_holds(origin, (U - 1) * stripe + W)) {
+    const auto place = [&](int u) {
+      auto place = origin;
+      place.flat += u * stripe, place.at[K::rank - 1] += u * stripe;
+      return place;
+    };
+    typename K::template Values<W> values[U];
+#pragma unroll
+    for (int u = 0; u < U; ++u) load_all<W>(k, place(u), values[u]);
+#pragma unroll
+    for (int u = 0; u < U; ++u) k.compute(values[u]);
+#pragma unroll
+    for (int u = 0; u < U; ++u) store_all(k, place(u), values[u]);
+    return;
+  }
+#pragma unroll 1
+  for (Count first = start; first < start + U * stripe && first < k.space.size; first += stripe) {
+    if (U > 1 && (S == Never || k.space.row_holds(k.space.place(first), W))) {
+      map_at<W>(k, first);
+    } else if constexpr (S == Seldom) {
+#pragma unroll 1
+      for (Count element = first; element < first + W && element < k.space.size; ++element) map_at<1>(k, element);
+    }
   }
 }
 

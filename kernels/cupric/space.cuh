@@ -40,6 +40,11 @@ template <class Index, int Rank> struct Space {
     return place;
   }
 
+  // Whether `len` elements from a place on are all in its row.
+  CUPRIC_INLINE bool row_holds(const Place<Index, Rank>& place, int len) const {
+    return Count(place.at[Rank - 1]) + len <= loops[Rank - 1].extent;
+  }
+
   CUPRIC_INLINE Place<Index, Rank> last() const {
     Place<Index, Rank> place = {Index(size - 1)};
 #pragma unroll

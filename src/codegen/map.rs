@@ -90,14 +90,13 @@ pub(crate) fn map_source(kernel: &MapKernel) -> Source {
         emit!(source, "  if (kernel.border.copy()) return;");
     }
     match kernel.walk {
-        Walk::Packs { width, unroll: 1, straddle: Straddle::Never } => {
+        Walk::Packs { width, unroll: 1, straddle: Straddle::Never, .. } => {
             emit!(source, "  cupric::map_one_pack<{threads}, {width}>(kernel);");
         }
-        Walk::Packs { width, unroll, straddle } => {
-            emit!(
-                source,
-                "  cupric::map_packs<{threads}, {width}, {unroll}, cupric::{straddle:?}>(kernel);"
-            );
+        Walk::Packs { width, unroll, straddle, in_spans } => {
+            let template = if in_spans { "map_spans" } else { "map_packs" };
+            let shape = format!("{threads}, {width}, {unroll}, cupric::{straddle:?}");
+            emit!(source, "  cupric::{template}<{shape}>(kernel);");
         }
         Walk::Runs => {
             let is_pure = tape.is_pure();

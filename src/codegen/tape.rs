@@ -85,7 +85,8 @@ impl<'a> Callees<'a> {
                 let (name, all) = (instruction.dtype.c_name(), 0..lanes.count());
                 let dividends = join(all.clone().map(|lane| lanes.name(a, lane)), ", ");
                 emit!(source, "    {name} q{own}[{}];", lanes.count());
-                emit!(source, "    divide_pack(q{own}, {{{dividends}}}, {});", lanes.name(b, 0));
+                let (whole, divisor) = (tape.was_integer(a), lanes.name(b, 0));
+                emit!(source, "    divide_pack<{whole}>(q{own}, {{{dividends}}}, {divisor});");
                 all.for_each(|lane| {
                     emit!(source, "    const {name} {} = q{own}[{lane}];", lanes.name(own, lane))
                 });

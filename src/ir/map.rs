@@ -32,7 +32,8 @@ pub(crate) struct Follower {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Walk {
     /// Each thread takes `unroll` packs of `width` neighbouring elements.
-    Packs { width: u8, unroll: u8, straddle: Straddle },
+    /// `in_spans`, a warp's packs follow each other, so that a thread's mostly share one long row.
+    Packs { width: u8, unroll: u8, straddle: Straddle, in_spans: bool },
     /// On the host, each block is one thread that takes a long run of elements.
     Runs,
     /// Each block takes a tile of the last two loops.
@@ -48,7 +49,8 @@ pub(crate) enum Straddle {
     Never,
     /// There is one row, and its last few elements are computed one by one.
     AtTheEnd,
-    /// Such a pack is computed element by element, so the others may share what a row has in common.
+    /// Only in spans. Such a pack is computed element by element, so the others may share what a
+    /// row has in common.
     Seldom,
     Often,
 }
@@ -108,7 +110,7 @@ pub(crate) struct Tile {
 impl Tile {
     /// Elements from one column to the next in shared memory, padded to spread over the banks.
     pub fn pitch(self) -> usize {
-        usize::from(self.rows + (32 / self.columns).max(1))
+        usize::from(if self.columns < 32 { self.rows + 32 / self.columns } else { self.rows | 1 })
     }
 
     /// The loops over tiles, given those over elements.

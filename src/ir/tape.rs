@@ -96,6 +96,12 @@ impl Tape {
         self.instructions[usize::from(register)].dtype
     }
 
+    /// Whether a value is converted from an integer.
+    pub fn was_integer(&self, register: Register) -> bool {
+        let Instruction { step, arguments, .. } = &self.instructions[usize::from(register)];
+        *step == Step::Cast && self.dtype(arguments[0]).is_integer()
+    }
+
     pub fn inputs(&self) -> impl Iterator<Item = &Instruction> {
         self.instructions.iter().filter(|instruction| instruction.step.takes_input())
     }

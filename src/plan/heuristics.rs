@@ -48,6 +48,8 @@ pub(super) const PACK_BYTES: usize = 16;
 pub(super) const CACHE_LINE_BYTES: usize = 128;
 /// In a row of this many, few warps meet the pack at its end.
 const MIN_PACKS_TO_SELDOM_STRADDLE: usize = 1024;
+/// The same, for each pack that a thread of a span takes: one warp in 16 then meets the end.
+const MIN_PACKS_TO_SPAN: usize = 512;
 /// A thread that moves less than this leaves the memory bus idle.
 const MIN_THREAD_BYTES: usize = 32;
 /// Each narrow element takes a register of its own, so more than these slow a kernel down.
@@ -216,10 +218,7 @@ pub(super) fn choose_packs(
     }
 
     let traffic: usize = moving().filter(|s| !s.is_broadcast()).map(|stream| stream.size).sum();
-    // Narrow elements that are fetched one by one take longer to arrive.
-    let is_slow = moving().any(|stream| stream.size < 4 && stream.inner_stride().abs() > 1);
-    let bytes = if is_slow { 2 * MIN_THREAD_BYTES } else { MIN_THREAD_BYTES };
-    let elements = (PACK_BYTES / widest).max(bytes.div_ceil(traffic.max(1)));
+    let elements = (PACK_BYTES / widest).max(MIN_THREAD_BYTES.div_ceil(traffic.max(1)));
     let straddle = straddle_for(width);
     let unroll = if straddle == Straddle::Often {
         1
@@ -228,6 +227,18 @@ pub(super) fn choose_packs(
     };
     let is_small = nest.len() < BLOCKS_TO_FILL_A_GPU * THREADS * width * unroll;
     (width, if is_small { 1 } else { unroll }, straddle)
+}
+
+/// How many of its packs a thread should take in a span, if the rows are long enough for spans.
+pub(super) fn choose_span(
+    nest: &LoopNest,
+    (width, unroll, straddle): (usize, usize, Straddle),
+) -> Option<usize> {
+    let most = nest.extents[nest.rank() - 1] / (width * MIN_PACKS_TO_SPAN);
+    match straddle {
+        Straddle::Seldom => Some(unroll.min(1 << most.ilog2())),
+        _ => (nest.rank() > 1 && (2..=most).contains(&unroll)).then_some(unroll),
+    }
 }
 
 /// Whether a kernel's arithmetic takes about as long as its memory traffic. A block of half as many
@@ -271,7 +282,12 @@ pub(super) fn choose_tiling(
     let [height, length] = [down, across].map(|axis| nest.extents[axis].next_power_of_two());
     let square = 1 << (area.ilog2() / 2);
     let rows = square.max(area / length).min(height);
-    let tile = Tile { rows: rows as u16, columns: (area / rows) as u16 };
+    let columns = area / rows;
+    // Where every thread has a place along one side, the other need not be a power of two.
+    let trimmed = |side: usize, other: usize, axis: usize| {
+        (if other >= THREADS { side.min(nest.extents[axis]) } else { side }) as u16
+    };
+    let tile = Tile { rows: trimmed(rows, columns, down), columns: trimmed(columns, rows, across) };
 
     let mut shared = 0;
     let access = streams.iter().map(|stream| {

@@ -118,7 +118,10 @@ impl Schedule {
                     .map(|stream| stream.access(width, straddle.crosses_rows()))
                     .collect();
                 drop(all);
-                let walk = Walk::Packs { width: width as u8, unroll: unroll as u8, straddle };
+                let span = heuristics::choose_span(&nest, (width, unroll, straddle));
+                let (unroll, in_spans) = (span.unwrap_or(unroll), span.is_some());
+                let walk =
+                    Walk::Packs { width: width as u8, unroll: unroll as u8, straddle, in_spans };
                 (walk, access, nest.len().div_ceil(threads * width * unroll), 0)
             }
         };

@@ -86,6 +86,14 @@ fn dividing_rows_by_one_number_each_gives_the_bits_of_division() -> cp::Result<(
                 let quotients = (&rows / divisor).to_vec()?;
                 assert!(quotients.iter().zip(&x).all(|(&q, a)| same(q, a / divisor)), "{divisor}");
             }
+            // Converted integers are not screened, so take zeros and those of every length.
+            let whole: Vec<_> = (0..2000 * 200).map(|k| random.i64(..) >> (k % 64)).collect();
+            let rows = Array::from_slice(&whole, [2000, 200])?.cast::<$type>();
+            let quotients = (rows / Array::from_slice(&divisors, [2000, 1])?).to_vec()?;
+            for (k, quotient) in quotients.into_iter().enumerate() {
+                let (a, b) = (whole[k], divisors[k / 200]);
+                assert!(same(quotient, a as $type / b), "{a} / {b:e}");
+            }
         }};
     }
     check!(f32);

@@ -27,6 +27,7 @@ macro_rules! cases {
 
 cases![
     generated::packs,
+    generated::spans,
     generated::shifted_packs,
     generated::tiles_and_borders,
     generated::mathematics,

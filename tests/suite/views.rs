@@ -123,3 +123,26 @@ fn packs_cross_the_ends_of_long_odd_rows() -> cupric::Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_stencil_on_long_rows_writes_every_element_once() -> cupric::Result<()> {
+    macro_rules! check {
+        ($type:ty) => {
+            for (rows, len) in [(131, 4102), (131, 4103), (35, 32_770)] {
+                let before: Vec<_> = (0..rows * len).map(|k| (k * k % 61) as $type).collect();
+                let mut u = Array::from_slice(&before, [rows, len])?;
+                let sides = u.slice(s![1..-1, ..-2]) + u.slice(s![1..-1, 2..]);
+                u.assign(s![1..-1, 1..-1], sides + u.slice(s![2.., 1..-1]))?;
+                let expected = (0..rows * len).map(|k| {
+                    match (1..rows - 1).contains(&(k / len)) && (1..len - 1).contains(&(k % len)) {
+                        true => before[k - 1] + before[k + 1] + before[k + len],
+                        false => before[k],
+                    }
+                });
+                assert!(expected.eq(u.to_vec()?), "{rows} x {len} {}", u.dtype());
+            }
+        };
+    }
+    for_types!([u8, i16, f32, i64], check);
+    Ok(())
+}

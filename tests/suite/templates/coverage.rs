@@ -10,7 +10,9 @@ use crate::support::process;
 static KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
 
 /// What generated sources say when they choose a branch of a template, parted by bars.
-const FORMS: &str = "map_one_pack|2, cupric::AtTheEnd|1, cupric::AtTheEnd|::Seldom|::Often|map_tiles|\
+const FORMS: &str = "map_one_pack|2, cupric::AtTheEnd|1, cupric::AtTheEnd|::Often|map_tiles|\
+    1, cupric::Seldom|2, cupric::Seldom|map_spans<256, 4, 2, cupric::Never|divide_pack<true>|divide_pack<false>|\
+    map_tiles<256, 5, 256|map_tiles<256, 512, 3|\
     border.copy|long long Index|Counter|, Flat|, Uniform|, Row|, Shifted|, Splat|, Strided|, Staged|\
     .following(|team = 1,|team = 4,|team = 256,|staged_size = 4|\
     Sum<float, false>|Sum<float, true>|Sum<double, true>|Product<| Extreme<|FirstExtreme<|\

@@ -22,6 +22,16 @@ pub fn packs() -> Result<()> {
     Ok(())
 }
 
+pub fn spans() -> Result<()> {
+    // Rows of whole packs and ragged ones, which both end within a warp's span.
+    for len in [4100, 4101] {
+        let a = sample::<u8>(&[86, len, 3]);
+        let scaled = a.x.cast::<f32>() / cp::asarray(&[3.0f32, 255.0, -7.0])?;
+        a.check(scaled.permute([0, 2, 1]), "(x / np.array([3, 255, -7], 'f4')).mT");
+    }
+    Ok(())
+}
+
 pub fn shifted_packs() -> Result<()> {
     for len in [1025, 1026, 1027, 17] {
         let a = sample::<u8>(&[len]);
@@ -40,6 +50,12 @@ pub fn tiles_and_borders() -> Result<()> {
     let narrow = a.x.cast::<i16>().eval()?;
     let turned = a.x.permute([0, 2, 1]) * narrow.slice(s![.., ..;-1]).permute([0, 2, 1]);
     a.check(turned + &a.x, "x.mT * x[:, ::-1].mT + x");
+
+    // A short side is taken whole.
+    for shape in [[1031, 5], [3, 1543]] {
+        let a = sample::<f32>(&shape);
+        a.check(a.x.t().ascontiguousarray(), "x.T");
+    }
 
     let a = sample::<i32>(&[39, 41]);
     let mut u = a.x.copy().eval()?;
