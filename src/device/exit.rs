@@ -63,7 +63,7 @@ static WATCH_MAIN_THREAD: extern "C" fn() = {
 };
 
 /// Puts our exit handler ahead of all that exist.
-pub(super) fn watch() {
+fn watch() {
     // SAFETY: the handler does not unwind, and runs before our library is unloaded.
     unsafe { libc::atexit(wait_for_unfinished) };
 }
@@ -84,14 +84,19 @@ pub(super) fn stand_aside() {
 /// Work that an exit waits for, and that does not start after one.
 pub(super) fn uninterrupted<R>(work: impl FnOnce() -> R) -> R {
     static STARTED: AtomicUsize = AtomicUsize::new(0);
+    uninterrupted_of_kind(&STARTED, work)
+}
+
+/// The same, with a count of its own for work of this kind.
+pub(crate) fn uninterrupted_of_kind<R>(started: &AtomicUsize, work: impl FnOnce() -> R) -> R {
     UNFINISHED.fetch_add(1, SeqCst);
     if EXITING.get().is_some() {
         UNFINISHED.fetch_sub(1, SeqCst);
         stand_aside();
         return work();
     }
-    // A compiler registers destructors as it first needs things, so ever more rarely.
-    let number = STARTED.fetch_add(1, SeqCst) + 1;
+    // A library registers destructors as it first needs things, so ever more rarely.
+    let number = started.fetch_add(1, SeqCst) + 1;
     let _finish = OnExit(|| {
         (number < 64 || number.is_power_of_two()).then(watch);
         UNFINISHED.fetch_sub(1, SeqCst);

@@ -8,7 +8,7 @@ mod current;
 mod disk_cache;
 mod doctor;
 mod event;
-mod exit;
+pub(crate) mod exit;
 mod grid;
 mod handle;
 mod host_buffer;

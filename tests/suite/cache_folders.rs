@@ -32,6 +32,12 @@ fn use_a_kernel_if_rerun() -> bool {
             libc::umask(0);
             libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
         }
+        if role == "bound by modes" {
+            const CAPABILITIES_VERSION_3: u32 = 0x2008_0522;
+            let (mut this_thread, none) = ([CAPABILITIES_VERSION_3, 0], [0u32; 6]);
+            // SAFETY: the header and the sets have the layouts of that version.
+            assert_eq!(unsafe { libc::syscall(libc::SYS_capset, &mut this_thread, &none) }, 0);
+        }
         let square = || (&x * &x).eval();
         if role == "full" { process::limited(libc::RLIMIT_FSIZE, 20, square) } else { square() }?;
         eprint!("{}", cp::stats().compiles);
@@ -82,14 +88,14 @@ fn a_folder_that_cannot_be_used_costs_a_compile() {
         assert_eq!(machine.compiles(cache), [true, true], "{cache:?}");
     }
     assert_eq!(fs::read(file).unwrap(), b"kept");
-    // Root writes whatever the mode says.
-    assert_eq!(machine.compiles(&machine.folder("read-only", 0o500)), [true, user() != 0]);
+    machine.1.env("CUPRIC_TEST_ROLE", "bound by modes");
+    assert_eq!(machine.compiles(&machine.folder("read-only", 0o500)), [true, true]);
 
     let cache = machine.folder("cache", 0o700);
     machine.1.env("CUPRIC_TEST_ROLE", "full");
     assert_eq!(machine.compiles(&cache), [true, true]);
     assert_eq!(fs::read_dir(&cache).unwrap().count(), 0);
-    machine.1.env("CUPRIC_TEST_ROLE", "user");
+    machine.1.env("CUPRIC_TEST_ROLE", "bound by modes");
     assert_eq!(machine.compiles(&cache), [true, false]);
 
     let entry = only_entry(&cache);

@@ -131,6 +131,33 @@ fn the_process_may_end_while_threads_launch() {
     });
 }
 
+#[test]
+#[cfg(all(feature = "linalg", feature = "fft"))]
+#[ignore = "needs a GPU; scripts/test runs it where there is one"]
+fn the_process_may_end_while_threads_call_nvidias_libraries() {
+    let is_rerun = process::is_rerun_of(|| {
+        let role = process::role().unwrap();
+        // Only the main thread can wait for the libraries to load.
+        leave_running(usize::from(role != "return loading"), |round| {
+            let size = 50 + round % 30;
+            let matrix = cp::eye::<f64>(size).eval()?;
+            match round % 3 {
+                0 => matrix.matmul(&matrix).eval().map(drop),
+                1 => cp::linalg::solve(&matrix, &matrix).map(drop),
+                _ => cp::fft::rfft2(&matrix).eval().map(drop),
+            }
+        });
+        thread::sleep(Duration::from_millis(700));
+        println!("leaving");
+        if role == "exit" { std::process::exit(0) } else { Ok(()) }
+    });
+    if !is_rerun {
+        for case in ["return loading", "return", "exit"] {
+            assert_quiet(&mut process::rerun(""), case);
+        }
+    }
+}
+
 #[cp::kernel]
 pub fn fill(#[constant] value: u64, out: &mut [u64]) {
     out[global_idx().x] = value;

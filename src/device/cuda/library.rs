@@ -6,12 +6,14 @@
 use std::ffi::c_int;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
 
 use libloading::Library;
 
 use super::driver;
 use super::search::{Wanted, file_of, matches};
 use crate::device::backend::loader_message;
+use crate::device::exit;
 use crate::error::{Error, Result, error};
 
 /// One of NVIDIA's libraries.
@@ -104,7 +106,10 @@ impl Nvidia {
     fn find(&self) -> Result<Loaded> {
         let _span = tracing::info_span!("load", library = self.name).entered();
         let (cuda, _) = driver::start()?;
-        self.wanted.find(|candidate| self.open(candidate, cuda)).map_err(|tried| {
+        // Each library has few candidates, so a new count keeps our exit handler ahead of its own.
+        let tried = AtomicUsize::new(0);
+        let open = |path: &Path| exit::uninterrupted_of_kind(&tried, || self.open(path, cuda));
+        self.wanted.find(open).map_err(|tried| {
             let (Self { name, purpose, .. }, Wanted { stem, wheel, variable, .. }) =
                 (self, &self.wanted);
             let suffix = if cuda == 12 { "-cu12" } else { "" };
@@ -160,7 +165,6 @@ impl Nvidia {
         refuse_if_unfit(version[0] as u32, &path)?;
         // Some are asked for only later, by name.
         std::mem::forget(needed);
-        crate::device::exit::watch();
         Ok(Loaded { library, path, version })
     }
 
@@ -237,8 +241,11 @@ macro_rules! nvidia_functions {
                         use $declared as declared;
                         let _: unsafe fn($($type),*) -> _ = declared::$name;
                     }
+                    use std::sync::atomic::AtomicUsize;
+                    static CALLS: AtomicUsize = AtomicUsize::new(0);
                     // SAFETY: the caller vouches for the arguments.
-                    match unsafe { (self.$name)($($parameter),*) } {
+                    let call = || unsafe { (self.$name)($($parameter),*) };
+                    match $crate::device::exit::uninterrupted_of_kind(&CALLS, call) {
                         0 => Ok(()),
                         status => {
                             Err($crate::device::library::$library.failure(stringify!($name), status))
