@@ -2,13 +2,14 @@
 
 import multiprocessing
 import os
+import statistics
 import tempfile
 import time
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 
 from .rust import Rust
-from .timing import Row, attempt
+from .timing import ROUNDS, Row, attempt
 
 BATCH = "8 kernels at once"
 # NVRTC would otherwise find its earlier work in the driver's own cache.
@@ -46,7 +47,7 @@ def time_cupric(rust: Rust, cache: str) -> list[Row]:
     return rows
 
 
-def measure(rust: Rust, _: Sequence[str]) -> list[Row]:
+def one_round(rust: Rust) -> list[Row]:
     with tempfile.TemporaryDirectory() as own, tempfile.TemporaryDirectory() as theirs:
         rows, again = time_cupric(rust, own), time_cupric(rust, own)
         for row, cached in zip(rows, again, strict=True):
@@ -56,3 +57,18 @@ def measure(rust: Rust, _: Sequence[str]) -> list[Row]:
             for row in rows:
                 row[column] = times if isinstance(times, str) else times.get(row["name"])
     return rows
+
+
+def median_row(rounds: Sequence[Row]) -> Row:
+    """Each column's median, or the first of its cells that is not a time."""
+    row = dict(rounds[0])
+    for column in ("cupric", "CuPy", "cupric from disk", "CuPy from disk"):
+        cells = [each[column] for each in rounds]
+        others = [cell for cell in cells if not isinstance(cell, float)]
+        row[column] = others[0] if others else statistics.median(cells)
+    return row
+
+
+def measure(rust: Rust, _: Sequence[str]) -> list[Row]:
+    rounds = [one_round(rust) for _ in range(ROUNDS)]
+    return [median_row(same) for same in zip(*rounds, strict=True)]

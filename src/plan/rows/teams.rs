@@ -104,10 +104,10 @@ impl Work<'_> {
     pub fn choose_splits(&self, teams: Teams, blocks: usize, tiles: usize) -> usize {
         let row_bytes = self.loops.len * self.loops.traffic(self.streams);
         let is_long = self.loops.count.saturating_mul(row_bytes) >= MIN_BYTES_TO_BALANCE;
+        // Across rows, each block would leave many parts behind.
+        let merges_cheaply = self.state <= CHEAPLY_POOLED && self.per_row && !self.loops.across;
         let enough_blocks = match self.has_teams {
-            true if is_long && self.state <= CHEAPLY_POOLED && self.per_row => {
-                BLOCKS_TO_AIM_FOR / 2
-            }
+            true if is_long && merges_cheaply => BLOCKS_TO_AIM_FOR / 2,
             true => BLOCKS_TO_AIM_FOR / 4,
             false => BLOCKS_TO_FILL_A_HOST,
         };
