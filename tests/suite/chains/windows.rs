@@ -25,8 +25,12 @@ fn lengths(shape: &[usize], whole: &[usize]) -> Option<Vec<usize>> {
         return Some(shape.into());
     }
     let mut wanted = shape.iter().copied().filter(|&len| len != 1).peekable();
-    let lengths: Vec<_> =
-        whole.iter().map(|&extent| wanted.next_if(|&len| len <= extent).unwrap_or(1)).collect();
+    let length = |(axis, &extent): (usize, &usize)| {
+        // An empty axis cannot be left out, so a length of 0 waits for it.
+        let least = usize::from(extent != 0 && whole[axis..].contains(&0));
+        wanted.next_if(|len| (least..=extent).contains(len)).unwrap_or(1)
+    };
+    let lengths: Vec<_> = whole.iter().enumerate().map(length).collect();
     (wanted.peek().is_none() && fits(&lengths, whole)).then_some(lengths)
 }
 
