@@ -2,15 +2,16 @@
 
 use super::nodes::apply;
 use super::products::{Precision, conjugated, matrix_product};
-use super::reductions::{mean_of, working};
+use super::reductions::mean_of;
 use crate::array::{Array, Expr, IntoExpr, operations};
-use crate::dtype::{Element, Number, Value};
+use crate::dtype::{DType, Element, Number, Value};
 use crate::error::{Result, bail};
 use crate::graph::{self, NodeRef, Term};
 use crate::ir::Op;
 use crate::layout::{AxisSet, Tuple};
 
-pub(super) fn covariance<T: Number>(x: NodeRef, ddof: usize) -> Result<NodeRef> {
+/// In double precision, as NumPy's is.
+pub(super) fn covariance(x: NodeRef, ddof: usize) -> Result<NodeRef> {
     let (variables, len) = match *x.shape() {
         [len] => (1, len),
         [variables, len] => (variables, len),
@@ -20,14 +21,14 @@ pub(super) fn covariance<T: Number>(x: NodeRef, ddof: usize) -> Result<NodeRef> 
             Tuple(x.shape())
         ),
     };
-    let rows = graph::reshape(&working::<T>(x), &[variables, len])?;
-    let (dtype, mean) = (rows.dtype, mean_of(rows.clone(), AxisSet::from_iter([1]))?);
+    let dtype = x.dtype.promote(DType::Float64);
+    let rows = graph::reshape(&graph::cast(x, dtype), &[variables, len])?;
+    let mean = mean_of(rows.clone(), AxisSet::from_iter([1]))?;
     let centred = apply(Op::Subtract, rows, mean)?;
     let columns = conjugated(graph::view(&centred, |layout| Ok(layout.transposed()))?);
     let sums = Term::Node(matrix_product(&centred, &columns, Precision::Full)?);
     let freedom = Term::Weak(Value::Float(len.saturating_sub(ddof) as f64));
-    let matrix =
-        graph::cast(graph::binary(Op::Divide, sums, freedom, dtype, dtype)?, T::Quotient::DTYPE);
+    let matrix = graph::binary(Op::Divide, sums, freedom, dtype, dtype)?;
     graph::reshape(&matrix, &[variables; 2][..if variables == 1 { 0 } else { 2 }])
 }
 
@@ -35,7 +36,8 @@ operations! {
     //! Covariance
 
     /// The sample covariance matrix of the rows, each of which holds one variable's observations.
-    /// One variable gives no axes. Unlike NumPy's, it keeps a float type.
+    /// One variable gives no axes. It is computed in double precision, but unlike NumPy's is then
+    /// rounded to the array's float type.
     ///
     /// ```
     /// let x = cupric::asarray(&ndarray::array![[0.0, 1.0, 2.0], [2.0, 1.0, 0.0]])?;
@@ -43,11 +45,11 @@ operations! {
     /// # Ok::<(), cupric::Error>(())
     /// ```
     fn cov(x) -> Expr<T::Quotient> where [T: Number] {
-        Expr::build("cov", || covariance::<T>(x.node?, 1))
+        Expr::build("cov", || Ok(graph::cast(covariance(x.node?, 1)?, T::Quotient::DTYPE)))
     }
 
     /// [`cov`](fn@cov) with `ddof`, rather than 1, fewer than the observations as its divisor.
     fn cov_ddof(x, ddof: usize) -> Expr<T::Quotient> where [T: Number] {
-        Expr::build("cov_ddof", || covariance::<T>(x.node?, ddof))
+        Expr::build("cov_ddof", || Ok(graph::cast(covariance(x.node?, ddof)?, T::Quotient::DTYPE)))
     }
 }

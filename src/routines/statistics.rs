@@ -95,7 +95,6 @@ operations! {
     /// ```
     fn corrcoef(x) -> Expr<T::Quotient> where [T: Number] {
         Expr::build("corrcoef", || {
-            let covariance = if T::DTYPE.is_half() { covariance::<f32> } else { covariance::<T> };
             Ok(graph::cast(coefficients(covariance(x.node?, 1)?)?, T::Quotient::DTYPE))
         })
     }

@@ -56,6 +56,16 @@ fn correlation_coefficients_are_numpys() -> cp::Result<()> {
     let expected = format!("np.corrcoef({code}).astype('f2')");
     assert_near(numpy::array::<f16>(code).corrcoef(), &expected, 1e-3);
 
+    // The variances are out of `f32`'s range, and then the mean is beyond its precision.
+    for row in ["1e30, 2e30, 4e30", "1e-25, 2e-25, 4e-25", "1e7 + 1, 1e7 + 2, 1e7 + 4"] {
+        let code = format!("np.float32([[{row}], [1, 3, 2]])");
+        let x = numpy::array::<f32>(&code);
+        assert_near(x.corrcoef(), &format!("np.corrcoef({code}).astype('f4')"), 1e-7);
+        let turned = x.cast::<Complex<f32>>() * Complex::<f32>::I;
+        assert_near(turned.corrcoef(), &format!("np.corrcoef({code} * 1j).astype('c8')"), 1e-7);
+    }
+    assert_eq!(cp::asarray(&[1e7f32 + 1.0, 1e7 + 2.0, 1e7 + 4.0])?.cov().item()?, 7.0 / 3.0);
+
     let lines = numpy::array::<f64>("np.outer(np.arange(-20, 21, 0.7), np.sqrt(np.arange(9)))");
     let greatest = lines.corrcoef().abs().max(..).item()?;
     assert_eq!(greatest, 1.0);
