@@ -3,6 +3,7 @@
 use super::Precision;
 use super::labelled::Labelled;
 use super::pair::contract;
+use crate::dtype::DType;
 use crate::error::Result;
 use crate::graph::{self, NodeRef};
 use crate::layout::Dims;
@@ -22,6 +23,12 @@ pub(super) fn sum_of_products(
         let shape: Dims = output.iter().map(|&label| extent(&factors, label)).collect();
         return graph::zeros(dtype, &shape);
     }
+    // A result on the way may be too large for a half, even where the last is not.
+    if dtype.is_half() && takes_several_steps(&factors, output) {
+        for factor in &mut factors {
+            factor.node = graph::cast(factor.node.clone(), DType::Float32);
+        }
+    }
     while factors.len() > 2 {
         let (first, second, kept) = cheapest_pair(&factors, output);
         let (b, a) = (factors.remove(second), factors.remove(first));
@@ -32,7 +39,16 @@ pub(super) fn sum_of_products(
         Some(second) => contract(first, second, output, precision)?,
         None => first.summed_to(|label| output.contains(&label))?,
     };
-    result.arranged(output)
+    Ok(graph::cast(result.arranged(output)?, dtype))
+}
+
+fn takes_several_steps(factors: &[Labelled], output: &[usize]) -> bool {
+    match factors {
+        [_] => false,
+        // An axis that only one of them has is summed first.
+        [a, b] => (set_of(&a.labels) ^ set_of(&b.labels)) & !set_of(output) != 0,
+        _ => true,
+    }
 }
 
 fn extent(factors: &[Labelled], label: usize) -> usize {
