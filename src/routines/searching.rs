@@ -6,7 +6,7 @@ use super::sorting::sorted;
 use crate::array::{Array, Expr, IntoExpr, Operand, operations};
 use crate::dtype::{DType, Element, Number, Promote, RealNumber};
 use crate::error::{Result, bail};
-use crate::graph::{self, NodeRef};
+use crate::graph::{self, NodeRef, Term};
 use crate::ir::Helper;
 use crate::layout::Tuple;
 
@@ -35,16 +35,14 @@ operations! {
     /// ```
     fn searchsorted<V>(sorted, values: V) -> Expr<i64>
     where [T: Number, V: Operand<T, Out: Number>] {
-        Expr::build("searchsorted", || {
-            search(SEARCH_LEFT, sorted.node?, values.erase().0?.into_node(V::Out::DTYPE)?)
-        })
+        Expr::build("searchsorted", || search(SEARCH_LEFT, sorted.node?, sought::<T, V>(values)?))
     }
 
     /// As [`searchsorted`](fn@searchsorted), but the last such index: NumPy's `side="right"`.
     fn searchsorted_right<V>(sorted, values: V) -> Expr<i64>
     where [T: Number, V: Operand<T, Out: Number>] {
         Expr::build("searchsorted_right", || {
-            search(SEARCH_RIGHT, sorted.node?, values.erase().0?.into_node(V::Out::DTYPE)?)
+            search(SEARCH_RIGHT, sorted.node?, sought::<T, V>(values)?)
         })
     }
 
@@ -100,6 +98,16 @@ pub(super) fn vector_len(node: &NodeRef, what: &str) -> Result<usize> {
         &[len] => Ok(len),
         shape => bail!(Shape, "{what} must have one axis, not shape {}", Tuple(shape)),
     }
+}
+
+/// In the type to compare them in. As in NumPy, a scalar is not narrowed to the array's type.
+fn sought<T: Number, V: Operand<T>>(values: V) -> Result<NodeRef> {
+    let (term, promoted) = (values.erase().0?, V::Out::DTYPE);
+    let is_exact = match &term {
+        Term::Weak(value) => promoted.is_integer() && value.to_scalar(promoted).is_ok(),
+        Term::Node(_) => true,
+    };
+    term.into_node(if is_exact { promoted } else { promoted.promote(V::Element::DTYPE) })
 }
 
 /// The sorted elements are compared in the type of the values.

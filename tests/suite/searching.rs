@@ -48,6 +48,20 @@ fn searches_take_any_length_layout_and_mixture_of_types() {
 }
 
 #[test]
+fn a_scalar_is_sought_at_its_own_value() -> cp::Result<()> {
+    let (floats, bytes) = (cp::asarray(&[0.1f32, 0.7, 0.9])?, cp::asarray(&[1u8, 200])?);
+    assert_equal(floats.searchsorted(cp::scalar(0.7)), "np.float32([0.1, 0.7]).searchsorted(0.7)");
+    assert_equal(floats.searchsorted_right(cp::scalar(0.1)), "np.int64(0)");
+    assert_equal(floats.searchsorted(0.7), "np.int64(1)");
+    assert_equal(bytes.searchsorted(cp::scalar(300)), "np.uint8([1, 200]).searchsorted(300)");
+    assert_equal(bytes.searchsorted(cp::scalar(-1)), "np.uint8([1, 200]).searchsorted(-1)");
+    assert_equal(cp::asarray(&[2f32.powi(24)])?.searchsorted((1 << 24) + 1), "np.int64(1)");
+    let large = cp::asarray(&[1u64 << 60, (1 << 60) + 1])?;
+    assert_equal(large.searchsorted(cp::scalar((1usize << 60) + 1)), "np.int64(1)");
+    Ok(())
+}
+
+#[test]
 fn isin_compares_integers_exactly() -> cp::Result<()> {
     let signed = cp::asarray(&[-1, 0, i64::MAX - 1, i64::MAX, 261])?;
     let unsigned = cp::asarray(&[u64::MAX, i64::MAX as u64, 0])?;
