@@ -92,7 +92,8 @@ impl<const N: usize> FromStr for Str<N> {
 }
 
 /// # Panics
-/// If the text is too long. `parse` returns an error instead, and so does a kernel.
+/// If the text is too long, also through `try_from`. It is for literals: `parse` returns an error
+/// instead, and so does a kernel.
 impl<const N: usize> From<&str> for Str<N> {
     #[track_caller]
     fn from(text: &str) -> Self {
