@@ -1,9 +1,9 @@
 //! Old drivers, new cards, cards without pools, and sanitizers.
 
-use cupric::{self as cp, Result};
+use cupric::{self as cp, ErrorKind, Result};
 
 use crate::support::mock::{self, assert_computed, is_mock, machine_with_kernels};
-use crate::support::{on_gpu, process};
+use crate::support::{assert_fails, on_gpu, process};
 use crate::threads::crowd;
 
 #[test]
@@ -37,6 +37,25 @@ fn each_card_and_driver_gets_only_what_it_can_take() {
             command.env("CUPRIC_TEST_ROLE", role).env("CUPRIC_TEST_ROUNDS", "10");
             process::run(command.env(variable, value));
         }
+    }
+}
+
+#[test]
+fn options_that_can_crash_an_old_nvrtc_are_refused() {
+    let is_rerun = process::is_rerun_of(|| {
+        let compile = |option: &str| {
+            let source = r#"extern "C" __global__ void run() {}"#;
+            cp::RawKernel::with_options(source, "run", &[option])
+        };
+        for option in ["-lineinfo", "--generate-line-info"] {
+            assert_fails(compile(option), ErrorKind::Setup, &["NVRTC 12.0", "12.1", "lineinfo"]);
+        }
+        assert!(compile("-G")?.ptx()?.contains(".entry run"));
+        Ok(())
+    });
+    if !is_rerun {
+        let (_root, mock) = machine_with_kernels();
+        process::run_together([mock]);
     }
 }
 

@@ -132,7 +132,9 @@ impl Nvrtc {
         let texts = Texts::new(headers.iter().map(|header| header.text))?;
         let main = Texts::new([&source.text, GENERATED_FILE])?;
         let kernels = Texts::new(&source.kernels)?;
-        let options = Texts::new(self.options(source, architecture, form))?;
+        let options = self.options(source, architecture, form);
+        self.refuse_known_crash(&options)?;
+        let options = Texts::new(options)?;
 
         let functions = &self.functions;
         let mut program = Program { functions, handle: ptr::null_mut(), kernels };
@@ -162,12 +164,24 @@ impl Nvrtc {
         Ok(program)
     }
 
+    /// Its assembler recurses for ever on about one such kernel in sixty.
+    fn refuse_known_crash(&self, options: &[String]) -> Result<()> {
+        let has_lines = has_option(options, &["lineinfo", "generate-line-info"]);
+        let is_for_hopper = |option: &String| option.trim_end_matches('a').ends_with("sm_90");
+        if self.version == (12, 0) && has_lines && options.iter().any(is_for_hopper) {
+            bail!(
+                Setup,
+                "NVRTC 12.0, at {}, can crash on line information for sm_90; leave out `lineinfo`, \
+                 or install NVRTC 12.1 or later",
+                self.path.display()
+            );
+        }
+        Ok(())
+    }
+
     pub fn options(&self, source: &Source, architecture: u32, form: Form) -> Vec<String> {
         let mut options = source.options.clone();
-        let given = |names: &[&str]| {
-            let mut spelled = source.options.iter().map(|option| option.trim_start_matches('-'));
-            spelled.any(|option| names.iter().any(|name| option.starts_with(name)))
-        };
+        let given = |names: &[&str]| has_option(&source.options, names);
         if !given(&["arch", "gpu-architecture"]) {
             let kind = if form == Form::Ptx { "compute" } else { "sm" };
             options.push(format!("--gpu-architecture={kind}_{architecture}"));
@@ -192,6 +206,11 @@ impl Nvrtc {
         }
         options
     }
+}
+
+fn has_option(options: &[String], names: &[&str]) -> bool {
+    let mut spelled = options.iter().map(|option| option.trim_start_matches('-'));
+    spelled.any(|option| names.iter().any(|name| option.starts_with(name)))
 }
 
 impl Functions {
