@@ -46,7 +46,8 @@ pub struct ReductionKernel {
 
 type Text = Arc<Hashed<FunctionText>>;
 
-const SIZES: &str = "const cupric::Indexer _in_ind = {cupric_in}, _out_ind = {cupric_out};";
+const SIZES: &str =
+    "[[maybe_unused]] const cupric::Indexer _in_ind = {cupric_in}, _out_ind = {cupric_out};";
 
 impl ReductionKernel {
     /// Checks the parameter lists. The rest is compiled when a call is first evaluated.

@@ -49,6 +49,8 @@ fn mistakes_in_a_reduction_kernel_are_named() -> cp::Result<()> {
     let x = cp::ones::<f32>([40]);
     let broken = kernel(["T x", "T y", "x", "a + c", "y = a", "0"])?;
     assert_fails(broken.call::<f32>(&x, 0).eval(), ErrorKind::Compile, &["ours_reduce", "a + c"]);
+    let log = broken.call::<f32>(&x, 0).explain()?.kernels()[0].ptx().unwrap_err().to_string();
+    assert!(!log.contains("warning"), "{log}");
     assert_fails(broken.call::<f32>((&x, &x), 0).eval(), ErrorKind::Launch, &["1 input", "has 2"]);
     assert_fails(broken.with_reduce_type("Q"), ErrorKind::Type, &["`Q`"]);
     assert_fails(kernel(["T x", "T a", "x", "a + b", "", "0"]), ErrorKind::Value, &["`a`"]);
