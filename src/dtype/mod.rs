@@ -155,6 +155,11 @@ impl DType {
         matches!(self, Self::Float16 | Self::BFloat16)
     }
 
+    /// The type to compute a result in, so that halves are rounded only once.
+    pub(crate) const fn at_least_single(self) -> Self {
+        if self.is_half() { Self::Float32 } else { self }
+    }
+
     /// The type of a complex number's parts; any other type is its own.
     pub(crate) const fn real(self) -> DType {
         match self {

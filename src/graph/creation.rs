@@ -53,7 +53,7 @@ pub(crate) fn arange(start: Scalar, stop: Scalar, step: Scalar) -> Result<NodeRe
     if step.to_f64() == 0.0 {
         bail!(Value, "the step from {start} to {stop} cannot be 0");
     }
-    let working = if dtype.is_half() { DType::Float32 } else { dtype };
+    let working = dtype.at_least_single();
     let (len, step) = match (start, stop, step) {
         (Value::Integer(start), Value::Integer(stop), Value::Integer(by)) => {
             let len = (stop - start + by - by.signum()) / by;

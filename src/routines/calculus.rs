@@ -3,7 +3,6 @@
 use super::nodes::apply;
 use super::pointwise::{combine, float};
 use super::reductions::working;
-use super::statistics::at_least_single;
 use crate::array::{Array, Expr, IntoExpr, operations};
 use crate::dtype::{DType, Element, NonBool, Number, Promote};
 use crate::error::{Result, bail};
@@ -107,7 +106,7 @@ operations! {
     where [T: Promote<U, Out: Number>, U: Number] {
         Expr::build("trapezoid_at", || {
             let dtype = <<T as Promote<U>>::Out as Number>::Quotient::DTYPE;
-            let y = graph::cast(y.node?, at_least_single(dtype));
+            let y = graph::cast(y.node?, dtype.at_least_single());
             let axis = axis.of(y.shape())?;
             let widths = widths(points.into_expr().node?, y.shape(), axis, y.dtype)?;
             Ok(graph::cast(area(&y, Term::Node(widths), axis)?, dtype))

@@ -5,7 +5,6 @@ use super::nodes::apply;
 use super::pad::{Pad, padded};
 use super::products::conjugated;
 use super::searching::vector_len;
-use super::statistics::at_least_single;
 use crate::array::{Array, Expr, IntoExpr, operations};
 use crate::dtype::{DType, Element, Number, Promote};
 use crate::error::{Result, bail};
@@ -43,7 +42,7 @@ fn vector(node: NodeRef, what: &str, dtype: DType) -> Result<NodeRef> {
     if vector_len(&node, what)? == 0 {
         bail!(Shape, "{what} is empty, and needs at least one element");
     }
-    Ok(graph::cast(node, at_least_single(dtype)))
+    Ok(graph::cast(node, dtype.at_least_single()))
 }
 
 fn vectors(x: NodeRef, y: NodeRef, dtype: DType) -> Result<(NodeRef, NodeRef)> {

@@ -108,7 +108,7 @@ impl Ranked {
         let at = |rank: usize| self.at(graph::integer(rank as i64));
         let mut middle = at(self.len / 2)?;
         if self.len.is_multiple_of(2) {
-            let working = if dtype.is_half() { DType::Float32 } else { dtype };
+            let working = dtype.at_least_single();
             let sum = apply_as(Op::Add, at(self.len / 2 - 1)?, middle, working)?;
             middle = apply_as(Op::Divide, sum, graph::integer(2), working)?;
         }

@@ -11,11 +11,6 @@ use crate::graph::{self, NodeRef, reduce};
 use crate::ir::{Op, Reducer};
 use crate::layout::{Axes, AxisSet, Dims, Tuple};
 
-/// The type to compute a result in, so that halves are rounded only once.
-pub(super) fn at_least_single(dtype: DType) -> DType {
-    if dtype.is_half() { DType::Float32 } else { dtype }
-}
-
 /// The weights, with an axis for each of the shape's.
 fn aligned(weights: NodeRef, shape: &[usize], axes: AxisSet) -> Result<NodeRef> {
     let reduced: Dims = axes.iter().map(|axis| shape[axis]).collect();
@@ -77,7 +72,7 @@ operations! {
     where [T: Number<Quotient: Promote<W>>, W: Number] {
         let call = Call::here("average");
         reduction("average", x, axes, |x, axes| {
-            let working = at_least_single(<T::Quotient as Promote<W>>::Out::DTYPE);
+            let working = <T::Quotient as Promote<W>>::Out::DTYPE.at_least_single();
             weighted_mean(call, x, graph::cast(weights.into_expr().node?, working), axes)
         })
     }

@@ -77,7 +77,7 @@ fn matrices(operand: &Labelled, stack: &[usize], sides: [&[usize]; 2]) -> Result
 
 fn reduced(a: &Labelled, b: &Labelled, kept: &[usize], summed: &[usize]) -> Result<Labelled> {
     let (dtype, labels) = (a.node.dtype, [kept, summed].concat());
-    let working = if dtype.is_half() { DType::Float32 } else { dtype };
+    let working = dtype.at_least_single();
     let factor = |x: &Labelled| x.arranged(&labels).map(|node| graph::cast(node, working));
     let terms = Labelled::new(&apply(Op::Multiply, factor(a)?, factor(b)?)?, &labels);
     let Labelled { mut node, labels } = terms.summed_to(|label| kept.contains(&label))?;

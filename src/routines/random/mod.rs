@@ -75,7 +75,7 @@ impl Stream {
         scale: NodeRef,
         (dtype, shape): (DType, &[usize]),
     ) -> Result<NodeRef> {
-        let working = working_type(dtype);
+        let working = dtype.at_least_single();
         let fit = |parameter: NodeRef| graph::broadcast_to(&parameter, shape);
         let mut value =
             apply_as(Op::Multiply, self.draw(how, working, shape)?, fit(scale)?, working)?;
@@ -88,10 +88,6 @@ impl Stream {
 
 fn word(value: u64) -> Result<NodeRef> {
     graph::constant(Scalar::new(value), &[])
-}
-
-fn working_type(dtype: DType) -> DType {
-    if dtype.is_half() { DType::Float32 } else { dtype }
 }
 
 fn known(node: &NodeRef) -> Option<f64> {
@@ -158,7 +154,7 @@ impl Generator {
         let (call, stream) = (Call::here("uniform"), self.next_stream());
         Expr::new(call.run(|| {
             let (low, high) = (low.into_expr().node?, high.into_expr().node?);
-            let working = working_type(T::DTYPE);
+            let working = T::DTYPE.at_least_single();
             let width = match known(&low).zip(known(&high)) {
                 Some((from, to)) if low.shape().is_empty() && high.shape().is_empty() => {
                     graph::constant(Value::Float(to - from).to_scalar(working)?, &[])?
