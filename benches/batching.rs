@@ -57,6 +57,7 @@ fn main() -> Result<()> {
         1 => (&x * &x).eval(),
         _ => x.maximum(&x).eval(),
     };
+    (0..5).try_for_each(|turn| statement(turn).map(drop))?;
     println!("| loop | microseconds | queued | batched |\n|---|--:|--:|--:|");
     for period in [1, 5, 20, 139] {
         let mut turns = (0..period).cycle();

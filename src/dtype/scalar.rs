@@ -83,7 +83,11 @@ impl Value {
     pub(crate) fn to_complex(self) -> Complex<f64> {
         match self {
             Self::Bool(value) => f64::from(value).into(),
-            Self::Integer(value) => (value as f64).into(),
+            // An `i64` converts in one instruction, and an `i128` through a call.
+            Self::Integer(value) => match i64::try_from(value) {
+                Ok(narrow) => (narrow as f64).into(),
+                Err(_) => wide_to_float(value).into(),
+            },
             Self::Float(value) => value.into(),
             Self::Complex(value) => value,
         }
@@ -155,4 +159,10 @@ impl fmt::Display for Value {
             Self::Complex(value) => value.fmt(f),
         }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn wide_to_float(value: i128) -> f64 {
+    value as f64
 }

@@ -8,7 +8,7 @@ use crate::device::LaunchArguments;
 use crate::dtype::{DType, Scalar};
 use crate::ir::{Reciprocal, Traversal};
 use crate::layout::Dims;
-use crate::plan::{Border, BorderCopy, KernelStage, Schedule};
+use crate::plan::{Border, BorderCopy, KernelStage, Resize, Schedule};
 
 /// An argument that is filled in but for the values that change from one run of a plan to the next.
 /// A launch copies the bytes and applies the relocations, as a loader does with a program.
@@ -18,6 +18,16 @@ pub(super) struct PreparedArgument {
     units: SmallVec<[u128; 16]>,
     /// Each relocation, with the offset of its field.
     relocations: SmallVec<[(usize, Relocation); 8]>,
+    /// The fields that follow a free length, with their offsets.
+    resizable: SmallVec<[(usize, Resizable); 2]>,
+}
+
+#[derive(Clone, Copy)]
+enum Resizable {
+    /// The length itself, in a field of this many bytes.
+    Length(usize),
+    /// An operand's first position, in a field of this many bytes.
+    Position(usize, isize),
 }
 
 /// A field whose value is known only at the launch.
@@ -36,6 +46,7 @@ pub(super) struct Bindings<'a> {
     pub scalars: &'a [Scalar],
     /// The word that tells the kernel where to report faults.
     pub report: u64,
+    pub resize: Option<Resize>,
 }
 
 /// One of the launches of a kernel with split rows. Other kernels ignore it.
@@ -47,10 +58,17 @@ pub(super) struct SplitPass {
 
 impl PreparedArgument {
     /// `slots` lists the plan's slots whose addresses will be [`Bindings::addresses`], in order.
-    pub fn new(schedule: &Schedule, stage: &KernelStage, slots: &[usize], pass: SplitPass) -> Self {
+    pub fn new(
+        schedule: &Schedule,
+        stage: &KernelStage,
+        slots: &[usize],
+        pass: SplitPass,
+        free_length: Option<usize>,
+    ) -> Self {
         let mut argument = Self::default();
+        let extents = Dims::new();
         let mut writer =
-            Writer { argument: &mut argument, schedule, stage, slots, pass, extents: Dims::new() };
+            Writer { argument: &mut argument, schedule, stage, slots, pass, free_length, extents };
         lay_out(&schedule.kernel, &mut writer);
         argument
     }
@@ -70,9 +88,30 @@ impl PreparedArgument {
         self.relocations.iter().any(|(_, relocation)| matches!(relocation, Relocation::Report))
     }
 
+    /// The argument's words before any relocation.
+    pub fn fixed_words(&self, resize: Option<Resize>) -> Vec<u64> {
+        let mut words = bytemuck::cast_slice(&self.units).to_vec();
+        resize.inspect(|&resize| self.resize(&mut words, resize));
+        words
+    }
+
+    fn resize(&self, words: &mut [u64], resize: Resize) {
+        for &(offset, field) in &self.resizable {
+            let (size, value) = match field {
+                Resizable::Length(size) => (size, resize.to as isize),
+                Resizable::Position(size, position) => (size, resize.position(position)),
+            };
+            bytemuck::cast_slice_mut(words)[offset..][..size]
+                .copy_from_slice(&value.to_le_bytes()[..size]);
+        }
+    }
+
     /// Adds the finished argument to a launch's arguments.
     pub fn bind(&self, bindings: &Bindings, arguments: &mut LaunchArguments) {
         let words = arguments.push_units(&self.units);
+        if let Some(resize) = bindings.resize {
+            self.resize(words, resize);
+        }
         for &(offset, ref relocation) in &self.relocations {
             let added = match *relocation {
                 Relocation::Address(number) => bindings.addresses[number],
@@ -101,6 +140,7 @@ struct Writer<'a> {
     stage: &'a KernelStage,
     slots: &'a [usize],
     pass: SplitPass,
+    free_length: Option<usize>,
     /// The extents of the index space whose fields are being written.
     extents: Dims,
 }
@@ -146,6 +186,14 @@ impl Visitor for Writer<'_> {
         if let Some(relocation) = relocation {
             self.argument.relocations.push((offset, relocation));
         }
+        let Some(length) = self.free_length else { return };
+        let resizable = match (member, field) {
+            (Member::Space(..), _) if value == length => Resizable::Length(size),
+            (Member::Operand(..), Field::Stride(_)) => return,
+            (Member::Operand(..), _) if value != 0 => Resizable::Position(size, value as isize),
+            _ => return,
+        };
+        self.argument.resizable.push((offset, resizable));
     }
 }
 

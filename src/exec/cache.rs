@@ -31,6 +31,20 @@ pub(super) enum Planned {
     Write(Box<WritePlan>),
 }
 
+impl Planned {
+    /// The same plan for another free length, without what only `explain` shows.
+    fn comparable(self, length: Option<usize>) -> Self {
+        match self {
+            Self::Run(mut plan) => {
+                plan.resize(length);
+                plan.forget_reasons();
+                Self::Run(plan)
+            }
+            Self::Write(plan) => Self::Write(Box::new(plan.comparable(length))),
+        }
+    }
+}
+
 /// The same, made ready to run.
 pub(super) enum Prepared {
     Run(Program),
@@ -87,11 +101,9 @@ pub(super) fn find_or_plan(
             && (hits.replace(hits.get() + 1) < ALWAYS_CHECKED_HITS || hits.get().is_power_of_two())
         {
             let (planned, guards) = plan()?;
-            assert_eq!(
-                (&planned, &guards),
-                (original, &entry.guards),
-                "a plan's key is incomplete"
-            );
+            let [planned, original] =
+                [planned, original.clone()].map(|each| each.comparable(leaves.free_length));
+            assert_eq!((planned, &guards), (original, &entry.guards), "a plan's key is incomplete");
         }
         return Ok(entry);
     }

@@ -11,7 +11,7 @@ use crate::dtype::{DType, Scalar};
 use crate::error::Result;
 use crate::graph::{Node, NodeRef};
 use crate::layout::Layout;
-use crate::plan::{Action, Base, Bases, Leaves, Plan, Scalars, Slot, Task, Tasks, Upload};
+use crate::plan::{Action, Base, Bases, Leaves, Plan, Resize, Scalars, Slot, Task, Tasks, Upload};
 use crate::primitive::{Application, HostWork, LibraryCall};
 
 pub(super) struct Program {
@@ -20,6 +20,8 @@ pub(super) struct Program {
     scalars: Scalars,
     commands: Vec<Command>,
     results: SmallVec<[(usize, Layout); 1]>,
+    /// The free length that all of this was planned for.
+    free_length: Option<usize>,
 }
 
 /// A task that is ready to run.
@@ -58,9 +60,10 @@ impl Addresses<'_> {
 
 impl Program {
     pub fn new(plan: Plan, device: Device) -> Result<Self> {
+        let free_length = plan.free_length;
         let Tasks { mut slots, scalars, tasks, results } = plan.into_tasks(device)?;
         let mut sources = Sources::default();
-        let prepare = |task| Command::new(task, &mut slots, device, &mut sources);
+        let prepare = |task| Command::new(task, &mut slots, free_length, device, &mut sources);
         let mut commands: Vec<_> = tasks.into_iter().map(prepare).collect();
 
         let mut is_needed_later: SmallVec<[bool; 32]> = SmallVec::from_elem(false, slots.len());
@@ -82,7 +85,7 @@ impl Program {
                 CachedKernel::compile_together(kernels.into_iter());
             }
         }
-        Ok(Self { device, slots, scalars, commands, results })
+        Ok(Self { device, slots, scalars, commands, results, free_length })
     }
 
     /// Queues each command on the program's device, which must be the current one. It lets go of each
@@ -98,6 +101,7 @@ impl Program {
     }
 
     fn run_commands(&self, leaves: &mut Leaves) -> Result<()> {
+        let resize = Resize::between(self.free_length, leaves.free_length);
         let Leaves { bases, scalars, host_values, .. } = leaves;
         self.scalars.append_to(scalars);
         for command in &self.commands {
@@ -109,11 +113,11 @@ impl Program {
                 Work::OnHost(host) => {
                     // An empty input has no writer, so nothing has allocated it.
                     for input in &host.inputs {
-                        self.allocated(bases, input.slot)?;
+                        self.allocated(bases, input.slot, resize)?;
                     }
                     command.blamed(run_on_host(host, bases))?;
                 }
-                _ => self.queue(command, bases, scalars)?,
+                _ => self.queue(command, bases, scalars, resize)?,
             }
             command.frees.iter().for_each(|&slot| bases[slot] = None);
         }
@@ -122,12 +126,18 @@ impl Program {
 
     /// Allocates a command's new buffers, queues its work, and passes the taint on.
     #[inline]
-    fn queue(&self, command: &Command, bases: &mut Bases, scalars: &[Scalar]) -> Result<()> {
+    fn queue(
+        &self,
+        command: &Command,
+        bases: &mut Bases,
+        scalars: &[Scalar],
+        resize: Option<Resize>,
+    ) -> Result<()> {
         let mut addresses = SmallVec::<[u64; 8]>::new();
         let mut taint = Taint::default();
         let mut previous = std::ptr::null();
         for &slot in &command.uses {
-            let base = self.allocated(bases, slot)?;
+            let base = self.allocated(bases, slot, resize)?;
             // The views of one buffer mostly have neighbouring slots.
             if std::mem::replace(&mut previous, Arc::as_ptr(&base.buffer)) != previous {
                 base.buffer.acquire_for_reading()?;
@@ -141,7 +151,7 @@ impl Program {
         unsafe {
             match &command.work {
                 Work::Generated(kernel) => {
-                    kernel.launch(self.device, &addresses, scalars, &mut taint)?;
+                    kernel.launch(self.device, &addresses, scalars, resize, &mut taint)?;
                 }
                 Work::Launch(kernel) => command.blamed(kernel.launch(&by_slot, &mut taint))?,
                 Work::Call(call) => {
@@ -160,16 +170,27 @@ impl Program {
     #[inline]
     pub fn result(&self, leaves: &mut Leaves, number: usize, dtype: DType) -> Result<NodeRef> {
         let (slot, layout) = &self.results[number];
-        let base = self.allocated(&mut leaves.bases, *slot)?;
-        Ok(Node::stored(dtype, base.resolve(layout, dtype.size()), base.buffer.clone()))
+        let resize = Resize::between(self.free_length, leaves.free_length);
+        let base = self.allocated(&mut leaves.bases, *slot, resize)?;
+        let mut layout = layout.clone();
+        resize.inspect(|resize| resize.layout(&mut layout));
+        layout.offset += base.position(dtype.size());
+        Ok(Node::stored(dtype, layout, base.buffer.clone()))
     }
 
     /// The base of a slot, whose buffer is allocated if this is its first use.
     #[inline(always)]
-    fn allocated<'a>(&self, bases: &'a mut Bases, slot: usize) -> Result<&'a Base> {
+    fn allocated<'a>(
+        &self,
+        bases: &'a mut Bases,
+        slot: usize,
+        resize: Option<Resize>,
+    ) -> Result<&'a Base> {
         Ok(match (&mut bases[slot], self.slots[slot]) {
             (Some(base), _) => base,
-            (empty, Slot::New(bytes)) => empty.insert(self.new_base(bytes)?),
+            (empty, Slot::New(bytes)) => {
+                empty.insert(self.new_base(resize.map_or(bytes, |resize| resize.bytes(bytes)))?)
+            }
             (None, Slot::Existing { .. }) => unreachable!("a slot is freed after its last use"),
         })
     }
@@ -180,7 +201,13 @@ impl Program {
 }
 
 impl Command {
-    fn new(task: Task, slots: &mut Vec<Slot>, device: Device, sources: &mut Sources) -> Self {
+    fn new(
+        task: Task,
+        slots: &mut Vec<Slot>,
+        free_length: Option<usize>,
+        device: Device,
+        sources: &mut Sources,
+    ) -> Self {
         // A buffer that is read at several places is looked up once.
         let mut uses = task.slots();
         let Task { action, owner, .. } = task;
@@ -189,7 +216,7 @@ impl Command {
         let writes = action.written_slots();
         let work = match action {
             Action::Kernel(stage) => {
-                Work::Generated(GeneratedKernel::new(stage, &mut uses, slots, device))
+                Work::Generated(GeneratedKernel::new(stage, &mut uses, slots, free_length, device))
             }
             Action::Launch(launch) => Work::Launch(PrimitiveKernel::new(launch, device, sources)),
             Action::Call(call) => Work::Call(call),

@@ -54,6 +54,16 @@ impl Node {
     /// its node, or a plan that was made from it, keeps them alive.
     #[inline(always)]
     pub fn write_signature(&self, words: &mut impl Extend<usize>) {
+        self.write_signature_with(words, |extent| extent);
+    }
+
+    /// The same, with a word of the caller's choice for each extent.
+    #[inline(always)]
+    pub fn write_signature_with(
+        &self,
+        words: &mut impl Extend<usize>,
+        mut word_for: impl FnMut(usize) -> usize,
+    ) {
         // Most nodes are these, and their shapes follow from their inputs.
         if let NodeKind::Compute(Opcode::Op(op)) = self.kind {
             return write_header(FIRST_OP + op as usize, self.dtype, 0, self.inputs.len(), words);
@@ -89,27 +99,37 @@ impl Node {
             NodeKind::Result(number) => words.extend([*number]),
             // These are row-major, so the shape says all.
             NodeKind::Constant(_) | NodeKind::Host(_) => {
-                return self.shape().iter().for_each(|&extent| words.extend([extent]));
+                return self.shape().iter().for_each(|&extent| words.extend([word_for(extent)]));
             }
             NodeKind::Stored(_) | NodeKind::Iota | NodeKind::View => {}
         }
         words.extend([self.layout.offset as usize]);
-        write_axes(&self.layout, words);
+        write_axes(&self.layout, words, word_for);
     }
 }
 
-/// Appends the signature of an array, but for its offset.
+/// Appends the signature of an array, but for its offset, with a word of the caller's choice for each
+/// extent.
 #[inline(always)]
-pub(crate) fn write_array_signature(dtype: DType, layout: &Layout, words: &mut impl Extend<usize>) {
+pub(crate) fn write_array_signature(
+    dtype: DType,
+    layout: &Layout,
+    words: &mut impl Extend<usize>,
+    word_for: impl FnMut(usize) -> usize,
+) {
     write_header(ARRAY, dtype, layout.shape.len(), 0, words);
-    write_axes(layout, words);
+    write_axes(layout, words, word_for);
 }
 
 /// Appends a layout's extents and strides.
 #[inline(always)]
-fn write_axes(layout: &Layout, words: &mut impl Extend<usize>) {
+fn write_axes(
+    layout: &Layout,
+    words: &mut impl Extend<usize>,
+    mut word_for: impl FnMut(usize) -> usize,
+) {
     for (&extent, &stride) in layout.shape.iter().zip(&layout.strides) {
-        words.extend([extent, stride as usize]);
+        words.extend([word_for(extent), stride as usize]);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::{KernelStage, Plan, Slot, Stage};
+use super::{KernelStage, Plan, Resize, Slot, Stage};
 use crate::ir::Opcode;
 use crate::layout::{Dims, Layout};
 
@@ -16,27 +16,30 @@ pub(crate) struct Read {
     /// Whether the strides are those of the write. If the first elements are the same too, each
     /// thread reads just the elements that it writes.
     is_in_step: bool,
-    /// The last distance from the base to the written place, and whether they raced. Slices mostly
-    /// move together, so a loop searches for an overlap once.
-    last_answer: Cell<Option<(isize, bool)>>,
+    /// The last distance from the base to the written place, the free length then, and whether they
+    /// raced. Slices mostly move together, so a loop searches for an overlap once.
+    last_answer: Cell<Option<(isize, Option<usize>, bool)>>,
 }
 
 impl Read {
     /// Whether one thread might read an element that another writes, if the slot's base and the
-    /// written `place` are in one buffer, and the base is at this position there.
-    /// `place` must have the same shape and strides each time.
+    /// written `place` are in one buffer, and the base is at this position there. `place` must have
+    /// the strides that were planned for, and the shape too, once that has been resized.
     #[inline]
-    pub fn races_with(&self, base: isize, place: &Layout) -> bool {
-        let distance = place.offset - base;
-        if let Some((_, races)) = self.last_answer.get().filter(|last| last.0 == distance) {
-            return races;
+    pub fn races_with(&self, base: isize, place: &Layout, resize: Option<Resize>) -> bool {
+        let (distance, length) = (place.offset - base, resize.map(|resize| resize.to));
+        match self.last_answer.get() {
+            Some((last, last_length, races)) if (last, last_length) == (distance, length) => races,
+            _ => {
+                let races = self.layout.clone().is_none_or(|mut layout| {
+                    resize.inspect(|resize| resize.layout(&mut layout));
+                    layout.offset += base;
+                    !(self.is_in_step && layout.offset == place.offset) && layout.may_overlap(place)
+                });
+                self.last_answer.set(Some((distance, length, races)));
+                races
+            }
         }
-        let races = self.layout.as_ref().is_none_or(|layout| {
-            !(self.is_in_step && layout.offset == distance)
-                && layout.shifted(base).may_overlap(place)
-        });
-        self.last_answer.set(Some((distance, races)));
-        races
     }
 
     fn new(slot: usize, layout: Option<&Layout>, is_in_step: bool) -> Self {

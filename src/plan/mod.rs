@@ -12,6 +12,7 @@
 mod aliasing;
 mod base;
 mod explain;
+mod free_length;
 mod fusion;
 mod guards;
 mod heuristics;
@@ -37,6 +38,7 @@ use crate::rewrite::{rewrite, with_stand_ins};
 pub(crate) use aliasing::{Border, BorderCopy, Read};
 pub(crate) use base::{ALIGNMENT, Base, lowest_position};
 pub use explain::{Explanation, PlannedKernel};
+pub(crate) use free_length::Resize;
 pub(crate) use guards::{Guards, Scalars};
 pub(crate) use heuristics::writes as write_heuristics;
 pub(crate) use keeping::{Keeping, should_keep};
@@ -56,6 +58,8 @@ pub(crate) struct Plan {
     pub stages: Vec<Stage>,
     /// The slot and the layout of each requested value.
     pub results: SmallVec<[(usize, Layout); 1]>,
+    /// The [free length](free_length) that the plan was made for, if its graph has one.
+    pub free_length: Option<usize>,
     /// For a write, whether its last primitive may write the target itself, since it reads none of
     /// the elements there.
     may_skip_last_copy: bool,

@@ -3,7 +3,7 @@
 use std::slice;
 use std::sync::Arc;
 
-use super::programs::Route;
+use super::programs::{Route, Written};
 use super::{Way, Write, buffer_of, plan_copy, with_write};
 use crate::error::{Result, counted};
 use crate::graph::{self, Devices, Node, NodeRef};
@@ -48,7 +48,7 @@ impl Write<'_> {
             explanation.add_evaluation(slice::from_ref(&graph::copy(self.elements(part))))?;
         }
 
-        let plan = |route| self.programs.plan(route, self.target.shape(), self.slice);
+        let plan = |route| self.programs.plan(route, self.written());
         let moves = format!("the array moves to a new buffer, because {reason}");
         let mut summary = match way {
             Way::InPlace => {
@@ -97,9 +97,10 @@ impl Write<'_> {
         explanation: &mut Explanation,
     ) -> Result<()> {
         let buffer = buffer_of(self.target);
-        let entry = plan_copy(self.device, from, buffer, to, &mut Leaves::default())?;
+        let (mut leaves, slice) = (Leaves::default(), &Layout::contiguous(&to.shape));
+        let entry = plan_copy(self.device, from, buffer, to, &mut leaves)?;
         let route = Route::InPlace { may_skip_copy: false };
-        let plan = entry.write_programs().plan(route, &to.shape, &Layout::contiguous(&to.shape));
-        explanation.add_plan(plan, false)
+        let written = Written { shape: &to.shape, slice, free_length: leaves.free_length };
+        explanation.add_plan(entry.write_programs().plan(route, written), false)
     }
 }

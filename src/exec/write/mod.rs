@@ -16,8 +16,8 @@ use crate::error::Result;
 use crate::graph::{self, Devices, Node, NodeRef};
 use crate::layout::Layout;
 use crate::plan::write_heuristics::{prefers_fused_border, prefers_new_buffer};
-use crate::plan::{Base, Border, Keeping, Leaves, Read};
-use programs::{Destination, Route, find_write_plan};
+use crate::plan::{Base, Border, Keeping, Leaves, Read, Resize};
+use programs::{Destination, Route, Written, find_write_plan};
 use sharing::Claim;
 
 pub(crate) use explain::explain_assign;
@@ -146,10 +146,13 @@ impl<'a> Write<'a> {
     #[inline]
     fn races(&self, reads: &[Read]) -> bool {
         let size = self.target.dtype.size();
+        let resize = Resize::between(self.programs.write.free_length, self.leaves.free_length);
         reads.iter().any(|read| {
             let base = self.leaves.base(read.slot);
             Arc::ptr_eq(&base.buffer, buffer_of(self.target))
-                && self.place.is_none_or(|place| read.races_with(base.position(size), place))
+                && self
+                    .place
+                    .is_none_or(|place| read.races_with(base.position(size), place, resize))
         })
     }
 
@@ -159,7 +162,7 @@ impl<'a> Write<'a> {
             return Way::InPlace;
         }
         let size = self.target.dtype.size();
-        let moving = self.programs.moving(self.target.shape(), self.slice);
+        let moving = self.programs.moving(self.written());
         if let Some(border) = &moving.border
             && self.target.layout.is_contiguous()
             && prefers_fused_border(border, size, could_stay)
@@ -176,6 +179,12 @@ impl<'a> Write<'a> {
         } else {
             Way::ToNewBuffer(whole())
         }
+    }
+
+    #[inline]
+    fn written(&self) -> Written<'a> {
+        let free_length = self.leaves.free_length;
+        Written { shape: self.target.shape(), slice: self.slice, free_length }
     }
 
     fn bytes(&self, elements: usize) -> usize {
@@ -195,7 +204,7 @@ impl<'a> Write<'a> {
         route: Route,
         others: [Base; N],
     ) -> Result<Option<NodeRef>> {
-        self.programs.with_program(route, self.device, self.target.shape(), self.slice, |program| {
+        self.programs.with_program(route, self.device, self.written(), |program| {
             program.run(self.leaves, others)?;
             for (number, node) in (1..).zip(self.kept) {
                 node.keep(&*program.result(self.leaves, number, node.dtype)?);
@@ -274,8 +283,9 @@ pub(super) fn copy_into(
     let entry = plan_copy(device, value, buffer, place, &mut leaves)?;
     let base = Base::of(buffer.clone(), place, value.dtype.size());
     let route = Route::InPlace { may_skip_copy: false };
+    let written = Written { shape: &place.shape, slice, free_length: leaves.free_length };
     let run = |program: &super::program::Program| program.run(&mut leaves, [base]);
-    entry.write_programs().with_program(route, device, &place.shape, slice, run)
+    entry.write_programs().with_program(route, device, written, run)
 }
 
 fn plan_copy(

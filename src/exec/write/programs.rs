@@ -13,7 +13,7 @@ use crate::exec::cache::{Entry, Planned, Prepared, find_or_plan, new_key};
 use crate::exec::program::Program;
 use crate::graph::NodeRef;
 use crate::layout::Layout;
-use crate::plan::{ALIGNMENT, Border, Goal, Leaves, Plan, Read, lowest_position};
+use crate::plan::{ALIGNMENT, Border, Goal, Leaves, Plan, Read, Resize, lowest_position};
 
 /// All that planning finds out about a write.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,6 +27,23 @@ pub(in crate::exec) struct WritePlan {
     pub(super) kernel_reads: Vec<Read>,
     pub(super) primitive_reads: Vec<Read>,
     pub(super) may_fault: bool,
+    /// The free length that all of this was planned for.
+    pub(super) free_length: Option<usize>,
+}
+
+impl WritePlan {
+    /// The same plan for another free length, without what only `explain` shows.
+    pub fn comparable(mut self, length: Option<usize>) -> Self {
+        if let Some(resize) = Resize::between(self.free_length, length) {
+            let reads = self.kernel_reads.iter_mut().filter_map(|read| read.layout.as_mut());
+            let place = self.place.iter_mut().map(|(_, place)| place);
+            reads.chain(place).for_each(|layout| resize.layout(layout));
+        }
+        self.free_length = length;
+        self.plan.get_mut().resize(length);
+        self.plan.get_mut().forget_reasons();
+        self
+    }
 }
 
 /// Where the plan's last kernel writes.
@@ -48,13 +65,23 @@ pub(in crate::exec) struct WritePrograms {
     moving: RefCell<Option<Rc<Moving>>>,
 }
 
-/// The routes to a new buffer, which depend on where the slice starts. Only the latest are kept: a
+/// The routes to a new buffer, which depend on where the slice starts and ends. Only the latest are kept: a
 /// write that copies the whole array gains little from a cached program.
 pub(super) struct Moving {
     offset: isize,
+    free_length: Option<usize>,
     pub border: Option<Border>,
     with_border: OnceCell<Program>,
     to_new_buffer: OnceCell<Program>,
+}
+
+/// What one run of a write's plan is for.
+#[derive(Clone, Copy)]
+pub(super) struct Written<'a> {
+    /// The array's shape, and the slice's positions in its row-major order.
+    pub shape: &'a [usize],
+    pub slice: &'a Layout,
+    pub free_length: Option<usize>,
 }
 
 /// A slice of an array of some shape.
@@ -79,7 +106,7 @@ pub(super) fn find_write_plan(
     let size = roots[0].dtype.size();
     let mut key = new_key(Goal::Write, roots, device);
     leaves.collect(roots, device, &mut key)?;
-    key.add_list(shape.iter().copied());
+    leaves.add_target(buffer, shape, size, &mut key);
     key.add_list(slice.strides.iter().map(|&stride| stride as usize));
     let is_part = slice.len() < shape.iter().product();
     let place = place.map(|place| {
@@ -99,6 +126,7 @@ pub(super) fn find_write_plan(
             kernel_reads: kernel_reads.unwrap_or_default(),
             primitive_reads: plan.reads_of_last_primitive(size),
             may_fault: plan.may_fault(),
+            free_length: plan.free_length,
             plan: RefCell::new(plan),
         };
         Ok((Planned::Write(Box::new(write)), guards))
@@ -118,31 +146,36 @@ impl WritePrograms {
         Self { write, is_cached, in_place, to_temporary, moving }
     }
 
-    /// The routes to a new buffer, for this slice of an array of this shape.
-    pub(super) fn moving(&self, shape: &[usize], slice: &Layout) -> Rc<Moving> {
-        let mut latest = self.moving.borrow_mut();
-        latest.take_if(|moving| moving.offset != slice.offset);
+    /// The routes to a new buffer.
+    pub(super) fn moving(&self, Written { shape, slice, free_length }: Written) -> Rc<Moving> {
+        let (mut latest, offset) = (self.moving.borrow_mut(), slice.offset);
+        latest.take_if(|moving| (moving.offset, moving.free_length) != (offset, free_length));
         let new = || {
             let (with_border, to_new_buffer) = Default::default();
             let border = Border::around(shape, slice);
-            Rc::new(Moving { offset: slice.offset, border, with_border, to_new_buffer })
+            Rc::new(Moving { offset, free_length, border, with_border, to_new_buffer })
         };
         latest.get_or_insert_with(new).clone()
     }
 
     /// The plan for a route.
-    pub(super) fn plan(&self, route: Route, shape: &[usize], slice: &Layout) -> Plan {
-        let plan = &self.write.plan;
-        let plan = if self.is_cached { plan.borrow().clone() } else { plan.take() };
+    pub(super) fn plan(&self, route: Route, written: Written) -> Plan {
+        let (plan, slice) = (&self.write.plan, written.slice);
+        let mut plan = if self.is_cached { plan.borrow().clone() } else { plan.take() };
+        plan.resize(written.free_length);
+        // A program for a new buffer knows where the slice ends, and so serves one length.
+        plan.free_length.take_if(|_| matches!(route, Route::WithBorder | Route::ToNewBuffer));
         match route {
             Route::InPlace { may_skip_copy } => {
-                let (alignment, place) =
+                let (alignment, mut place) =
                     self.write.place.clone().expect("strides express the slice");
+                let resize = Resize::between(self.write.free_length, written.free_length);
+                resize.inspect(|resize| resize.layout(&mut place));
                 plan.redirected(alignment, place, may_skip_copy)
             }
             Route::ToTemporary => plan,
             Route::WithBorder => {
-                let border = self.moving(shape, slice).border.clone().expect("the slice is a box");
+                let border = self.moving(written).border.clone().expect("the slice is a box");
                 plan.redirected(ALIGNMENT, slice.clone(), true).with_border(border)
             }
             Route::ToNewBuffer => plan.redirected(ALIGNMENT, slice.clone(), true),
@@ -155,8 +188,7 @@ impl WritePrograms {
         &self,
         route: Route,
         device: Device,
-        shape: &[usize],
-        slice: &Layout,
+        written: Written,
         work: impl FnOnce(&Program) -> Result<R>,
     ) -> Result<R> {
         let moving;
@@ -164,7 +196,7 @@ impl WritePrograms {
             Route::InPlace { may_skip_copy } => &self.in_place[usize::from(may_skip_copy)],
             Route::ToTemporary => &self.to_temporary,
             Route::WithBorder | Route::ToNewBuffer => {
-                moving = self.moving(shape, slice);
+                moving = self.moving(written);
                 let has_border = matches!(route, Route::WithBorder);
                 if has_border { &moving.with_border } else { &moving.to_new_buffer }
             }
@@ -172,7 +204,7 @@ impl WritePrograms {
         work(match cell.get() {
             Some(program) => program,
             None => {
-                let new = Program::new(self.plan(route, shape, slice), device)?;
+                let new = Program::new(self.plan(route, written), device)?;
                 cell.get_or_init(|| new)
             }
         })

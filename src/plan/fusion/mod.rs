@@ -113,11 +113,11 @@ pub(super) fn fuse(goal: Goal, roots: &[NodeRef], leaves: &Leaves, constants: &C
 
 impl<'a> Fuser<'a> {
     fn new(leaves: &'a Leaves, constants: &'a Constants) -> Self {
-        let slots = leaves.slots().collect();
+        let (slots, scalars) = (leaves.slots().collect(), Scalars::new(leaves));
         Self {
             leaves,
             constants,
-            plan: Plan { slots, scalars: Scalars::new(leaves), ..Plan::default() },
+            plan: Plan { slots, scalars, free_length: leaves.free_length, ..Plan::default() },
             kernels: SmallVec::new(),
             other_stages: Vec::new(),
             pending: Agenda::default(),

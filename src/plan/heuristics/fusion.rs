@@ -135,6 +135,9 @@ pub(in crate::plan) fn is_worth_storing(node: &Node, uses: usize, evaluations: u
     {
         return false;
     }
+    // A scalar's choice must not change within the range of a free length.
+    let evaluations =
+        if len == 1 { evaluations.min(1 << 40).next_power_of_two() } else { evaluations };
     let wasted = evaluations.saturating_sub(len) as u128 * u128::from(cost);
     // Several uses also multiply the code to compile, which costs more than a launch.
     let launch = if uses == 1 { COST_PER_LAUNCH } else { 0 };

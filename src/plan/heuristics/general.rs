@@ -53,6 +53,24 @@ const INTERLEAVED_UNROLL: usize = 8;
 /// How many operations below a reduction its slices are looked for.
 const MAX_SEARCH_DEPTH: usize = 6;
 
+/// The lengths that a plan may leave free. A shorter reduction may be folded, and a longer kernel tuned.
+pub(in crate::plan) const MIN_FREE_LENGTH: usize = 33;
+pub(in crate::plan) const MAX_FREE_LENGTH: usize = MAX_SMALL_ELEMENTS - 1;
+
+/// Whether a one-dimensional graph of this length has the same kernels, with one launch each, at every
+/// length from one power of two to the next.
+#[inline]
+pub(in crate::plan) fn allows_free_length(length: usize, reduces: bool, is_sliced: bool) -> bool {
+    (MIN_FREE_LENGTH..=MAX_FREE_LENGTH).contains(&length)
+        && (!reduces || is_short_slice(1, length, is_sliced))
+}
+
+/// Whether a reduction or a scan has one row, which a general kernel gives to a single block.
+#[inline]
+pub(super) fn is_short_slice(count: usize, len: usize, is_sliced: bool) -> bool {
+    is_sliced && count == 1 && len <= MAX_REREAD_LEN
+}
+
 /// Whether an elementwise kernel is so small that one should serve every layout of its operands.
 pub(in crate::plan) fn is_small(nest: &LoopNest) -> bool {
     nest.len() < MAX_SMALL_ELEMENTS

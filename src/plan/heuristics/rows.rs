@@ -89,8 +89,10 @@ struct Chooser<'a> {
 impl Chooser<'_> {
     /// The choices for a general kernel. With one grouping, they differ only in whether rows are split.
     fn general_choices(&self, grouping: Grouping) -> RowChoices {
+        let RowLoops { count, len, .. } = *self.problem.loops;
         let max_splits = |blocks, tiles: usize| match self.can_share_rows {
-            false if self.problem.loops.len <= MAX_UNSPLIT_HOST_LEN => 1,
+            _ if general::is_short_slice(count, len, self.problem.is_sliced) => 1,
+            false if len <= MAX_UNSPLIT_HOST_LEN => 1,
             false => self.max_splits(grouping, blocks, tiles),
             true if tiles <= MAX_UNSPLIT_GENERAL_TILES || grouping.group_size == WARP_SIZE => 1,
             true => {

@@ -40,6 +40,7 @@ impl Leaves {
     ) {
         let size = dtype.size();
         let shares_slots = self.shares_slots();
+        self.length_finder.note_array(&buffer, layout, size);
         let is_part = layout.len().saturating_mul(size) < buffer.len();
         self.has_parts |= is_part;
         let slot =
@@ -57,8 +58,10 @@ impl Leaves {
         };
         let alignment = self.claimed_alignment(base.address(), layout, size, is_part);
         let distance = layout.offset.wrapping_mul(size as isize).wrapping_sub(base.bytes);
-        graph::write_array_signature(dtype, layout, &mut key.words);
-        key.add([slot << 8 | alignment, distance as usize]);
+        let word_for = |extent| self.length_finder.word_for(extent);
+        graph::write_array_signature(dtype, layout, &mut key.words, word_for);
+        // Otherwise the distance follows from the layout of the slot's first array.
+        key.add([slot << 8 | alignment, if shares_slots { distance as usize } else { 0 }]);
         match self.alignments.get_mut(slot) {
             Some(claimed) => *claimed = (*claimed).max(alignment as u8),
             None => self.alignments.push(alignment as u8),

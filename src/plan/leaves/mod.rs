@@ -8,10 +8,11 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::free_length::{LengthFinder, may_need_wide_index};
 use super::heuristics::general::has_little_work;
 use super::small_map::SmallMap;
 use super::{Base, ForcedSchedule, PlanKey};
-use crate::device::Device;
+use crate::device::{Buffer, Device};
 use crate::dtype::{DType, Scalar};
 use crate::error::{Result, bail};
 use crate::graph::{Contents, HostValues, Node, NodeKind, NodeRef};
@@ -55,6 +56,9 @@ pub(crate) struct Leaves {
     /// Whether some array is only a part of its buffer, and so may have another shape in each turn of
     /// a loop.
     pub(super) has_parts: bool,
+    /// The graph's [free length](super::free_length), if it has one.
+    pub free_length: Option<usize>,
+    length_finder: LengthFinder,
     /// A type whose elements are past the limit.
     oversized: Option<DType>,
 }
@@ -65,7 +69,8 @@ impl Leaves {
     pub fn collect(&mut self, roots: &[NodeRef], device: Device, key: &mut PlanKey) -> Result<()> {
         self.contents = Contents::of(roots);
         // A test that forces a schedule wants vectors, however small its arrays are.
-        self.is_small = ForcedSchedule::current().is_none();
+        let is_forced = ForcedSchedule::current().is_some();
+        self.is_small = !is_forced;
         for root in roots {
             root.check_depth(0)?;
             self.is_small &= has_little_work(root);
@@ -80,7 +85,12 @@ impl Leaves {
             self.walk(roots, device, &mut SmallMap::default(), key);
         }
         key.add_creation_order();
-        key.add([usize::from(self.shares_slots()) << 1 | usize::from(self.has_parts)]);
+        if is_forced || self.shares_slots() {
+            self.length_finder.fix();
+        }
+        let length_word;
+        (self.free_length, length_word) = self.length_finder.finish(self.has_parts);
+        key.add([usize::from(self.shares_slots()) << 1 | usize::from(self.has_parts), length_word]);
         if let Some(dtype) = self.oversized {
             let bytes = dtype.size();
             bail!(
@@ -130,10 +140,20 @@ impl Leaves {
         visited: &mut SmallMap<u64>,
         key: &mut PlanKey,
     ) -> Option<&'a [NodeRef]> {
-        if !node.dtype.is_number() && node.dtype.size() > MAX_ELEMENT_BYTES {
-            self.oversized = Some(node.dtype);
+        if !node.dtype.is_number() {
+            self.length_finder.fix();
+            if node.dtype.size() > MAX_ELEMENT_BYTES {
+                self.oversized = Some(node.dtype);
+            }
         }
-        // Arrays are told apart by their slots and layouts, and not by their nodes.
+        if node.reference_count() > 1 {
+            let earlier = visited.get_or_insert(node.id, || key.words.len());
+            if earlier != key.words.len() {
+                key.add([0, earlier]);
+                return Some(&[]);
+            }
+        }
+        // Two nodes with the same slot and layout are one array to the planner.
         if let Some((buffer, layout)) = node.elements() {
             if let Cow::Owned(layout) = &layout {
                 key.add(EVICTED);
@@ -142,13 +162,6 @@ impl Leaves {
             }
             self.add_array(node.dtype, buffer, &layout, key);
             return Some(&[]);
-        }
-        if node.reference_count() > 1 {
-            let earlier = visited.get_or_insert(node.id, || key.words.len());
-            if earlier != key.words.len() {
-                key.add([0, earlier]);
-                return Some(&[]);
-            }
         }
         if node.contents.has(Contents::COSTLY)
             && let Some(value) = kept_part(node, device)
@@ -179,6 +192,18 @@ impl Leaves {
         Some(&node.inputs)
     }
 
+    /// Adds the shape of a write's target to the key, after [`collect`](Self::collect).
+    #[inline]
+    pub fn add_target(&mut self, buffer: &Buffer, shape: &[usize], size: usize, key: &mut PlanKey) {
+        let fixed_length = self.free_length.take_if(|_| may_need_wide_index(buffer, size));
+        key.add([fixed_length.unwrap_or(0)]);
+        // A target of just the free length grows with it, and is left out. No other has rank `MAX`.
+        match *shape {
+            [extent] if Some(extent) == self.free_length => key.add([usize::MAX]),
+            _ => key.add_list(shape.iter().copied()),
+        }
+    }
+
     /// Lets go of the nodes that only planning needs.
     pub fn forget_stand_ins(&mut self) {
         self.stand_ins.clear();
@@ -186,7 +211,8 @@ impl Leaves {
 
     #[inline(always)]
     fn add_other(&mut self, node: &Node, key: &mut PlanKey) {
-        node.write_signature(&mut key.words);
+        self.length_finder.note(node);
+        node.write_signature_with(&mut key.words, |extent| self.length_finder.word_for(extent));
         match &node.kind {
             NodeKind::Constant(constant) => {
                 key.add([self.places.get_or_insert(odd(constant.id), || {

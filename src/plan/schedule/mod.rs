@@ -32,7 +32,7 @@ pub(super) use describe::describe;
 
 /// The largest count or offset for a kernel with 32-bit indices. It leaves room below 2^31 for the
 /// spare threads of the last block.
-const NARROW_INDEX_LIMIT: usize = (1 << 31) - (1 << 16);
+pub(super) const NARROW_INDEX_LIMIT: usize = (1 << 31) - (1 << 16);
 
 /// A stage's kernel, with the sizes that its launch needs.
 pub(crate) struct Schedule {
@@ -87,6 +87,18 @@ impl Schedule {
             forced::record(&kernel);
         }
         Self { kernel, nest, grid, split }
+    }
+
+    /// How many elements each block takes, if the kernel is elementwise and has more than one.
+    pub fn elements_per_block(&self) -> Option<usize> {
+        match self.kernel.traversal {
+            _ if self.nest.len() == 1 => None,
+            Traversal::Chunks { len } => Some(len.into()),
+            Traversal::Vectors { width, unroll, .. } => {
+                Some(self.grid.threads()[0] * usize::from(width) * usize::from(unroll))
+            }
+            Traversal::Tiles(_) | Traversal::Rows(_) => None,
+        }
     }
 
     fn elementwise(

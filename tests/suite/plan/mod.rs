@@ -1,6 +1,7 @@
 //! The planner: which operations share a kernel, what is stored, and how threads share the work.
 
 mod explain;
+mod free_length;
 mod fusion;
 mod growing_slices;
 mod moving_slices;

@@ -1,12 +1,8 @@
-//! Times both sides of the planner's thresholds, in microseconds. Arguments pick groups by name.
-//!
-//! - `stencils`: chains that are left to the planner, against the same with each stencil stored.
-//! - `general`: work just under and just over the sizes at which kernels change.
-
-mod support;
+//! Chains of stencils that are left to the planner, against the same with each stencil stored.
 
 use cupric::{self as cp, Float, Result, prelude::*, random::Generator};
-use support::{is_wanted, microseconds};
+
+use crate::support::microseconds;
 
 /// What becomes of each stencil of a chain.
 type Finish<T> = fn(Expr<T>) -> Expr<T>;
@@ -39,7 +35,7 @@ fn limited_diffusion<T: Float>(x: &Expr<T>, finish: Finish<T>) -> Expr<T> {
     inner.slice(s![1..-1, 1..-1]) - outflow / 8
 }
 
-fn stencils<T: Float>(shape: &[usize]) -> Result<()> {
+fn time_chains<T: Float>(shape: &[usize]) -> Result<()> {
     let chains: [(&str, Chain<T>); 4] = [
         ("limited diffusion", limited_diffusion),
         ("two Laplacians", |x, finish| laplacian(&finish(laplacian(x)))),
@@ -59,39 +55,10 @@ fn stencils<T: Float>(shape: &[usize]) -> Result<()> {
     Ok(())
 }
 
-/// Each pair of shapes has nearly the same work, so a step in the time is the price of a threshold.
-fn general() -> Result<()> {
-    type Formula = fn(&Array<f32>) -> Expr<f32>;
-    let pairs: [(&str, Formula, [[usize; 2]; 2]); 13] = [
-        ("x + 1", |x| x + 1, [[511, 256], [512, 256]]),
-        ("x.T + x", |x| x.t() + x, [[362, 362], [363, 363]]),
-        ("x[:, 4:] + 1", |x| x.slice(s![.., 4..]) + 1, [[8191, 4100], [8192, 4100]]),
-        ("x.sum()", |x| x.sum(..), [[511, 256], [512, 256]]),
-        ("x.sum(0)", |x| x.sum(0), [[511, 256], [512, 256]]),
-        ("x.cumsum(1)", |x| x.cumsum(1), [[511, 256], [512, 256]]),
-        ("x[1:].sum()", |x| x.slice(s![1..]).sum(..), [[8192, 4096], [8193, 4096]]),
-        ("x[1:].sum(0)", |x| x.slice(s![1..]).sum(0), [[8192, 4096], [8193, 4096]]),
-        ("x[1:].sum(1)", |x| x.slice(s![1..]).sum(1), [[8192, 4096], [8193, 4096]]),
-        ("x[1:].sum(1)", |x| x.slice(s![1..]).sum(1), [[16385, 8], [16386, 8]]),
-        ("x[1:].sum(0)", |x| x.slice(s![1..]).sum(0), [[65537, 4], [65538, 4]]),
-        ("x[1:].cumsum(0)", |x| x.slice(s![1..]).cumsum(0), [[8192, 4096], [8193, 4096]]),
-        ("x[1:].cumsum(1)", |x| x.slice(s![1..]).cumsum(1), [[1024, 1024], [1025, 1024]]),
-    ];
-    for (name, formula, shapes) in pairs {
-        let [a, b] = cp::eval(shapes.map(|shape| Generator::new(1).random::<f32>(shape)))?;
-        let run = |x| formula(x).eval().map(drop);
-        let [under, over] = microseconds([&mut || run(&a), &mut || run(&b)], cp::synchronize)?;
-        println!("{name:<16} {under:>9.1} on {:?}, and {over:>9.1} on {:?}", shapes[0], shapes[1]);
+pub fn run() -> Result<()> {
+    for shape in [&[256, 256][..], &[4096, 4096], &[260, 260, 160]] {
+        time_chains::<f32>(shape)?;
+        time_chains::<f64>(shape)?;
     }
     Ok(())
-}
-
-fn main() -> Result<()> {
-    if is_wanted("stencils") {
-        for shape in [&[256, 256][..], &[4096, 4096], &[260, 260, 160]] {
-            stencils::<f32>(shape)?;
-            stencils::<f64>(shape)?;
-        }
-    }
-    if is_wanted("general") { general() } else { Ok(()) }
 }
