@@ -7,29 +7,16 @@ names, or add a row such as softmax:1000x777 to the awkward set.
 
 import argparse
 import json
-import os
-import platform
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from importlib import metadata
 from pathlib import Path
 
 from comparison import chart, sets, workloads
+from comparison.machine import describe_machine
 from comparison.rust import Rust
 from comparison.tables import TABLES
 from comparison.timing import Row, attempt
-
-PEER_PACKAGES = ("cupy", "torch", "jax", "numba", "numpy")
-
-
-def describe_machine() -> str:
-    versions = {
-        f"{package.name} {package.version}"
-        for package in metadata.distributions()
-        if (package.name or "").split("-cuda")[0] in PEER_PACKAGES
-    }
-    return f"{os.cpu_count()} {platform.machine()} cores; {', '.join(sorted(versions))}"
 
 
 def section(name: str, rows: Iterable[Row]) -> Iterator[str]:

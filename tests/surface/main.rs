@@ -1,9 +1,10 @@
-//! Checks of the public API as rustdoc sees it: that it matches its record, and is documented.
+//! Checks of the public API as rustdoc sees it: that it is recorded, documented and timed.
 //!
 //! They read rustdoc's JSON, whose format changes with Rust's version, so only `.ci/run` runs them.
 
 mod pages;
 mod record;
+mod sweep;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,0 +1,1 @@
+"""The peers of the sweep benchmark, and its report."""

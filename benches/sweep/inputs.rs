@@ -1,0 +1,301 @@
+//! The inputs of rows. Each has a description, from which `inputs.py` draws its like.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use cupric::random::Generator;
+use cupric::traits::Shape;
+use cupric::{self as cp, DType, Number, Result, prelude::*};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::results::AsResult;
+
+#[derive(Clone, Copy, Debug)]
+enum Distribution {
+    Uniform,
+    Normal,
+    Skewed,
+    Ascending,
+    Permutation,
+    PositiveDefinite,
+}
+
+/// How a row gets the values.
+#[derive(Clone, Copy, Debug)]
+enum Form {
+    Array,
+    /// A list of the arrays along the first axis, each in memory of its own.
+    List,
+    Host,
+    File,
+}
+
+pub struct Description {
+    name: &'static str,
+    distribution: Distribution,
+    form: Form,
+    shape: Vec<usize>,
+    dtype: DType,
+    item_bytes: usize,
+    range: Range<f64>,
+    /// How many times a call must move the whole input through memory.
+    passes: usize,
+}
+
+impl Description {
+    pub fn json(&self) -> Value {
+        json!({
+            "name": self.name,
+            "distribution": format!("{:?}", self.distribution),
+            "form": format!("{:?}", self.form),
+            "shape": self.shape,
+            "dtype": self.dtype.to_string(),
+            "low": self.range.start,
+            "high": self.range.end,
+        })
+    }
+
+    pub fn bytes_moved(&self) -> usize {
+        self.passes * self.item_bytes * self.shape.iter().product::<usize>()
+    }
+}
+
+/// The description of an input that a row gets as a `V`.
+pub struct Input<V>(Description, PhantomData<V>);
+
+impl<V> Input<V> {
+    pub fn named(self, name: &'static str) -> Description {
+        Description { name, ..self.0 }
+    }
+
+    /// The call touches only a small part of this input, which then adds no bytes to its count.
+    pub fn partly_used(self) -> Self {
+        Self(Description { passes: 0, ..self.0 }, PhantomData)
+    }
+
+    /// The call both reads and writes this input.
+    pub fn updated(self) -> Self {
+        Self(Description { passes: 2, ..self.0 }, PhantomData)
+    }
+
+    fn drawn_from(self, distribution: Distribution) -> Self {
+        Self(Description { distribution, ..self.0 }, PhantomData)
+    }
+
+    fn in_form<W>(self, form: Form) -> Input<W> {
+        Input(Description { form, ..self.0 }, PhantomData)
+    }
+}
+
+/// Uniform values, which an integer type truncates.
+#[inline(never)]
+pub fn uniform<T: Number>(range: Range<f64>, shape: impl Shape) -> Input<Array<T>> {
+    let description = Description {
+        name: "",
+        distribution: Distribution::Uniform,
+        form: Form::Array,
+        shape: shape.extents().to_vec(),
+        dtype: T::DTYPE,
+        item_bytes: size_of::<T>(),
+        range,
+        passes: 1,
+    };
+    Input(description, PhantomData)
+}
+
+pub fn h(shape: impl Shape) -> Input<Array<f16>> {
+    uniform(0.0..1.0, shape)
+}
+
+pub fn f(shape: impl Shape) -> Input<Array<f32>> {
+    uniform(0.0..1.0, shape)
+}
+
+pub fn d(shape: impl Shape) -> Input<Array<f64>> {
+    uniform(0.0..1.0, shape)
+}
+
+pub fn c(shape: impl Shape) -> Input<Array<Complex<f32>>> {
+    uniform(0.0..1.0, shape)
+}
+
+/// True for half of the elements.
+pub fn mask(shape: impl Shape) -> Input<Array<bool>> {
+    uniform(0.0..2.0, shape)
+}
+
+pub fn bytes(shape: impl Shape) -> Input<Array<u8>> {
+    uniform(0.0..256.0, shape)
+}
+
+pub fn words(high: usize, shape: impl Shape) -> Input<Array<i32>> {
+    uniform(0.0..high as f64, shape)
+}
+
+pub fn ints(high: usize, shape: impl Shape) -> Input<Array<i64>> {
+    uniform(0.0..high as f64, shape)
+}
+
+/// `floor(u**8 * high)` for a uniform `u`, so that the first values are by far the most common.
+pub fn skewed(high: usize, n: usize) -> Input<Array<i64>> {
+    ints(high, n).drawn_from(Distribution::Skewed)
+}
+
+pub fn normal(shape: impl Shape) -> Input<Array<f32>> {
+    f(shape).drawn_from(Distribution::Normal)
+}
+
+/// Sorted values between 0 and 1, at uneven steps.
+pub fn ascending(n: usize) -> Input<Array<f32>> {
+    f(n).drawn_from(Distribution::Ascending)
+}
+
+pub fn shuffled(n: usize) -> Input<Array<i64>> {
+    ints(n, n).drawn_from(Distribution::Permutation)
+}
+
+/// A stack of positive definite matrices.
+pub fn spd(count: usize, side: usize) -> Input<Array<f32>> {
+    f([count, side, side]).drawn_from(Distribution::PositiveDefinite)
+}
+
+/// One positive definite matrix.
+pub fn spd_f64(side: usize) -> Input<Array<f64>> {
+    d([side, side]).drawn_from(Distribution::PositiveDefinite)
+}
+
+pub fn many(count: usize, shape: impl Shape) -> Input<Vec<Array<f32>>> {
+    f([&[count], shape.extents()].concat()).in_form(Form::List)
+}
+
+/// Records, which the peers get as the rows of a matrix.
+pub fn points(n: usize) -> Input<Array<Point>> {
+    f([n, 2]).in_form(Form::Array)
+}
+
+#[derive(Clone, Copy, cp::Record)]
+#[repr(C)]
+pub struct Point {
+    x: f32,
+    y: f32,
+}
+
+pub fn host(n: usize) -> Input<Vec<f32>> {
+    f(n).in_form(Form::Host)
+}
+
+/// A `.npy` file that holds a vector, and that a row may replace.
+pub fn file(n: usize) -> Input<File> {
+    f(n).in_form(Form::File)
+}
+
+pub struct File {
+    path: PathBuf,
+    _folder: TempDir,
+}
+
+impl AsRef<Path> for File {
+    fn as_ref(&self) -> &Path {
+        &self.path
+    }
+}
+
+impl AsResult for File {}
+
+/// What a row gets for an input, made from the array that was drawn.
+pub trait Drawn: Sized {
+    type Element: Number;
+
+    fn from_array(array: Array<Self::Element>) -> Result<Self>;
+}
+
+impl<T: Number> Drawn for Array<T> {
+    type Element = T;
+
+    fn from_array(array: Self) -> Result<Self> {
+        Ok(array)
+    }
+}
+
+impl Drawn for Vec<Array<f32>> {
+    type Element = f32;
+
+    fn from_array(array: Array<f32>) -> Result<Self> {
+        (0..array.shape()[0]).map(|k| array.slice(s![k]).copy().eval()).collect()
+    }
+}
+
+impl Drawn for Array<Point> {
+    type Element = f32;
+
+    fn from_array(array: Array<f32>) -> Result<Self> {
+        let values = array.to_vec()?;
+        cp::asarray(&Vec::from_iter(values.chunks(2).map(|pair| Point { x: pair[0], y: pair[1] })))
+    }
+}
+
+impl Drawn for Vec<f32> {
+    type Element = f32;
+
+    fn from_array(array: Array<f32>) -> Result<Self> {
+        array.to_vec()
+    }
+}
+
+impl Drawn for File {
+    type Element = f32;
+
+    fn from_array(array: Array<f32>) -> Result<Self> {
+        let folder = TempDir::new().expect("a temporary folder");
+        let path = folder.path().join("array.npy");
+        cp::save(&path, array).map(|()| Self { path, _folder: folder })
+    }
+}
+
+/// Draws the inputs of one case, and saves them if it has a folder.
+pub struct Drawing<'a> {
+    random: Generator,
+    folder: Option<&'a Path>,
+}
+
+impl<'a> Drawing<'a> {
+    pub fn new(folder: Option<&'a Path>) -> Self {
+        Self { random: Generator::new(2), folder }
+    }
+
+    #[inline(never)]
+    pub fn draw<V: Drawn>(&mut self, name: &str, Input(description, _): Input<V>) -> Result<V> {
+        let real = self.real_values(&description);
+        let array: Array<V::Element> = match description.dtype {
+            DType::Bool => real.ge(1.0).cast().eval()?,
+            DType::Complex64 | DType::Complex128 => {
+                let i = cp::scalar(Complex::new(0.0, 1.0));
+                (real + self.real_values(&description) * i).cast().eval()?
+            }
+            _ => real.cast().eval()?,
+        };
+        if let Some(folder) = self.folder {
+            cp::save(folder.join(format!("{name}.npy")), &array)?;
+        }
+        V::from_array(array)
+    }
+
+    fn real_values(&mut self, description: &Description) -> Expr<f64> {
+        let (shape, Range { start, end }) = (&description.shape, description.range.clone());
+        let last = shape[shape.len() - 1];
+        let uniform = self.random.random::<f64>(shape);
+        match description.distribution {
+            Distribution::Uniform => uniform * (end - start) + start,
+            Distribution::Normal => self.random.standard_normal(shape),
+            Distribution::Skewed => uniform.square().square().square() * end,
+            Distribution::Ascending => (cp::arange(0.0, last as f64, 1.0) + uniform) / last as f64,
+            Distribution::Permutation => self.random.permutation(last).cast(),
+            Distribution::PositiveDefinite => {
+                uniform.clone().matmul(uniform.swapaxes(-1, -2)) / last as f64
+                    + cp::eye::<f64>(last)
+            }
+        }
+    }
+}

@@ -1,0 +1,164 @@
+"""The peers behind one interface, and the inputs that they draw from cupric's descriptions."""
+
+import importlib
+import math
+import tracemalloc
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from comparison.timing import Row
+
+# A pool that has grown past this is emptied, to leave room for the other processes.
+LARGEST_POOL = 4 << 30
+
+
+def draw(xp: Any, description: Row) -> Any:
+    """An array of CuPy or NumPy, from the distribution that `inputs.rs` has under that name."""
+    shape, dtype = tuple(description["shape"]), description["dtype"]
+    low, high, last = description["low"], description["high"], shape[-1]
+    uniform = xp.random.random(shape)
+    match description["distribution"]:
+        case "Uniform":
+            values = uniform * (high - low) + low
+        case "Normal":
+            values = xp.random.standard_normal(shape)
+        case "Skewed":
+            values = uniform**8 * high
+        case "Ascending":
+            values = (xp.arange(last) + uniform) / last
+        case "Permutation":
+            values = uniform.argsort()
+        case "PositiveDefinite":
+            values = uniform @ uniform.swapaxes(-1, -2) / last + xp.eye(last)
+    if dtype.startswith("complex"):
+        values = values + 1j * xp.random.uniform(low, high, shape)
+    return values >= 1 if dtype == "bool" else values.astype(dtype)
+
+
+class NumPy:
+    """Also the base of the other peers."""
+
+    def __init__(self, module: str = "numpy", special: str = "scipy.special") -> None:
+        # The module that draws inputs.
+        self.xp: Any = importlib.import_module(module)
+        self.modules = [self.xp, importlib.import_module(special)]
+        self.helpers: Row = {
+            "rng": self.xp.random.default_rng(1),
+            "windows": self.xp.lib.stride_tricks.sliding_window_view,
+        }
+        if self.xp is np:
+            # CuPy has some distributions only in its module, where NumPy's are old and slow.
+            self.helpers["random"] = self.helpers["rng"]
+
+    def look_up(self, name: str) -> Any:
+        if name in self.helpers:
+            return self.helpers[name]
+        for module in self.modules:
+            if hasattr(module, name):
+                return getattr(module, name)
+        raise NameError(f"{type(self).__name__} has no `{name}`")
+
+    def adopt(self, array: Any) -> Any:
+        """The library's own copy of an array of `xp`."""
+        return array.copy()
+
+    def to_host(self, array: Any) -> Any:
+        return np.asarray(array.get() if hasattr(array, "get") else array)
+
+    def describe(self, result: Any) -> Row:
+        array = result if hasattr(result, "dtype") else np.asarray(result)
+        return {"shape": list(array.shape), "dtype": str(array.dtype)}
+
+    def wait(self) -> None:
+        pass
+
+    def trim(self) -> None:
+        pass
+
+    def temporary_bytes(self, call: Callable[[], Any]) -> int | None:
+        """The most that a call holds, beyond what it returns."""
+        tracemalloc.start()
+        try:
+            _results = call()
+            held, peak = tracemalloc.get_traced_memory()
+        finally:
+            tracemalloc.stop()
+        return peak - held
+
+
+class CuPy(NumPy):
+    def __init__(self) -> None:
+        super().__init__("cupy", "cupyx.scipy.special")
+        self.wait()
+
+    def wait(self) -> None:
+        self.xp.cuda.runtime.deviceSynchronize()
+
+    def trim(self) -> None:
+        pool = self.xp.get_default_memory_pool()
+        if pool.total_bytes() > LARGEST_POOL:
+            pool.free_all_blocks()
+
+    def temporary_bytes(self, call: Callable[[], Any]) -> int | None:
+        held = [0]
+
+        class Counter(self.xp.cuda.MemoryHook):  # type: ignore[name-defined, misc]
+            name = "Counter"
+
+            def malloc_postprocess(self, **event: int) -> None:
+                held.append(held[-1] + event["mem_size"])
+
+            def free_postprocess(self, **event: int) -> None:
+                held.append(held[-1] - event["mem_size"])
+
+        with Counter():
+            _results = call()
+        return max(held) - held[-1]
+
+
+class PyTorch(NumPy):
+    def __init__(self, *, cpu: bool) -> None:
+        # PyTorch comes first, so that CuPy loads no other copies of NVIDIA's libraries.
+        self.torch: Any = importlib.import_module("torch")
+        self.source = NumPy() if cpu else CuPy()
+        self.xp, self.is_on_gpu = self.source.xp, not cpu
+        self.modules = [self.torch, self.torch.special]
+        self.helpers = {
+            "device": self.torch.device("cpu" if cpu else "cuda"),
+            "fft_convolve": self.fft_convolve,
+            # PyTorch's own also computes the indices, which it has no way to leave out.
+            "sort": lambda a, axis=-1: self.torch.sort(a, axis).values,
+            "inf": math.inf,
+        }
+
+    def fft_convolve(self, a: Any, b: Any) -> Any:
+        length, fft = len(a) + len(b) - 1, self.torch.fft
+        padded = 1 << (length - 1).bit_length()
+        return fft.irfft(fft.rfft(a, padded) * fft.rfft(b, padded), padded)[:length]
+
+    def adopt(self, array: Any) -> Any:
+        self.source.wait()
+        tensor = self.torch.from_dlpack(array).clone()
+        self.wait()
+        return tensor
+
+    def to_host(self, array: Any) -> Any:
+        is_tensor = isinstance(array, self.torch.Tensor)
+        return array.numpy(force=True) if is_tensor else np.asarray(array)
+
+    def wait(self) -> None:
+        if self.is_on_gpu:
+            self.torch.cuda.synchronize()
+
+    def trim(self) -> None:
+        self.source.trim()
+        if self.is_on_gpu and self.torch.cuda.memory_reserved() > LARGEST_POOL:
+            self.torch.cuda.empty_cache()
+
+    def temporary_bytes(self, call: Callable[[], Any]) -> int | None:
+        return None
+
+
+def load(name: str, *, cpu: bool) -> NumPy:
+    return PyTorch(cpu=cpu) if name == "PyTorch" else {"NumPy": NumPy, "CuPy": CuPy}[name]()
