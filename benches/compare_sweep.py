@@ -17,20 +17,18 @@ from pathlib import Path
 from comparison.machine import describe_machine
 from comparison.rust import Rust
 from comparison.timing import Row
-from sweep.report import SIZES, Report
+from sweep.report import SIZES, Report, time_cell
 from sweep.worker import Worker
 
 # Each worker that compiles has a context and arrays of its own on the GPU.
 MOST_WORKERS = 12
+# The part of `--seconds` after which no more rows are compiled ahead.
+COMPILING_SHARE = 0.5
 START = time.monotonic()
 
 
 def note(step: str) -> None:
-    print(f"[{step} at {time.monotonic() - START:.0f} s]", file=sys.stderr, flush=True)
-
-
-def start_peer(name: str) -> Worker:
-    return Worker([sys.executable, "-m", "sweep.peer", name])
+    print(f"[{time.monotonic() - START:.0f} s] {step}", file=sys.stderr, flush=True)
 
 
 def list_cases(program: str, *arguments: str) -> list[Row]:
@@ -40,12 +38,12 @@ def list_cases(program: str, *arguments: str) -> list[Row]:
     return [json.loads(line) for line in listing.stdout.splitlines()]
 
 
-def compile_with_cupy(cases: Sequence[Row], seconds: float) -> None:
-    """Fills CuPy's disk cache. Errors are left for the timed run to report."""
+def compile_with(command: list[str], cases: Sequence[Row], seconds: float) -> None:
+    """Fills a library's disk cache. Errors are left for the timed run to report."""
     names = iter(dict.fromkeys(case["name"] for case in cases))
 
     def work() -> None:
-        worker = start_peer("CuPy")
+        worker = Worker(command)
         while time.monotonic() - START < seconds and (name := next(names, None)):
             for case in cases:
                 if case["name"] == name:
@@ -67,6 +65,8 @@ def measure(case: Row, workers: dict[str, Worker]) -> Row:
             answers[library] = worker.ask(case | shared)
             if "error" in answers["cupric"]:
                 shared = {}
+    times = ", ".join(f"{library} {time_cell(answers, library)}" for library in workers)
+    note(f"{case['name']}, {case['size']}: {times}")
     return {key: case[key] for key in ("name", "family", "size", "n")} | answers
 
 
@@ -84,13 +84,18 @@ def results(program: str, options: argparse.Namespace) -> Iterator[Row]:
     cases = list_cases(program, *flags, *options.filters)
     if not cases:
         sys.exit("none of those rows has that size")
+    # If time runs out, it is the small cases that are lost, and of any size the single ufuncs first.
+    cases.sort(key=lambda case: case["family"] == "ufuncs")
     peers = options.peers or (["NumPy"] if options.cpu else ["CuPy", "PyTorch"])
     peers = [] if options.alone else peers
+    commands = {"cupric": [program, "--serve"]}
+    commands |= {peer: [sys.executable, "-m", "sweep.peer", peer] for peer in peers}
     # These start now, so that they import their libraries while the kernels compile.
-    workers = {"cupric": Worker([program, "--serve"])} | {peer: start_peer(peer) for peer in peers}
-    with subprocess.Popen([program, "--compile", *flags, *options.filters]):
-        if "CuPy" in peers:
-            compile_with_cupy(cases, options.seconds / 2)
+    workers = {library: Worker(command) for library, command in commands.items()}
+    with ThreadPoolExecutor() as pool:
+        seconds = options.seconds * COMPILING_SHARE
+        compilers = [commands[library] for library in ("cupric", "CuPy") if library in commands]
+        list(pool.map(lambda command: compile_with(command, cases, seconds), compilers))
     note("compiled")
     yield {
         "device": cases[0]["device"],
@@ -99,7 +104,6 @@ def results(program: str, options: argparse.Namespace) -> Iterator[Row]:
         "peers": peers,
         "copy_bytes_per_microsecond": copy_bytes_per_microsecond(program, workers),
     }
-    # If time runs out, it is the small cases that are lost.
     for size in SIZES:
         for case in (case for case in cases if case["size"] == size):
             if time.monotonic() - START < options.seconds:

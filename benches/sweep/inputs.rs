@@ -1,4 +1,4 @@
-//! The inputs of rows. Each has a description, from which `inputs.py` draws its like.
+//! The inputs of rows. Each has a description, from which `libraries.py` draws its like.
 
 use std::marker::PhantomData;
 use std::ops::Range;

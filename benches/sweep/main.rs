@@ -6,7 +6,6 @@
 //! - `--exact` takes only the rows whose whole names are given.
 //! - `--round`, `--odd` and `--small` pick sizes.
 //! - `--list` prints a line of JSON for each case, which describes its inputs.
-//! - `--compile` fills the disk cache in parallel processes, and times nothing.
 //! - `--serve` makes this process a worker, which answers requests on its standard input.
 
 mod inputs;
@@ -135,13 +134,11 @@ fn main() -> Outcome<()> {
         return Ok(());
     }
     compile(&rows);
-    if !has_option("--compile") {
-        println!("{device}");
-        let titles =
-            ["n", "round µs", "odd µs", "small µs", "odd/round", "GB/s", "launches", "temp. MB"];
-        print_line("row", titles);
-        let mut worker = Worker::default();
-        rows.iter().for_each(|(_, row)| print_row(row, &mut worker));
-    }
+    println!("{device}");
+    let titles =
+        ["n", "round µs", "odd µs", "small µs", "odd/round", "GB/s", "launches", "temp. MB"];
+    print_line("row", titles);
+    let mut worker = Worker::default();
+    rows.iter().for_each(|(_, row)| print_row(row, &mut worker));
     Ok(())
 }

@@ -19,16 +19,22 @@ class Worker:
     def __init__(self, command: list[str]) -> None:
         self.command = command
         self.failures = 0
+        # A row that has hung or crashed once would cost as much time again at its other sizes.
+        self.fatal_rows: set[str] = set()
         self.process = self._start()
 
     def ask(self, request: Row) -> Row:
         if self.failures >= MOST_FAILURES:
             return {"error": "not run, since the worker kept ending"}
+        if request["name"] in self.fatal_rows:
+            return {"error": "not run, since another size ended the worker"}
         assert self.process.stdin and self.process.stdout
         with suppress(BrokenPipeError):
             self.process.stdin.write(f"{json.dumps(request)}\n".encode())
         line = self.process.stdout.readline()
         self.failures = 0 if line else self.failures + 1
+        if not line:
+            self.fatal_rows.add(request["name"])
         answer: Row = json.loads(line) if line else {"error": self._cause(), "is_broken": True}
         if answer.pop("is_broken", False):
             self.stop()
