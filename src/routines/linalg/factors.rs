@@ -1,11 +1,12 @@
 //! The Cholesky and QR factorisations.
 
-use super::lapack::{NOT_FINITE, Routine, When, check, in_working_precision};
+use super::lapack::{NOT_FINITE, Routine, Vectors, When, check, in_working_precision};
 use super::matrices::{
     any, as_rows, corner, diagonal, hermitian, identities, in_double_precision, is_not_finite,
     is_single, joined, lower_triangle, replaced, split, split_square, transposed, upper_triangle,
 };
 use super::scaling::{Scaled, shifted, shifts_for, unshifted};
+use super::small::{Kernel, is_raised, tall};
 use super::{Solvable, array, eagerly};
 use crate::array::{Array, IntoExpr};
 use crate::error::Result;
@@ -32,7 +33,18 @@ fn cholesky_factor(a: NodeRef) -> Result<NodeRef> {
     if a.layout.len() == 0 {
         return Ok(a);
     }
-    let a = in_working_precision(exec::evaluate_one(&a)?)?;
+    let a = exec::evaluate_one(&a)?;
+    if Kernel::Cholesky.takes(&a)? {
+        let [factors, flag] = Kernel::Cholesky.apply(When::Now, &[&a])?;
+        if !is_raised(&flag)? {
+            return Ok(factors);
+        }
+        if is_single(&a) {
+            return cholesky_factor(in_double_precision(a));
+        }
+        // The library's path scales a tiny matrix, and names one that has no factor.
+    }
+    let a = in_working_precision(a)?;
     let whole = hermitian(&a)?;
     let shifts = diagonal_shifts(&a)?;
     let shifts_of_both = graph::binary(Op::Add, shifts.clone(), transposed(&shifts)?)?;
@@ -61,10 +73,18 @@ fn q_and_r(a: NodeRef, is_complete: bool) -> Result<[NodeRef; 2]> {
         let q = identities(a.dtype, &joined(leading, &[rows, inner]))?;
         return Ok([q, graph::zeros(a.dtype, &joined(leading, &[inner, columns]))?]);
     }
+    let kernel = Kernel::Qr { inner, wants_q: true };
+    if kernel.takes(&a)? {
+        return kernel.apply(When::Now, &[&a]);
+    }
     // Scaling a column of `a` scales that column of R, and leaves Q as it is.
     let scaled = Scaled::by_columns(&in_working_precision(exec::evaluate_one(&a)?)?)?;
-    let widened = widened_to(inner, &scaled.matrices)?;
-    let [factors, q] = Routine::Qr { columns }.apply(When::Now, &[&widened])?;
+    let [factors, q] = if !is_complete && tall::takes_qr(&scaled.matrices, Vectors::Reduced)? {
+        let [q, r] = tall::qr(&scaled.matrices, Vectors::Reduced)?;
+        When::Now.evaluate([r, q])?
+    } else {
+        Routine::Qr { columns }.apply(When::Now, &[&widened_to(inner, &scaled.matrices)?])?
+    };
     let r = unshifted(corner(&factors, inner, columns)?, &scaled.shifts)?;
     let nan_unless_finite = |factor| replaced(factor, scaled.is_not_finite.clone(), f64::NAN);
     Ok([nan_unless_finite(q)?, upper_triangle(nan_unless_finite(r)?)?])

@@ -29,6 +29,8 @@ use crate::routines::reduce::reductions::square_root;
 // A slack is the relative error that the check allows, in epsilons for each row.
 /// This is tight, since `syevd` loses accuracy gradually, and a false alarm only costs time.
 const EIGH_SLACK: f64 = 4.0;
+/// Jacobi's method has larger rounding errors. This is as loose as the documented accuracy allows.
+const JACOBI_EIGH_SLACK: f64 = 8.0;
 /// This is looser, since the fast methods fail by a wide margin, and Jacobi's method has larger
 /// rounding errors.
 const SVD_SLACK: f64 = 16.0;
@@ -101,7 +103,10 @@ impl Attempt {
         }
         let [vectors, values, info] = Routine::Eigh { wants_vectors }.apply(When::Now, &[a])?;
         let vectors = Vec::from_iter(wants_vectors.then_some(vectors));
-        Ok(Self { values, vectors, info, slack: EIGH_SLACK })
+        let (leading, side, _) = split(a.shape())?;
+        let is_jacobi = is_on_gpu(a)? && Gpu::prefers_jacobi_eigh(leading.iter().product(), side);
+        let slack = if is_jacobi { JACOBI_EIGH_SLACK } else { EIGH_SLACK };
+        Ok(Self { values, vectors, info, slack })
     }
 
     /// cuSOLVER has no QR iteration for eigenvalues. But adding a matrix's norm to its diagonal

@@ -5,13 +5,13 @@ use smallvec::smallvec;
 use super::elimination::{self, signs_and_logarithms};
 use super::lapack::{AFTER_THE_DEVICE_IS_KNOWN, When, name_of};
 use super::matrices::{as_rows, identities, joined, split, split_square, transposed};
+use super::small::{IN_OWN_KERNELS, Kernel};
 use super::{Solvable, array, eagerly};
 use crate::array::{Array, IntoExpr};
 use crate::dtype::{DType, Value};
 use crate::error::{CallSite, Result, bail};
 use crate::exec;
 use crate::graph::{self, NodeRef};
-use crate::ir::Op;
 use crate::layout::{Tuple, broadcast_shapes, check_shape};
 use crate::primitive::ArrayType;
 use crate::routines::host_step::HostStep;
@@ -72,7 +72,7 @@ fn inverse(a: &NodeRef) -> Result<NodeRef> {
     if a.layout.len() == 0 {
         return Ok(a.clone());
     }
-    let x = solve_or_fail(&exec::evaluate_one(a)?, &identities(a.dtype, a.shape())?)?;
+    let x = refuse_singular(a, elimination::invert(&exec::evaluate_one(a)?)?)?;
     Ok(graph::cast(x, a.dtype))
 }
 
@@ -84,8 +84,10 @@ pub(super) fn lazy_inverse(call: CallSite<'static>, a: NodeRef) -> Result<NodeRe
         result: ArrayType::new(a.dtype, a.shape()),
         work,
     };
-    if a.layout.len() == 0 || a.devices.check()?.is_none() {
-        let step = step(AFTER_THE_DEVICE_IS_KNOWN, |inputs, _| inverse(&inputs[0]));
+    let is_undecided = a.layout.len() == 0 || a.devices.check()?.is_none();
+    if is_undecided || Kernel::Inverse.takes(&a)? {
+        let description = if is_undecided { AFTER_THE_DEVICE_IS_KNOWN } else { IN_OWN_KERNELS };
+        let step = step(description, |inputs, _| inverse(&inputs[0]));
         return step.apply(call, smallvec![a.clone()]);
     }
     let identity = identities(a.dtype, a.shape())?;
@@ -106,15 +108,23 @@ pub(super) fn lazy_inverse(call: CallSite<'static>, a: NodeRef) -> Result<NodeRe
 
 /// Inverts square matrices that are not empty. The inverse of a singular one is all NaN.
 pub(super) fn inverse_or_nan(a: &NodeRef) -> Result<NodeRef> {
-    Ok(elimination::solve(a, &identities(a.dtype, a.shape())?)?.0)
+    Ok(elimination::invert(a)?.0)
 }
 
-/// NumPy's `slogdet`, in double precision.
+/// NumPy's `det`.
+fn determinant(a: &NodeRef) -> Result<NodeRef> {
+    let (leading, _) = split_square(a.shape())?;
+    if a.layout.len() == 0 {
+        return graph::constant(Value::Float(1.0).to_scalar(DType::Float64)?, leading);
+    }
+    graph::reshape(&elimination::determinants(&exec::evaluate_one(a)?)?, leading)
+}
+
+/// NumPy's `slogdet`.
 fn sign_and_logarithm(a: &NodeRef) -> Result<[NodeRef; 2]> {
     let (leading, _) = split_square(a.shape())?;
     if a.layout.len() == 0 {
-        let one = graph::constant(Value::Float(1.0).to_scalar(DType::Float64)?, leading)?;
-        return Ok([one, graph::zeros(DType::Float64, leading)?]);
+        return Ok([determinant(a)?, graph::zeros(DType::Float64, leading)?]);
     }
     let [signs, logarithms] = signs_and_logarithms(&exec::evaluate_one(a)?)?;
     Ok([graph::reshape(&signs, leading)?, graph::reshape(&logarithms, leading)?])
@@ -175,10 +185,7 @@ pub fn inv<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<Array<T>> {
 /// It fails if the matrices are not square.
 #[track_caller]
 pub fn det<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<Array<T>> {
-    eagerly("det", [a.into_expr().node], |[a]| {
-        let [sign, logarithm] = sign_and_logarithm(&a)?;
-        array(graph::binary(Op::Multiply, sign, graph::unary(Op::Exp, logarithm))?)
-    })
+    eagerly("det", [a.into_expr().node], |[a]| array(determinant(&a)?))
 }
 
 /// The sign of each matrix's determinant, and the natural logarithm of its magnitude, which stays

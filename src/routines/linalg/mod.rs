@@ -1,8 +1,8 @@
 //! Solvers, decompositions and norms, as in `numpy.linalg`. It needs the cargo feature `linalg`.
 //!
 //! The last two axes of an array hold a matrix, and any axes before them make a stack of matrices,
-//! each of which is handled separately. A GPU uses cuSOLVER and cuBLAS, and the CPU device uses
-//! faer. No input is overwritten.
+//! each of which is handled separately. Small matrices have kernels of cupric's own. For others, a
+//! GPU uses cuSOLVER and cuBLAS, and the CPU device uses faer. No input is overwritten.
 //!
 //! A function that returns a `Result` runs at once, and most wait for the device to find out
 //! whether a matrix failed. Besides the errors that it lists, such a function fails if an operand
@@ -34,6 +34,7 @@ mod norms;
 mod power;
 mod rank;
 mod scaling;
+mod small;
 mod spectra;
 mod subset;
 

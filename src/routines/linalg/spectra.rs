@@ -5,6 +5,7 @@ use smallvec::smallvec;
 use super::iteration::{Attempt, SVD_FAILURE, Spectrum, iterate, lazy_singular_values};
 use super::lapack::{AFTER_THE_DEVICE_IS_KNOWN, Vectors, When};
 use super::matrices::{hermitian, identities, joined, split, split_square, transposed};
+use super::small::{IN_OWN_KERNELS, Kernel, is_raised, tall};
 use super::{Solvable, array, eagerly};
 use crate::array::{Array, IntoExpr};
 use crate::dtype::Number;
@@ -21,7 +22,16 @@ fn eigenpairs(a: NodeRef, vectors: bool) -> Result<(NodeRef, Option<NodeRef>)> {
         let values = graph::zeros(a.dtype.real(), &joined(leading, &[side]))?;
         return Ok((values, vectors.then_some(a)));
     }
-    let a = hermitian(&exec::evaluate_one(&a)?)?;
+    let a = exec::evaluate_one(&a)?;
+    let kernel = Kernel::Eigh { wants_vectors: vectors };
+    if kernel.takes(&a)? {
+        let [values, found, flag] = kernel.apply(When::Now, &[&a])?;
+        // If the flag is raised, the library's path mends or names the matrix.
+        if !is_raised(&flag)? {
+            return Ok((values, vectors.then_some(found)));
+        }
+    }
+    let a = hermitian(&a)?;
     let failure = "has eigenvalues that did not converge";
     let (values, mut found) = iterate(a, failure, |a, method| Attempt::eigh(a, vectors, method))?;
     Ok((values.actual()?, found.pop()))
@@ -44,6 +54,11 @@ fn decomposed(a: &NodeRef, vectors: Vectors) -> Result<(Spectrum, Option<[NodeRe
         return Ok((values, (vectors != Vectors::None).then_some(sides)));
     }
     let a = exec::evaluate_one(a)?;
+    if tall::takes_svd(&a, vectors)?
+        && let Some((values, sides)) = tall::svd(&a, vectors)?
+    {
+        return Ok((values, (vectors != Vectors::None).then_some(sides)));
+    }
     let (values, found) =
         iterate(a, SVD_FAILURE, |a, method| Attempt::svd(When::Now, a, vectors, method))?;
     Ok((values, found.try_into().ok()))
@@ -58,15 +73,19 @@ pub(super) fn singular_values(a: &NodeRef) -> Result<Spectrum> {
 pub(super) fn singular_value_rows(call: CallSite<'static>, a: NodeRef) -> Result<NodeRef> {
     let (leading, rows, columns) = split(a.shape())?;
     let result = ArrayType::new(a.dtype.real(), &joined(leading, &[1, rows.min(columns)]));
-    if a.layout.len() != 0 && a.devices.check()?.is_some() {
-        let tall = if rows < columns { transposed(&a)? } else { a };
-        return Ok(graph::cast(transposed(&lazy_singular_values(call, tall)?)?, result.dtype));
-    }
+    let a = if rows < columns { transposed(&a)? } else { a };
+    let description = if a.layout.len() == 0 || a.devices.check()?.is_none() {
+        AFTER_THE_DEVICE_IS_KNOWN
+    } else if tall::takes_svd(&a, Vectors::None)? {
+        IN_OWN_KERNELS
+    } else {
+        return Ok(graph::cast(transposed(&lazy_singular_values(call, a)?)?, result.dtype));
+    };
     let work = |inputs: &[NodeRef], result: &ArrayType| {
         let values = graph::cast(singular_values(&inputs[0])?.actual()?, result.dtype);
         graph::reshape(&values, result.shape())
     };
-    let step = HostStep { name: "svdvals", description: AFTER_THE_DEVICE_IS_KNOWN, result, work };
+    let step = HostStep { name: "svdvals", description, result, work };
     step.apply(call, smallvec![a])
 }
 

@@ -39,7 +39,7 @@ fn join(pieces: Vec<NodeRef>, axis: impl AxisOrAll) -> Result<NodeRef> {
 }
 
 /// Concatenates one or more pieces whose shapes are known to differ only along the axis.
-fn join_along(mut pieces: Vec<NodeRef>, axis: usize) -> Result<NodeRef> {
+pub(crate) fn join_along(mut pieces: Vec<NodeRef>, axis: usize) -> Result<NodeRef> {
     let dtype = pieces[0].dtype;
     let mut shape = first_shape(&pieces)?;
     shape[axis] = pieces.iter().map(|piece| piece.shape()[axis]).fold(0, usize::saturating_add);

@@ -4,7 +4,7 @@ pub(super) mod array_list;
 pub(super) mod axes;
 pub(super) mod diagonals;
 mod heuristics;
-mod join;
+pub(super) mod join;
 pub(super) mod pad;
 mod reinterpret;
 pub(super) mod repeat;

@@ -89,12 +89,13 @@ fn a_transform_shows_its_calls() {
 #[cfg(feature = "linalg")]
 fn a_lazy_factorisation_shows_its_calls_and_its_wait() -> Result<()> {
     use cp::linalg::{self, MatrixOrder};
-    let a = (matrix(12, 12)? + cp::eye::<f64>(12) * 9.0).eval()?;
+    let a = (matrix(40, 40)? + cp::eye::<f64>(40) * 9.0).eval()?;
     let inverse = linalg::matrix_power(&a, -1).explain()?;
     assert_eq!(inverse.library_calls().len(), 2, "{inverse}");
     let norm = linalg::matrix_norm(&a, MatrixOrder::Nuclear).explain()?;
     assert_eq!(norm.library_calls().len(), 1, "{norm}");
-    for explanation in [inverse, norm, a.histogram(4).0.explain()?] {
+    let small = linalg::matrix_power(a.slice(s![..3, ..3]), -1).explain()?;
+    for explanation in [inverse, norm, small, a.histogram(4).0.explain()?] {
         assert!(explanation.to_string().contains("the host waits"), "{explanation}");
     }
     Ok(())

@@ -2,18 +2,19 @@
 //!
 //! The libraries multiply by each pivot's reciprocal, and cuBLAS squares the parts of a complex
 //! one. So they go wrong for pivots near the ends of the type's range, and report nothing. Every
-//! matrix goes to the library first, and its pivots then show whether the result can be trusted.
-//! The few that cannot are computed again: those in single precision in double, as NumPy computes
-//! all of them, and those in double precision by [`unbounded`].
+//! matrix first goes to the library, or to a [`Kernel`] if it is small, and its pivots then show
+//! whether the result can be trusted. The few that cannot are computed again: those in single
+//! precision in double, as NumPy computes all of them, and those in double by [`unbounded`].
 
 mod unbounded;
 
 use super::lapack::{Routine, When, in_working_precision, is_on_gpu};
 use super::matrices::{
-    any, as_rows, both, diagonal, either, in_double_precision, is_not_finite, is_single, joined,
-    last_axes, magnitude, not, replaced, split, transposed,
+    any, as_rows, both, diagonal, either, identities, in_double_precision, is_not_finite,
+    is_single, joined, last_axes, magnitude, not, replaced, split, transposed,
 };
 use super::scaling::{largest_size, sizes};
+use super::small::{Kernel, is_raised};
 use super::subset::{Subset, positions_of};
 use crate::dtype::{DType, Kind};
 use crate::error::Result;
@@ -22,7 +23,7 @@ use crate::graph::{self, NodeRef};
 use crate::ir::{Op, Reducer};
 use crate::layout::AxisSet;
 
-// The outcomes that `first_attempt` can give for a matrix.
+// The outcomes that a first attempt can give for a matrix. `matrices/lu.cuh` has the same numbers.
 const SOLVED: u8 = 0;
 const NOT_FINITE: u8 = 1;
 const SINGULAR: u8 = 2;
@@ -165,8 +166,29 @@ impl Lu {
 /// matrices are singular. Those solutions are NaN. The stack of `a` must broadcast to that of `b`,
 /// and neither may be empty.
 pub(super) fn solve(a: &NodeRef, b: &NodeRef) -> Result<(NodeRef, Vec<usize>)> {
-    let [x, outcomes] = first_attempt(When::Now, a, b)?;
-    retry_failed(a, b, x, &outcomes)
+    let (leading, side, columns) = split(b.shape())?;
+    let kernel = Kernel::Solve { columns };
+    if !kernel.takes(a)? {
+        let [x, outcomes] = first_attempt(When::Now, a, b)?;
+        return retry_failed(a, b, x, &outcomes);
+    }
+    let for_each_b = graph::broadcast_to(a, &joined(leading, &[side, side]))?;
+    let [x, outcomes, flag] = kernel.apply(When::Now, &[&for_each_b, b])?;
+    if is_raised(&flag)? { retry_failed(a, b, x, &outcomes) } else { Ok((x, Vec::new())) }
+}
+
+/// [`solve`], with the identity for `b`.
+pub(super) fn invert(a: &NodeRef) -> Result<(NodeRef, Vec<usize>)> {
+    let identity = || identities(a.dtype, a.shape());
+    if !Kernel::Inverse.takes(a)? {
+        return solve(a, &identity()?);
+    }
+    let [x, outcomes, flag] = Kernel::Inverse.apply(When::Now, &[a])?;
+    if is_raised(&flag)? {
+        retry_failed(a, &identity()?, x, &outcomes)
+    } else {
+        Ok((x, Vec::new()))
+    }
 }
 
 /// Returns the library's solutions, and each matrix's outcome as a matrix of 1 by 1. It does not
@@ -181,7 +203,7 @@ pub(super) fn first_attempt(when: When, a: &NodeRef, b: &NodeRef) -> Result<[Nod
     Ok([x, replaced(outcomes, is_out_of_range, OUT_OF_RANGE.into())?])
 }
 
-/// Downloads the outcomes of a [`first_attempt`], and solves again where it cannot be trusted. The
+/// Downloads the outcomes of a first attempt, and solves again where it cannot be trusted. The
 /// result is that of [`solve`].
 pub(super) fn retry_failed(
     a: &NodeRef,
@@ -212,22 +234,56 @@ pub(super) fn retry_failed(
     Ok((x, singular))
 }
 
-/// The sign of each determinant and the logarithm of its magnitude, as matrices of 1 by 1 in double
-/// precision. The stack is not empty.
+/// The sign of each determinant and the logarithm of its magnitude, as matrices of 1 by 1 in at least
+/// the precision of `a`. The stack is not empty.
 pub(super) fn signs_and_logarithms(a: &NodeRef) -> Result<[NodeRef; 2]> {
-    let lu = Lu::of(When::Now, a)?;
-    let [signs, logarithms] = lu.signs_and_logarithms()?;
-    let is_out_of_range = graph::cast(lu.is_out_of_range()?, DType::UInt8);
-    let stored = exec::evaluate(&[signs, logarithms, is_out_of_range])?;
-    let (signs, logarithms) = (stored[0].clone(), stored[1].clone());
-    let positions = positions_of(&exec::download::<u8>(&stored[2])?, |flag| flag == 1);
-    let Some(subset) = Subset::new(split(a.shape())?.0, positions) else {
-        return Ok([signs, logarithms]);
+    let kernel = Kernel::Determinant { wants_logarithms: true };
+    let [signs, logarithms, outcomes] = if kernel.takes(a)? {
+        let [signs, logarithms, outcomes, flag] = kernel.apply(When::Now, &[a])?;
+        if !is_raised(&flag)? {
+            return Ok([signs, logarithms]);
+        }
+        [signs, logarithms, outcomes]
+    } else {
+        let lu = Lu::of(When::Now, a)?;
+        let [signs, logarithms] = lu.signs_and_logarithms()?;
+        let solved = graph::zeros(DType::UInt8, signs.shape())?;
+        let outcomes = replaced(solved, lu.is_out_of_range()?, OUT_OF_RANGE.into())?;
+        When::Now.evaluate([signs, logarithms, outcomes])?
     };
-    let a = exec::evaluate_one(&in_double_precision(subset.take(a)?))?;
-    let again = match is_single(&lu.largest) {
-        true => signs_and_logarithms(&a)?,
-        false => unbounded::signs_and_logarithms(&a)?,
+    Ok(match retry_determinants(a, &outcomes)? {
+        Some((subset, again)) => {
+            [subset.put(signs, &again[0])?, subset.put(logarithms, &again[1])?]
+        }
+        None => [signs, logarithms],
+    })
+}
+
+/// The determinants, in the form that [`signs_and_logarithms`] gives.
+pub(super) fn determinants(a: &NodeRef) -> Result<NodeRef> {
+    let from_logarithms = |[signs, logarithms]: [NodeRef; 2]| {
+        graph::binary(Op::Multiply, signs, graph::unary(Op::Exp, logarithms))
     };
-    Ok([subset.put(signs, &again[0])?, subset.put(logarithms, &again[1])?])
+    let kernel = Kernel::Determinant { wants_logarithms: false };
+    if !kernel.takes(a)? {
+        return from_logarithms(signs_and_logarithms(a)?);
+    }
+    let [values, _, outcomes, flag] = kernel.apply(When::Now, &[a])?;
+    match if is_raised(&flag)? { retry_determinants(a, &outcomes)? } else { None } {
+        Some((subset, again)) => subset.put(values, &from_logarithms(again)?),
+        None => Ok(values),
+    }
+}
+
+/// Downloads the outcomes. If some matrices were out of range, it returns them, with their signs
+/// and logarithms by the next safer method.
+fn retry_determinants(a: &NodeRef, outcomes: &NodeRef) -> Result<Option<(Subset, [NodeRef; 2])>> {
+    let positions = positions_of(&exec::download::<u8>(outcomes)?, |each| each == OUT_OF_RANGE);
+    let Some(subset) = Subset::new(split(a.shape())?.0, positions) else { return Ok(None) };
+    let widened = exec::evaluate_one(&in_double_precision(subset.take(a)?))?;
+    let again = match is_single(a) {
+        true => signs_and_logarithms(&widened)?,
+        false => unbounded::signs_and_logarithms(&widened)?,
+    };
+    Ok(Some((subset, again)))
 }

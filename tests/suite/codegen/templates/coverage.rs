@@ -77,6 +77,9 @@ fn the_cases_reach_every_header_kernel_and_form() {
             if header == "cupric/routines/linalg.cuh" {
                 continue;
             }
+            if header.starts_with("cupric/routines/matrices/") && !cfg!(feature = "linalg") {
+                continue;
+            }
             missed.extend((!included.contains(header)).then(|| header.to_string()));
             wanted.extend(kernels_in(text_of(header).unwrap()).map(|name| format!("{name}<")));
         }

@@ -45,6 +45,7 @@ cases![
     routines::counts,
     routines::sorts,
     routines::transforms,
+    routines::small_matrices,
     routines::random_numbers,
     routines::graphs,
     users::threads_in_rust,

@@ -82,6 +82,31 @@ pub fn transforms() -> Result<()> {
     Ok(())
 }
 
+pub fn small_matrices() -> Result<()> {
+    // These are in a thread's registers, shared within a warp, and for the last three factorisations
+    // shared by a block, in that order.
+    #[cfg(feature = "linalg")]
+    for (count, side) in [(35, 3), (5, 13), (2, 17)] {
+        use cp::linalg;
+        let x = sample::<f32>(&[count, side, side]).x;
+        let a = (&x + x.swapaxes(1, 2) + cp::eye::<f32>(side) * 4000).eval()?;
+        let is_a = |product: Expr<f32>| (product - &a).abs().max(..).lt(0.1).item();
+        let (q, r) = linalg::qr(&a)?;
+        assert!(is_a(q.matmul(&r))?);
+        let (w, v) = linalg::eigh(&a)?;
+        assert!(is_a((&v * w.slice(s![.., NewAxis])).matmul(v.swapaxes(1, 2)))?);
+        let (u, values, vh) = linalg::svd(&a)?;
+        assert!(is_a((&u * values.slice(s![.., NewAxis])).matmul(&vh))?);
+        if side < 16 {
+            let l = linalg::cholesky(&a)?;
+            assert!(is_a(l.matmul(l.swapaxes(1, 2)))?);
+            assert!(is_a(a.matmul(linalg::solve(&a, &a)?))?);
+            assert!((linalg::slogdet(&a)?.1 - w.log().sum(1)).abs().max(..).item()? < 1e-3);
+        }
+    }
+    Ok(())
+}
+
 pub fn random_numbers() -> Result<()> {
     let mut random = cp::random::Generator::new(7);
     let (bits, uniform, normal, waits, dice) = cp::eval((

@@ -26,6 +26,27 @@ fn stacks_of_large_matrices() {
     }
 }
 
+#[test]
+#[ignore = "slow on the CPU device; scripts/test runs it where there is a GPU"]
+fn stacks_of_middling_eigenproblems() {
+    for shape in [[32, 64, 64], [5, 33, 33], [5, 128, 128], [4, 128, 128]] {
+        println!("shape {shape:?}");
+        [eigh::<f32>, eigh::<f64>, eigh::<C32>].iter().for_each(|check| check(&shape));
+    }
+}
+
+#[test]
+#[ignore = "slow on the CPU device; scripts/test runs it where there is a GPU"]
+fn long_stacks_of_every_small_side() {
+    for side in [2, 4, 6, 8, 9, 16, 17, 32] {
+        println!("side {side}");
+        for check in [lu::<f32>, cholesky::<f32>, qr::<f32>, eigh::<f32>, svd::<f32>] {
+            check(&[1001, side, side]);
+        }
+    }
+    lstsq::<f32>(&[200_000, 16]);
+}
+
 // The batched routines see only a list of addresses, and these matrices' addresses are not
 // multiples of 16.
 #[test]

@@ -1,8 +1,8 @@
 //! `linalg` against NumPy. Eigenvectors and singular vectors are not unique, so factors are checked
 //! by the equations that they satisfy.
 //!
-//! On a GPU, a stack goes to batched routines up to a side of 32 or 256, and otherwise one matrix
-//! at a time.
+//! Matrices with a side up to 32 go to cupric's own kernels, whose forms `small.rs` covers. Larger
+//! ones go to the libraries, in batches or one at a time.
 
 /// Declares a module of tests for each check, with a test for each type over the listed shapes. On
 /// the CPU device the types share nearly all their code, and each kernel is slow to compile, so
@@ -38,6 +38,7 @@ mod expressions;
 mod failures;
 mod nearly_dependent;
 mod scales;
+mod small;
 
 use cupric::linalg::{self, LeastSquares, MatrixOrder, Solvable};
 use cupric::{self as cp, ErrorKind, IntoExpr, Number, prelude::*};

@@ -10,6 +10,12 @@ use crate::routines::linalg::lapack::stack::Stack;
 pub const MAX_BATCHED_SIDE: usize = 256;
 /// The limit of cuSOLVER's batched Jacobi method for singular values.
 pub const MAX_JACOBI_SIDE: usize = 32;
+/// The batched Jacobi method for eigenvalues takes any side, but its rounding errors grow faster
+/// than those of `syevd`. With 32, longer sides take a call each.
+pub const MAX_JACOBI_EIGH_SIDE: usize = 128;
+/// That method takes about as long as one call of `syevd` for each this many rows, so it pays only
+/// for more matrices than that.
+pub const JACOBI_ROWS_PER_CALL: usize = 32;
 /// The most matrices in one call, which keeps the libraries' grids within 16 bits and their
 /// workspaces within 32.
 pub const MAX_BATCH: usize = 1 << 15;

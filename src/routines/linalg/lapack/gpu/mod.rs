@@ -19,8 +19,8 @@ use std::ffi::{c_int, c_schar, c_void};
 use addresses::list_addresses;
 use cusolver::{Fill, Job};
 use limits::{
-    MAX_BATCH, MAX_BATCHED_SIDE, MAX_COLUMNS, MAX_JACOBI_SIDE, Workspace, chunks, int_sides,
-    is_batched,
+    JACOBI_ROWS_PER_CALL, MAX_BATCH, MAX_BATCHED_SIDE, MAX_COLUMNS, MAX_JACOBI_EIGH_SIDE,
+    MAX_JACOBI_SIDE, Workspace, chunks, int_sides, is_batched,
 };
 
 use super::stack::{Stack, call};
@@ -221,9 +221,11 @@ impl Lapack for Gpu {
         let t = stack.dtype;
         let (n, _) = int_sides(stack.rows, stack.columns)?;
         let job = job(wants_vectors);
-        if is_batched(&stack, MAX_JACOBI_SIDE) {
+        if Self::prefers_jacobi_eigh(stack.count, stack.rows) {
+            // The workspace grows with the matrices' area.
+            let batch = MAX_BATCH / stack.rows.div_ceil(MAX_JACOBI_SIDE).pow(2);
             call(builder, "cuSOLVER syevjBatched", stacks, move |context, [all, values, info]| {
-                chunks(all.count, MAX_BATCH).try_for_each(|(k, count)| {
+                chunks(all.count, batch).try_for_each(|(k, count)| {
                     let (a, w, info) = (all.pointer(k), values.pointer(k), info.pointer(k));
                     // SAFETY: see the module's notes.
                     cusolver::with_handle(|h| unsafe {
@@ -309,6 +311,11 @@ impl Lapack for Gpu {
 }
 
 impl Gpu {
+    /// Whether Jacobi's method is the fastest for the eigenvalues of `count` matrices of this side.
+    pub fn prefers_jacobi_eigh(count: usize, side: usize) -> bool {
+        count > side.div_ceil(JACOBI_ROWS_PER_CALL) && side <= MAX_JACOBI_EIGH_SIDE
+    }
+
     /// Whether Jacobi's method is the fastest for `count` matrices whose longer side is `side`.
     pub fn prefers_jacobi_svd(count: usize, side: usize) -> bool {
         count > 1 && side <= MAX_JACOBI_SIDE
