@@ -1,8 +1,13 @@
-//! Sorting, searching sorted arrays, and finding distinct elements.
+//! Sorting, selecting, searching sorted arrays, and finding distinct elements.
 
-mod radix_sort;
+mod keys;
+mod passes;
+pub(super) mod radix_sort;
 pub(super) mod searching;
+pub(super) mod select;
+pub(super) mod serial;
 pub(super) mod sorting;
+mod tally;
 mod unique;
 
 pub use searching::*;

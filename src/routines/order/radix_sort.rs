@@ -1,31 +1,33 @@
-//! Sorts rows of real numbers with the kernels of `kernels/cupric/routines/sort.cuh`.
+//! The primitive that sorts rows of real numbers. Rows that fit in a block take one kernel of
+//! `kernels/cupric/routines/order/sort.cuh`, and `passes.rs` plans longer ones.
 
 use smallvec::smallvec;
 
+use super::keys::{bits_of, order_of};
+use super::passes::{MIN_KEYS_TO_SKIP, SCAN_THREADS, sort_long_rows};
+use super::serial::{self, is_serial};
 use crate::device::Grid;
 use crate::dtype::{DType, Kind};
 use crate::error::Result;
 use crate::graph::{self, NodeRef};
 use crate::primitive::{ArrayType, PlanBuilder, PlannedArray, Primitive, or_null};
 
+const HEADER: &str = "cupric/routines/order/sort.cuh";
+
+pub(super) const RADIX: usize = 256;
 /// The threads in a block, which sorts one tile of keys.
-const THREADS: usize = 512;
+pub(super) const THREADS: usize = 512;
 /// The keys that each thread holds, or half as many where a key or a position has 8 bytes. A tile
 /// and its counts must fit in 48 KiB of shared memory.
 const ITEMS: usize = 16;
-/// Rows up to this length are sorted by comparing every pair of keys. A tile holds fewer than
-/// `RADIX` rows that are longer.
-const MAX_COUNTED_LEN: usize = THREADS * ITEMS / RADIX;
-const COUNTING_THREADS: usize = 256;
-/// If a row has at most this many tiles, each block adds up their counts itself, and no scan is
-/// launched.
-const MAX_UNSCANNED_TILES: usize = 8;
-/// The counts that a thread of the scan takes at a time, and the most threads in its block.
-const SCAN_ITEMS: usize = 8;
-const SCAN_THREADS: usize = 512;
-
-const RADIX: usize = 256;
-const HEADER: &str = "cupric/routines/sort.cuh";
+/// A tile of several rows takes one more pass, to part them. So if it would hold only this many, each
+/// gets a tile of half the size to itself.
+const ROWS_TO_HALVE_A_TILE: usize = 2;
+/// One thread sorts a row of up to this length, by comparing every pair of keys. A tile holds fewer
+/// than `RADIX` rows that are longer.
+const MAX_SHORT_LEN: usize = THREADS * ITEMS / RADIX;
+/// The short rows that a block takes.
+const SHORT_ROWS: usize = 128;
 
 /// Whether a sort gives the sorted keys, or the indices that sort them.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,19 +42,28 @@ pub(super) fn sort_rows(keys: &NodeRef, output: Output) -> Result<NodeRef> {
     graph::apply_one(Sort::new(keys.dtype, len, output), smallvec![keys.clone()])
 }
 
-/// A stable radix sort of rows of `len` keys.
-#[derive(Debug, PartialEq)]
-struct Sort {
-    dtype: DType,
-    len: usize,
-    output: Output,
-    /// The type of a position in a row.
-    index: DType,
-    max_scan_threads: usize,
+/// The indices that sort a vector whose bits are uniformly random. It is right for any keys, but
+/// slow for others.
+pub(crate) fn indices_of_random_keys(keys: NodeRef) -> Result<NodeRef> {
+    let sort = Sort::new(keys.dtype, keys.layout.len(), Output::Indices);
+    graph::apply_one(Sort { has_random_keys: true, ..sort }, smallvec![graph::ravel(&keys)])
 }
 
-// SAFETY: the last launch writes each row of the result as a permutation of the row's keys or
-// positions.
+/// A stable radix sort of rows of `len` keys.
+#[derive(Debug, PartialEq)]
+pub(super) struct Sort {
+    pub dtype: DType,
+    pub len: usize,
+    pub output: Output,
+    pub has_random_keys: bool,
+    /// The type of a position in a row.
+    pub index: DType,
+    pub max_scan_threads: usize,
+    pub min_keys_to_skip: usize,
+}
+
+// SAFETY: the last launch that is not skipped writes each row of the result as a permutation of the
+// row's keys or positions.
 unsafe impl Primitive for Sort {
     fn name(&self) -> &'static str {
         match self.output {
@@ -72,11 +83,15 @@ unsafe impl Primitive for Sort {
         inputs: &[PlannedArray],
         results: &[PlannedArray],
     ) -> Result<()> {
-        let keys = inputs[0].bitcast(self.bits());
-        let values = (self.output == Output::Values).then(|| results[0].bitcast(self.bits()));
+        if is_serial(builder) {
+            return serial::sort(builder, &inputs[0], self.len, self.output, &results[0]);
+        }
+        let bits = bits_of(self.dtype);
+        let keys = inputs[0].bitcast(bits);
+        let values = (self.output == Output::Values).then(|| results[0].bitcast(bits));
         let indices = (self.output == Output::Indices).then(|| results[0].clone());
-        if self.len > THREADS * self.items() {
-            return self.digit_by_digit(builder, keys, [values, indices]);
+        if self.len > self.tile_len() {
+            return sort_long_rows(self, builder, keys, [values, indices]);
         }
         self.whole_rows(builder, &keys, [values, indices]);
         Ok(())
@@ -84,36 +99,30 @@ unsafe impl Primitive for Sort {
 }
 
 /// The result, as the sorted keys or as their indices. The other is `None`.
-type Sorted = [Option<PlannedArray>; 2];
+pub(super) type Sorted = [Option<PlannedArray>; 2];
 
 impl Sort {
     fn new(dtype: DType, len: usize, output: Output) -> Self {
-        let index = if u32::try_from(len).is_ok() { DType::UInt32 } else { DType::UInt64 };
-        Self { dtype, len, output, index, max_scan_threads: SCAN_THREADS }
+        Self {
+            dtype,
+            len,
+            output,
+            has_random_keys: false,
+            index: if u32::try_from(len).is_ok() { DType::UInt32 } else { DType::UInt64 },
+            max_scan_threads: SCAN_THREADS,
+            min_keys_to_skip: MIN_KEYS_TO_SKIP,
+        }
     }
 
-    /// The keys that each thread holds.
-    fn items(&self) -> usize {
-        ITEMS * 4 / self.dtype.size().max(self.index.size())
+    /// The keys in a tile.
+    pub fn tile_len(&self) -> usize {
+        THREADS * ITEMS * 4 / self.dtype.size().max(self.index.size())
     }
 
-    /// The unsigned type that the kernels read keys as.
-    fn bits(&self) -> DType {
-        let types = [DType::UInt8, DType::UInt16, DType::UInt32, DType::UInt64];
-        types[self.dtype.size().ilog2() as usize]
-    }
-
-    /// The C++ type that ranks the keys' bits.
-    fn order(&self) -> String {
-        let signed = matches!(self.dtype.kind(), Kind::Signed | Kind::Floating);
-        let infinity: u64 = match self.dtype {
-            DType::Float16 => half::f16::INFINITY.to_bits().into(),
-            DType::BFloat16 => half::bf16::INFINITY.to_bits().into(),
-            DType::Float32 => f32::INFINITY.to_bits().into(),
-            DType::Float64 => f64::INFINITY.to_bits(),
-            _ => 0,
-        };
-        format!("SortOrder<{}, {signed}, {infinity:#x}>", self.bits().c_name())
+    /// Whether to look for bytes that are the same in all keys. Narrow floats seldom have any.
+    pub fn may_skip(&self) -> bool {
+        let least_size = if self.dtype.kind() == Kind::Floating { 8 } else { 2 };
+        self.dtype.size() >= least_size && !self.has_random_keys
     }
 
     /// Sorts rows that fit in a tile. It takes one launch, in which each block sorts some whole
@@ -121,16 +130,20 @@ impl Sort {
     fn whole_rows(&self, builder: &mut PlanBuilder, keys: &PlannedArray, sorted: Sorted) {
         let len = self.len;
         let total = keys.len();
-        let order = self.order();
-        let items = self.items();
-        let (kernel, grid) = if len <= MAX_COUNTED_LEN {
-            let threads = COUNTING_THREADS / len * len;
-            (format!("sort_by_counting<{order}>"), Grid::new(total.div_ceil(threads), threads))
+        let rows = total / len;
+        let order = order_of(self.dtype);
+        let (kernel, grid) = if len <= MAX_SHORT_LEN {
+            let items = len.next_power_of_two().max(4);
+            let grid = Grid::new(rows.div_ceil(SHORT_ROWS), SHORT_ROWS);
+            (format!("sort_short_rows<{order}, {SHORT_ROWS}, {items}>"), grid)
         } else {
-            let blocks = total.div_ceil(THREADS * items / len * len);
-            (format!("sort_in_tiles<{order}, {THREADS}, {items}>"), Grid::new(blocks, THREADS))
+            let is_halved = rows > 1 && self.tile_len() / len == ROWS_TO_HALVE_A_TILE;
+            let threads = if is_halved { THREADS / 2 } else { THREADS };
+            let (items, skips) = (self.tile_len() / THREADS, self.may_skip());
+            let grid = Grid::new(rows.div_ceil(threads * items / len), threads);
+            (format!("sort_in_tiles<{order}, {threads}, {items}, {skips}>"), grid)
         };
-        let values = or_null(&sorted[0], self.bits());
+        let values = or_null(&sorted[0], keys.dtype);
         let indices = or_null(&sorted[1], DType::Int64);
         let len = len as u32;
         // SAFETY: the keys and the result both have `total` elements, in rows of `len`.
@@ -143,94 +156,13 @@ impl Sort {
             );
         }
     }
-
-    /// Sorts rows that are longer than a tile, with one pass for each byte of the keys, from the
-    /// least significant. A pass counts the digits in each tile, scans those counts, and scatters
-    /// the keys to new arrays.
-    fn digit_by_digit(
-        &self,
-        builder: &mut PlanBuilder,
-        mut keys: PlannedArray,
-        sorted: Sorted,
-    ) -> Result<()> {
-        let len = self.len;
-        let bits = self.bits();
-        let index = self.index;
-        let rows = keys.len() / len;
-        let tiles = len.div_ceil(THREADS * self.items());
-        let wants_indices = self.output == Output::Indices;
-        let tile = format!("{}, {}, {THREADS}, {}", self.order(), index.c_name(), self.items());
-        let count = format!("sort_count<{tile}>");
-        let scan = format!("sort_scan<{}, {SCAN_ITEMS}>", index.c_name());
-        let scatter = format!("sort_scatter<{tile}, {wants_indices}>");
-
-        let counts = builder.temporary(index, &[rows, RADIX, tiles])?;
-        let needs_scan = tiles > MAX_UNSCANNED_TILES;
-        let totals = needs_scan.then(|| builder.temporary(index, &[rows, RADIX])).transpose()?;
-        let totals = or_null(&totals, index);
-        let grid = Grid::new(rows * tiles, THREADS);
-        let scan_threads =
-            tiles.div_ceil(SCAN_ITEMS).next_multiple_of(32).min(self.max_scan_threads);
-        let scan_grid = Grid::new(rows * RADIX, scan_threads);
-        let tiles = tiles as u32;
-
-        // The position that each key had in the input, once a pass has moved it.
-        let mut origins = None;
-        let passes = self.dtype.size() as i32;
-        for pass in 0..passes {
-            let ([moved, indices], moved_origins) = match pass + 1 == passes {
-                true => (sorted.clone(), None),
-                false => (
-                    [Some(builder.temporary(bits, keys.shape())?), None],
-                    wants_indices.then(|| builder.temporary(index, keys.shape())).transpose()?,
-                ),
-            };
-            // SAFETY: each array has the shape that the header states. The counts are of these very
-            // keys, so the positions that they give lie in the row.
-            unsafe {
-                builder.launch_from_header(
-                    HEADER,
-                    &count,
-                    grid,
-                    &[&keys, &counts, &len, &tiles, &pass],
-                );
-                if needs_scan {
-                    builder.launch_from_header(
-                        HEADER,
-                        &scan,
-                        scan_grid,
-                        &[&counts, &totals, &tiles],
-                    );
-                }
-                builder.launch_from_header(
-                    HEADER,
-                    &scatter,
-                    grid,
-                    &[
-                        &keys,
-                        &or_null(&moved, bits),
-                        &or_null(&origins, index),
-                        &or_null(&moved_origins, index),
-                        &or_null(&indices, DType::Int64),
-                        &counts,
-                        &totals,
-                        &len,
-                        &tiles,
-                        &pass,
-                    ],
-                );
-            }
-            keys = moved.unwrap_or(keys);
-            origins = moved_origins;
-        }
-        Ok(())
-    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::array::{Array, Expr};
+    use crate::routines::order::passes::SCAN_ITEMS;
 
     /// Real rows that need these are too long for `scripts/sanitize`.
     #[test]
@@ -244,7 +176,7 @@ mod tests {
 
         let mut bytes: Vec<_> = (0..(1 << 20) + 4099).map(|_| random.u8(..)).collect();
         let sort = wide(DType::UInt8, bytes.len(), Output::Values);
-        assert!(sort.len > THREADS * sort.items() * SCAN_ITEMS * sort.max_scan_threads);
+        assert!(sort.len > sort.tile_len() * SCAN_ITEMS * sort.max_scan_threads);
         let sorted =
             graph::apply_one(sort, smallvec![Array::from_slice(&bytes, [bytes.len()])?.node]);
         bytes.sort_unstable();
@@ -259,10 +191,44 @@ mod tests {
         Ok(())
     }
 
+    /// The masks leave an odd or an even number of passes, with or without the first and the last.
+    #[test]
+    fn skipping_any_bytes_keeps_the_order() -> Result<()> {
+        let mut random = fastrand::Rng::with_seed(6);
+        let len = 4100;
+        for (mask, offset) in [(0, 7), (0xff00, 0), (0x3ff, -500), (0xff_00ff_0003, 0), (-1, 0)] {
+            let keys: Vec<_> = (0..2 * len).map(|_| (random.i64(..) & mask) + offset).collect();
+            let rows = Array::from_slice(&keys, [2, len])?;
+            let sorted = |output| {
+                let sort = Sort { min_keys_to_skip: 0, ..Sort::new(DType::Int64, len, output) };
+                Expr::<i64>::new(graph::apply_one(sort, smallvec![rows.node.clone()])).to_vec()
+            };
+            let mut order: Vec<_> = (0..keys.len()).collect();
+            order.sort_by_key(|&position| (position / len, keys[position]));
+            assert!(sorted(Output::Values)?.into_iter().eq(order.iter().map(|&at| keys[at])));
+            assert!(
+                sorted(Output::Indices)?.into_iter().eq(order.iter().map(|at| (at % len) as i64))
+            );
+        }
+        Ok(())
+    }
+
+    /// The keys are far from random, so that many tie in their leading bytes, and some in all.
+    #[test]
+    fn keys_that_are_said_to_be_random_get_a_stable_order() -> Result<()> {
+        let mut random = fastrand::Rng::with_seed(7);
+        let keys: Vec<_> = (0..5000).map(|_| random.u64(..) & 0x8f30_0001_0000_0003).collect();
+        let found = indices_of_random_keys(Array::from_slice(&keys, [keys.len()])?.node);
+        let mut order: Vec<_> = (0..keys.len() as i64).collect();
+        order.sort_by_key(|&position| keys[position as usize]);
+        assert_eq!(Expr::<i64>::new(found).to_vec()?, order);
+        Ok(())
+    }
+
     #[test]
     fn every_kernel_compiles_for_a_gpu_without_local_memory() {
         let cases = [
-            (MAX_COUNTED_LEN, Output::Values, 75),
+            (MAX_SHORT_LEN, Output::Values, 75),
             (1000, Output::Values, 90),
             (1 << 20, Output::Indices, 90),
             (1 << 33, Output::Values, 75),

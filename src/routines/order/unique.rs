@@ -1,8 +1,9 @@
 //! The distinct elements of an array, found by sorting it and keeping the first of each run of
-//! equal elements.
+//! equal elements. `tally.rs` finds those of integers in a narrow range without a sort.
 
 use super::searching::{SEARCH_LEFT, search};
 use super::sorting::{reordered, sorted, sorting_indices};
+use super::tally::Tally;
 use crate::array::{Array, Expr, IntoExpr, operations, page};
 use crate::dtype::{Element, Number};
 use crate::error::{CallSite, Result};
@@ -29,7 +30,13 @@ operations! {
     /// ```
     #[doc = page!(errors, evaluates, reports_faults)]
     fn unique(x) -> Result<Array<T>> where [T: Number] {
-        CallSite::here("unique").run(|| Runs::of(x.root()?)?.values())
+        CallSite::here("unique").run(|| {
+            let x = evaluate_one(x.root()?)?;
+            match Tally::for_values(&x)? {
+                Some(tally) => evaluated(&tally.values()?),
+                None => Runs::of(&x)?.values(),
+            }
+        })
     }
 
     /// The distinct elements, as from [`unique`](fn@unique), and a vector of the same length with
@@ -37,7 +44,11 @@ operations! {
     #[doc = page!(sized_by_data, see(unique), errors, evaluates, reports_faults)]
     fn unique_counts(x) -> Result<(Array<T>, Array<i64>)> where [T: Number] {
         CallSite::here("unique_counts").run(|| {
-            let runs = Runs::of(x.root()?)?;
+            let x = evaluate_one(x.root()?)?;
+            if let Some(tally) = Tally::for_values(&x)? {
+                return Ok((evaluated(&tally.values()?)?, evaluated(&tally.counts()?)?));
+            }
+            let runs = Runs::of(&x)?;
             Ok((runs.values()?, evaluated(&runs.lengths()?)?))
         })
     }
@@ -49,6 +60,9 @@ operations! {
     fn unique_inverse(x) -> Result<(Array<T>, Array<i64>)> where [T: Number] {
         CallSite::here("unique_inverse").run(|| {
             let x = evaluate_one(x.root()?)?;
+            if let Some(tally) = Tally::for_inverse(&x)? {
+                return Ok((evaluated(&tally.values()?)?, evaluated(&tally.inverse()?)?));
+            }
             let values = Runs::of(&x)?.values::<T>()?;
             let found = Expr::<i64>::new(search(SEARCH_LEFT, values.node.clone(), x));
             // A complex NaN may sort after the one NaN that `values` keeps, so the index is capped.
@@ -110,7 +124,7 @@ impl Runs {
     }
 }
 
-fn elements_at(vector: &NodeRef, indices: NodeRef) -> Result<NodeRef> {
+pub(super) fn elements_at(vector: &NodeRef, indices: NodeRef) -> Result<NodeRef> {
     graph::gather_along(vector, 0, indices.clone(), indices.shape())
 }
 

@@ -7,6 +7,7 @@ use crate::error::{CallSite, Result, bail};
 use crate::graph::{self, IndexRange, NodeRef, Pick};
 use crate::ir::Op;
 use crate::layout::{Layout, Shape, Tuple, check_shape};
+use crate::routines::order::radix_sort::indices_of_random_keys;
 
 /// Whether an item can be drawn again.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,7 +47,7 @@ fn checked_weights(call: CallSite, weights: NodeRef, len: usize) -> Result<NodeR
 impl Subsequence {
     /// A permutation of `0..len`, found by sorting random keys.
     fn permutation(self, len: usize) -> Result<NodeRef> {
-        Expr::<u64>::new(self.draw(super::BITS, DType::UInt64, &[len])).argsort(0).node
+        indices_of_random_keys(self.draw(super::BITS, DType::UInt64, &[len])?)
     }
 
     /// The indices of a weighted sample with replacement, found by searching for uniform draws in

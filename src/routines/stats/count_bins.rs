@@ -1,10 +1,11 @@
-//! Counts values into bins with the kernel of `kernels/cupric/routines/count_bins.cuh`.
+//! Counts values into bins with the kernels of `kernels/cupric/routines/count_bins.cuh`.
 
 use crate::device::Grid;
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::graph::{self, NodeRef};
-use crate::primitive::{ArrayType, PlanBuilder, PlannedArray, Primitive, or_null};
+use crate::primitive::{ArrayType, KernelArgument, PlanBuilder, PlannedArray, Primitive, or_null};
+use crate::routines::order::serial::is_serial;
 
 const HEADER: &str = "cupric/routines/count_bins.cuh";
 
@@ -13,36 +14,79 @@ const THREADS: usize = 256;
 const ITEMS: usize = 8;
 /// Bins that fit in this many bytes are privatised: each block first counts in its shared memory.
 const MAX_PRIVATE_BYTES: usize = 32 << 10;
-/// A block with private bins takes at least this many values for each bin, so that adding its
-/// counts to the totals is a small part of its work.
+/// A block with private bins takes this many values for each bin, so that adding its counts to the
+/// totals is a small part of its work.
 const VALUES_PER_PRIVATE_BIN: usize = 8;
-/// More blocks than this would only contend more for the totals.
-const MAX_PRIVATE_BLOCKS: usize = 4096;
+/// Blocks with private bins take fewer values than that if there would be fewer blocks than the
+/// first number. More than the second would only contend more for the totals.
+const PRIVATE_BLOCKS: [usize; 2] = [256, 4096];
+/// With more bins, each block privatises those that it meets first, in a cache of this many slots.
+/// Sums of weights get half as many. It is a power of two, or 0 for no cache.
+const CACHE_SLOTS: usize = 4096;
+/// Each block empties its cache once, so with fewer blocks the caches absorb more.
+const MAX_CACHING_BLOCKS: usize = 512;
 /// The most values that one block takes, which keeps its counts within 32 bits.
 const MAX_SHARE: usize = 1 << 30;
 
-/// Gives each bin's count as `i64`, or its sum of weights as `f64`. Without edges, each value is
-/// the number of its bin. Otherwise there are `bins + 1` edges, of a type that holds the values.
-pub(super) fn count_bins(
+/// Where bins begin and end.
+pub(crate) enum Edges {
+    /// Each value is the number of its bin.
+    Integers { bins: usize },
+    /// A vector of the edges, in a type that holds the values.
+    Listed(NodeRef),
+    /// Edges of type `dtype` that are computed from `[low, step, high]`, as in `equal_bins.rs`.
+    Spaced { bins: usize, spacing: NodeRef, working: DType, dtype: DType },
+}
+
+/// Gives each bin's count as `i64`, or its sum of weights as `f64`.
+pub(crate) fn count_bins(
     values: NodeRef,
-    edges: Option<NodeRef>,
+    edges: Edges,
     weights: Option<NodeRef>,
-    bins: usize,
 ) -> Result<NodeRef> {
-    let count = CountBins { bins, has_edges: edges.is_some(), has_weights: weights.is_some() };
+    let (bins, rule, edges) = match edges {
+        Edges::Integers { bins } => (bins, Rule::OwnBin, None),
+        Edges::Listed(edges) => (edges.layout.len() - 1, Rule::Listed(edges.dtype), Some(edges)),
+        Edges::Spaced { bins, spacing, working, dtype } => {
+            (bins, Rule::Spaced { working, dtype }, Some(spacing))
+        }
+    };
+    let count = CountBins { bins, rule, has_weights: weights.is_some() };
     graph::apply_one(count, [values].into_iter().chain(edges).chain(weights).collect())
 }
 
-/// The primitive behind [`count_bins`]. Its inputs are the values, then any edges, then any
-/// weights.
+/// The primitive behind [`count_bins`]. Its inputs are the values, then any edges or their spacing,
+/// then any weights.
 #[derive(Debug, PartialEq)]
 struct CountBins {
     bins: usize,
-    has_edges: bool,
+    rule: Rule,
     has_weights: bool,
 }
 
-// SAFETY: the totals start as zeros, and the kernel only adds to them.
+/// The kind of [`Edges`], and their types.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Rule {
+    OwnBin,
+    Listed(DType),
+    Spaced { working: DType, dtype: DType },
+}
+
+impl Rule {
+    /// The C++ type that maps a value to its bin.
+    fn c_name(self) -> String {
+        let (edges, dtype) = match self {
+            Self::OwnBin => return "OwnBin".into(),
+            Self::Listed(dtype) => (format!("ListedEdges<{}>", dtype.c_name()), dtype),
+            Self::Spaced { working, dtype } => {
+                (format!("SpacedEdges<{}, {}>", dtype.c_name(), working.c_name()), dtype)
+            }
+        };
+        format!("BetweenEdges<{edges}, {}>", if dtype.size() == 8 { "double" } else { "float" })
+    }
+}
+
+// SAFETY: the totals start as zeros, and the kernels only add to them.
 unsafe impl Primitive for CountBins {
     fn name(&self) -> &'static str {
         "count_bins"
@@ -62,63 +106,79 @@ unsafe impl Primitive for CountBins {
         let values = &inputs[0];
         let totals = &results[0];
         let bins = self.bins;
-        let edges = self.has_edges.then(|| inputs[1].clone());
+        let edges = (self.rule != Rule::OwnBin).then(|| inputs[1].clone());
         let weights = self.has_weights.then(|| inputs[inputs.len() - 1].clone());
         let len = values.len();
+        let edges_len = if let Rule::Listed(_) = self.rule { bins + 1 } else { 3 };
         assert!(weights.iter().all(|weights| weights.len() == len), "a weight for each value");
-        assert!(edges.iter().all(|edges| edges.len() == bins + 1), "an edge on each side");
+        assert!(edges.iter().all(|edges| edges.len() == edges_len), "the rule has its edges");
 
-        let private_bytes = bins.saturating_mul(if self.has_weights { 8 } else { 4 });
-        let is_private = private_bytes <= MAX_PRIVATE_BYTES;
-        // The number of values that each block takes.
-        let (share, shared_bytes) = match is_private {
-            true => ((bins * VALUES_PER_PRIVATE_BIN).max(len / MAX_PRIVATE_BLOCKS), private_bytes),
-            false => (1, 0),
-        };
-        let share = share.next_multiple_of(THREADS * ITEMS).min(MAX_SHARE);
-        let grid = Grid::new(len.div_ceil(share), THREADS).shared_bytes(shared_bytes);
-
-        let rule = edges.as_ref().map_or("OwnBin".into(), |edges| {
-            let real = if edges.dtype.size() == 8 { "double" } else { "float" };
-            format!("BetweenEdges<{}, {real}>", edges.dtype.c_name())
-        });
-        let value = values.dtype.c_name();
         let weight = weights.as_ref().map_or("void".into(), |weights| weights.dtype.c_name());
-        let kernel =
-            format!("count_bins<{value}, {rule}, {weight}, {THREADS}, {ITEMS}, {is_private}>");
+        let types = format!("{}, {}, {weight}", values.dtype.c_name(), self.rule.c_name());
+        let (kernel, grid, share) = match is_serial(builder) {
+            true => (format!("count_bins_serially<{types}>"), Grid::new(len.min(1), 1), None),
+            false => {
+                let (table, shared_bytes, share) = self.share_among_blocks(len);
+                let grid = Grid::new(len.div_ceil(share), THREADS).shared_bytes(shared_bytes);
+                let kernel = format!("count_bins<{types}, {table}, {THREADS}, {ITEMS}>");
+                (kernel, grid, Some(share as u32))
+            }
+        };
         let [edges, weights] = [&edges, &weights].map(|array| or_null(array, DType::UInt8));
+        let mut arguments: Vec<&dyn KernelArgument> =
+            vec![values, &edges, &weights, totals, &len, &bins];
+        arguments.extend(share.as_ref().map(|share| share as &dyn KernelArgument));
         builder.zero(totals)?;
-        // SAFETY: the lengths were checked above, and the kernel checks each bin.
-        unsafe {
-            builder.launch_from_header(
-                HEADER,
-                &kernel,
-                grid,
-                &[values, &edges, &weights, totals, &len, &bins, &(share as u32)],
-            );
-        }
+        // SAFETY: the lengths were checked above, and the kernels check each bin.
+        unsafe { builder.launch_from_header(HEADER, &kernel, grid, &arguments) };
         Ok(())
+    }
+}
+
+impl CountBins {
+    /// The C++ type in which a block sums, its bytes of shared memory, and the number of values that
+    /// each block takes.
+    fn share_among_blocks(&self, len: usize) -> (String, usize, usize) {
+        let (partial, size) = if self.has_weights { ("double", 8) } else { ("unsigned", 4) };
+        let private_bytes = self.bins.saturating_mul(size);
+        let (table, bytes, share) = if private_bytes <= MAX_PRIVATE_BYTES {
+            let [fewest, most] = PRIVATE_BLOCKS;
+            let share = (self.bins * VALUES_PER_PRIVATE_BIN).clamp(len / most, len / fewest);
+            (format!("AllBins<{partial}>"), private_bytes, share)
+        } else {
+            let slots = CACHE_SLOTS * 4 / size;
+            let share = len.div_ceil(MAX_CACHING_BLOCKS);
+            (format!("CachedBins<{partial}, {slots}>"), slots * (size + size_of::<u32>()), share)
+        };
+        (table, bytes, share.clamp(1, MAX_SHARE).next_multiple_of(THREADS * ITEMS))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::DType::*;
+    use super::Edges;
 
     #[test]
     fn every_form_compiles_for_a_gpu_without_local_memory() {
-        for (value, edge, weight, private) in [
-            (Bool, None, None, true),
-            (Int64, None, Some(Float16), false),
-            (Float32, Some(Float32), None, false),
-            (Float16, Some(Float16), Some(Float32), true),
-            (UInt8, Some(Int64), None, true),
+        let zeros = |dtype, len| crate::graph::zeros(dtype, &[len]).unwrap();
+        let spaced = |working, dtype| Edges::Spaced {
+            bins: 9999,
+            spacing: zeros(Float64, 3),
+            working,
+            dtype,
+        };
+        for (value, edges, weight) in [
+            (Bool, Edges::Integers { bins: 10 }, None),
+            (Int64, Edges::Integers { bins: 100_000 }, Some(Float16)),
+            (Float32, Edges::Listed(zeros(Float32, 100_000)), None),
+            (Float16, Edges::Listed(zeros(Float16, 10)), Some(Float32)),
+            (UInt8, Edges::Listed(zeros(Int64, 10)), None),
+            (Float32, spaced(Float64, Float32), None),
+            (Float16, spaced(Float16, Float16), None),
         ] {
-            let bins = if private { 10 } else { 100_000 };
-            let zeros = |dtype, len| crate::graph::zeros(dtype, &[len]).unwrap();
-            let edges = edge.map(|dtype| zeros(dtype, bins + 1));
             let weights = weight.map(|dtype| zeros(dtype, 9));
-            let counts = super::count_bins(zeros(value, 9), edges, weights, bins).unwrap();
+            let counts = super::count_bins(zeros(value, 9), edges, weights).unwrap();
             crate::routines::assert_no_local_memory(counts, 75);
         }
     }

@@ -2,18 +2,15 @@
 
 use std::ops::RangeInclusive;
 
-use smallvec::smallvec;
-
-use super::count_bins::count_bins;
+use super::count_bins::{Edges, count_bins};
+use super::equal_bins::EqualBins;
 use crate::array::{Array, Expr, IntoExpr, operations, page};
-use crate::dtype::{Bits, DType, Element, Float, RealNumber, Scalar, Value};
-use crate::error::{CallSite, Result, bail, error};
+use crate::dtype::{Bits, Element, Float, RealNumber, Scalar, Value};
+use crate::error::{CallSite, Result, bail};
 use crate::exec;
 use crate::graph::{self, NodeRef};
 use crate::ir::Op;
-use crate::layout::{Tuple, check_computed_shape};
-use crate::primitive::ArrayType;
-use crate::routines::host_step::HostStep;
+use crate::layout::Tuple;
 use crate::routines::order::searching::vector_len;
 
 operations! {
@@ -96,10 +93,8 @@ operations! {
     /// if an element is NaN or infinite, or if the edges would not all be distinct in their type.
     fn histogram(x, bins: usize) -> (Expr<i64>, Expr<T::Quotient>) where [T: RealNumber] {
         let call = CallSite::here("histogram");
-        let edges = call.run(|| {
-            spanning_edges(call, &x, ArrayType::new(T::Quotient::DTYPE, &[edge_count(bins)?]))
-        });
-        (Expr::new(call.run(|| count_between(x.node?, edges.clone()?, None))), Expr::new(edges))
+        let bins = call.run(|| EqualBins::spanning(call, &x, bins));
+        counts_and_edges(call, x.node, bins)
     }
 
     /// The histogram of the elements within a range, in `bins` bins of equal width: NumPy's
@@ -114,8 +109,7 @@ operations! {
         -> (Expr<i64>, Expr<T::Quotient>)
     where [T: RealNumber] {
         let call = CallSite::here("histogram_range");
-        let edges = call.run(|| equal_edges(range, bins, DType::Float64, T::Quotient::DTYPE));
-        (Expr::new(call.run(|| count_between(x.node?, edges.clone()?, None))), Expr::new(edges))
+        counts_and_edges(call, x.node, call.run(|| EqualBins::over(range, bins, T::Quotient::DTYPE)))
     }
 
     /// The histogram of the elements, in the bins between the given edges: NumPy's
@@ -179,7 +173,7 @@ fn extremes<T: RealNumber>(x: &Array<T>) -> Result<Option<[Value; 2]>> {
 }
 
 /// Downloads a node of one element.
-fn value_of<T: RealNumber>(node: &NodeRef) -> Result<Value> {
+pub(super) fn value_of<T: RealNumber>(node: &NodeRef) -> Result<Value> {
     Ok(Scalar::new(exec::download::<T>(node)?[0]).value())
 }
 
@@ -206,15 +200,25 @@ fn count_numbers<T: Bits>(
         Some([Value::Integer(low @ ..0), _]) => bail!(Value, "{low} is negative, so it has no bin"),
         Some([_, high]) => (high.to_f64() as usize).saturating_add(1),
     };
-    device.scope(|| exec::evaluate_one(&count_bins(x.node, None, weights, needed.max(minlength))?))
+    let edges = Edges::Integers { bins: needed.max(minlength) };
+    device.scope(|| exec::evaluate_one(&count_bins(x.node, edges, weights)?))
+}
+
+/// The results of a histogram with equally wide bins.
+fn counts_and_edges<E: Element>(
+    call: CallSite,
+    x: Result<NodeRef>,
+    bins: Result<EqualBins>,
+) -> (Expr<i64>, Expr<E>) {
+    let counts = call.run(|| count_bins(x?, bins.clone()?.for_counting(), None));
+    (Expr::new(counts), Expr::new(bins.map(|bins| bins.edges)))
 }
 
 /// Counts the elements, or sums their weights, in the bins between the edges.
 fn count_between(x: NodeRef, edges: NodeRef, weights: Option<NodeRef>) -> Result<NodeRef> {
     check_weights(&x, weights.as_ref())?;
-    let bins = edges.layout.len() - 1;
     let edges = graph::cast(edges.clone(), edges.dtype.promote(x.dtype));
-    count_bins(x, Some(edges), weights, bins)
+    count_bins(x, Edges::Listed(edges), weights)
 }
 
 /// Returns the edges, in a node that faults if one is NaN or is below the one before it.
@@ -227,71 +231,4 @@ fn checked_edges(call: CallSite, edges: NodeRef) -> Result<NodeRef> {
     let before = graph::gather_along(&edges, 0, before, &[len])?;
     let rises = graph::binary(Op::Le, before, edges.clone())?;
     graph::require(call, rises, edges, "an edge is below the one before it, or is NaN")
-}
-
-/// Checks a number of bins, and gives the number of their edges.
-fn edge_count(bins: usize) -> Result<usize> {
-    if bins == 0 {
-        bail!(Value, "there must be at least 1 bin, not 0");
-    }
-    Ok(check_computed_shape(&[bins])? + 1)
-}
-
-/// The edges of equal bins from the smallest element to the largest. `result` is their type and
-/// shape.
-fn spanning_edges<T: RealNumber>(
-    call: CallSite<'static>,
-    x: &Expr<T>,
-    result: ArrayType,
-) -> Result<NodeRef> {
-    if x.root()?.layout.len() == 0 {
-        return equal_edges(0.0..=1.0, result.shape[0] - 1, DType::Float64, result.dtype);
-    }
-    let step = HostStep {
-        name: "histogram",
-        description: "downloads the smallest and largest elements, and uploads the edges",
-        result,
-        work: |inputs, result| {
-            let range = value_of::<T>(&inputs[0])?.to_f64()..=value_of::<T>(&inputs[1])?.to_f64();
-            equal_edges(range, result.shape[0] - 1, result.dtype, result.dtype)
-        },
-    };
-    step.apply(call, smallvec![crate::min(x, ..).node?, crate::max(x, ..).node?])
-}
-
-/// The edges of equal bins over a range, as `dtype`. Each step of the arithmetic rounds to
-/// `working`, as in NumPy, since the last bit of an edge decides some counts. They are computed on
-/// the host, so that an error can give their values.
-fn equal_edges(
-    range: RangeInclusive<f64>,
-    bins: usize,
-    working: DType,
-    dtype: DType,
-) -> Result<NodeRef> {
-    let len = edge_count(bins)?;
-    let (mut low, mut high) = range.into_inner();
-    if !(low.is_finite() && high.is_finite()) {
-        bail!(Value, "the range from {low} to {high} is not finite");
-    }
-    if low > high {
-        bail!(Value, "the range from {low} to {high} falls");
-    }
-    let round_to = |dtype, x| Value::Float(x).to_scalar(dtype).map(|x| x.value().to_f64());
-    let round = |x| round_to(working, x);
-    if low == high {
-        (low, high) = (round(low - 0.5)?, round(high + 0.5)?);
-    }
-    let step = round(round(high - low)? / round(bins as f64)?)?;
-    let mut edges = Vec::new();
-    let no_room = |_| error!(OutOfMemory, "the host has no room for the edges of {bins} bins");
-    edges.try_reserve_exact(len).map_err(no_room)?;
-    for k in 0..len {
-        let edge = if k == bins { high } else { round(round(round(k as f64)? * step)? + low)? };
-        let edge = round_to(dtype, edge)?;
-        if !edges.last().is_none_or(|&before| before < edge) {
-            bail!(Value, "{bins} bins from {low} to {high} cannot have distinct edges in {dtype}");
-        }
-        edges.push(edge);
-    }
-    Ok(graph::cast(graph::host_values(edges, &[len])?, dtype))
 }

@@ -1,10 +1,12 @@
 //! Statistics: weighted means, covariances, quantiles and histograms.
 
 mod averages;
-mod count_bins;
+pub(super) mod count_bins;
 mod covariance;
 mod digitize;
+mod equal_bins;
 mod histograms;
+mod neighbours;
 mod quantiles;
 
 pub use averages::*;

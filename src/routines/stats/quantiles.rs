@@ -1,13 +1,12 @@
-//! Medians and quantiles, read from sorted rows.
+//! Medians and quantiles. `neighbours.rs` finds the elements that they lie between.
 
+use super::neighbours::{Neighbours, Rows};
 use crate::array::{Array, Expr, IntoExpr, operations, page};
-use crate::dtype::{DType, Element, NonBool, Number, RealNumber, Scalar, Value};
+use crate::dtype::{DType, Element, NonBool, Number, RealNumber, Value};
 use crate::error::{Result, bail};
-use crate::graph::{self, NodeRef, Pick};
+use crate::graph::{self, NodeRef};
 use crate::ir::Op;
-use crate::layout::{Axes, Dims, Tuple};
-use crate::routines::host_lists::list_node;
-use crate::routines::order::sorting::sorted;
+use crate::layout::{Axes, Tuple};
 
 operations! {
     //! Medians and quantiles
@@ -26,7 +25,7 @@ operations! {
     /// ```
     #[doc = page!(errors, bad_axes)]
     fn median(x, axes: impl Axes) -> Expr<T::Quotient> where [T: Number] {
-        Expr::build("median", || SortedRows::new(&x.node?, axes)?.median(T::Quotient::DTYPE))
+        Expr::build("median", || median_of(&Rows::new(x.node?, axes)?, T::Quotient::DTYPE))
     }
 
     /// The quantile `q`, from 0 to 1, along some axes: the value at index `q * (n - 1)` of the `n`
@@ -38,19 +37,19 @@ operations! {
     /// It holds a `Value` error if `q` is not from 0 to 1.
     fn quantile(x, q: f64, axes: impl Axes) -> Expr<T::Quotient> where [T: RealNumber + NonBool] {
         Expr::build("quantile", || {
-            SortedRows::new(&x.node?, axes)?.quantile(q, 1.0, T::Quotient::DTYPE)
+            quantile_of(&Rows::new(x.node?, axes)?, q, 1.0, T::Quotient::DTYPE)
         })
     }
 
-    /// Several quantiles along some axes, each as from [`quantile`](fn@quantile), with one sort for
-    /// all: NumPy's `quantile` with a list.
+    /// Several quantiles along some axes, each as from [`quantile`](fn@quantile), with at most one
+    /// sort for all: NumPy's `quantile` with a list.
     ///
     /// The result has a new first axis, with one position for each of `qs`, before the axes that
     /// `quantile` would give. As in NumPy, it is `f64` whatever the elements are.
     #[doc = page!(lazy, see(median), errors, bad_axes, empty_axes)]
     /// It holds a `Value` error if one of `qs` is not from 0 to 1.
     fn quantiles(x, qs: &[f64], axes: impl Axes) -> Expr<f64> where [T: RealNumber + NonBool] {
-        Expr::build("quantiles", || SortedRows::new(&x.node?, axes)?.quantiles(qs, 1.0))
+        Expr::build("quantiles", || quantiles_of(&Rows::new(x.node?, axes)?, qs, 1.0))
     }
 
     /// The percentile `q`, from 0 to 100, along some axes, which is the [`quantile`](fn@quantile)
@@ -59,137 +58,80 @@ operations! {
     /// It holds a `Value` error if `q` is not from 0 to 100.
     fn percentile(x, q: f64, axes: impl Axes) -> Expr<T::Quotient> where [T: RealNumber + NonBool] {
         Expr::build("percentile", || {
-            SortedRows::new(&x.node?, axes)?.quantile(q, 100.0, T::Quotient::DTYPE)
+            quantile_of(&Rows::new(x.node?, axes)?, q, 100.0, T::Quotient::DTYPE)
         })
     }
 
-    /// Several percentiles along some axes, each as from [`percentile`](fn@percentile), with one
-    /// sort for all: NumPy's `percentile` with a list.
+    /// Several percentiles along some axes, each as from [`percentile`](fn@percentile), with at
+    /// most one sort for all: NumPy's `percentile` with a list.
     ///
     /// The result has a new first axis, with one position for each of `qs`, before the axes that
     /// `percentile` would give. As in NumPy, it is `f64` whatever the elements are.
     #[doc = page!(lazy, see(median), errors, bad_axes, empty_axes)]
     /// It holds a `Value` error if one of `qs` is not from 0 to 100.
     fn percentiles(x, qs: &[f64], axes: impl Axes) -> Expr<f64> where [T: RealNumber + NonBool] {
-        Expr::build("percentiles", || SortedRows::new(&x.node?, axes)?.quantiles(qs, 100.0))
+        Expr::build("percentiles", || quantiles_of(&Rows::new(x.node?, axes)?, qs, 100.0))
     }
 }
 
-/// The input of a reduction, as one sorted row for each result. An element's rank is its index in
-/// its sorted row.
-struct SortedRows {
-    /// A matrix of shape `(number of results, len)`.
-    rows: NodeRef,
-    len: usize,
-    /// The shape of the reduction's result.
-    shape: Dims,
+fn median_of(rows: &Rows, dtype: DType) -> Result<NodeRef> {
+    if rows.len == 0 {
+        return graph::constant(Value::Float(f64::NAN).to_scalar(dtype)?, &rows.shape);
+    }
+    let neighbours = rows.neighbours(&[(rows.len - 1) / 2], &[])?;
+    let mut middle = neighbours.lower.clone();
+    if rows.len.is_multiple_of(2) {
+        let working = dtype.at_least_single();
+        let sum = graph::binary_in(working, Op::Add, middle, &neighbours.upper)?;
+        middle = graph::binary_in(working, Op::Divide, sum, graph::integer(2))?;
+    }
+    neighbours.or_nan(graph::cast(middle, dtype))
 }
 
-/// How to compute a quantile: it is `nearer + (upper - lower) * weight`, for the elements at the
-/// ranks `[nearer, lower, upper]`. The fields are numbers on the host, or nodes.
-struct Interpolation<R, W> {
-    ranks: [R; 3],
-    weight: W,
+/// The quantile `q / max_q` of each row. `max_q` is 1, or 100 for a percentile.
+fn quantile_of(rows: &Rows, q: f64, max_q: f64, dtype: DType) -> Result<NodeRef> {
+    interpolate(rows, &[locate(rows, q, max_q)?], &[], dtype)
 }
 
-impl SortedRows {
-    /// Moves the reduced axes to the end, flattens them into rows, and sorts each row.
-    fn new(node: &NodeRef, axes: impl Axes) -> Result<Self> {
-        let (reduced, keep) = axes.set_of(node.shape())?;
-        let kept = (0..node.shape().len()).filter(|&axis| !reduced.contains(axis));
-        let order: Dims = kept.chain(reduced.iter()).collect();
-        let shape =
-            if keep { reduced.collapse(node.shape()) } else { reduced.remove(node.shape()) };
-        let len = reduced.len_in(node.shape());
-        let moved = graph::view(node, |layout| layout.permuted(&order))?;
-        let rows = sorted(graph::reshape(&moved, &[shape.iter().product(), len])?)?;
-        Ok(Self { rows, len, shape })
-    }
+/// Several quantiles of each row, along a new first axis.
+fn quantiles_of(rows: &Rows, qs: &[f64], max_q: f64) -> Result<NodeRef> {
+    let places = qs.iter().map(|&q| locate(rows, q, max_q)).collect::<Result<Vec<_>>>()?;
+    interpolate(rows, &places, &[qs.len()], DType::Float64)
+}
 
-    /// Each row's element at one rank, or at each of a column of ranks.
-    fn at(&self, ranks: NodeRef) -> Result<NodeRef> {
-        let shape = [ranks.layout.len(), self.rows.shape()[0]];
-        graph::gather(&self.rows, &[Pick::Axis(1), Pick::At(ranks)], &shape)
-    }
+/// Where a quantile lies: it is `nearer + (upper - lower) * weight`, for the neighbours at
+/// `position`. The nearer one is `upper` if the weight is negative. Starting from it, as NumPy does,
+/// means that results never decrease as `q` grows.
+struct Place {
+    position: usize,
+    weight: f64,
+}
 
-    /// Reshapes the results to the `leading` axes followed by the reduction's shape. A row that
-    /// ends with NaN gives NaN, since a sort puts every NaN last.
-    fn finish(&self, mut results: NodeRef, leading: &[usize]) -> Result<NodeRef> {
-        let last = self.at(graph::integer(self.len as i64 - 1))?;
-        if !last.dtype.is_integer() {
-            let is_nan = graph::unary(Op::Isnan, &last);
-            let dtype = results.dtype;
-            results = graph::select(is_nan, last, results, dtype)?;
-        }
-        graph::reshape(&results, &[leading, &self.shape].concat())
+/// The place of the quantile `q / max_q`.
+fn locate(rows: &Rows, q: f64, max_q: f64) -> Result<Place> {
+    if !(0.0..=max_q).contains(&q) {
+        bail!(Value, "q must be from 0 to {max_q}, not {q}");
     }
+    if rows.len == 0 {
+        bail!(Shape, "there are no elements behind a result of shape {}", Tuple(&rows.shape));
+    }
+    let last = rows.len - 1;
+    let exact = last as f64 * (q / max_q);
+    let fraction = exact.fract();
+    let weight = if fraction < 0.5 { fraction } else { fraction - 1.0 };
+    Ok(Place { position: (exact as usize).min(last), weight })
+}
 
-    fn median(&self, dtype: DType) -> Result<NodeRef> {
-        if self.len == 0 {
-            return graph::constant(Value::Float(f64::NAN).to_scalar(dtype)?, &self.shape);
-        }
-        let at = |rank: usize| self.at(graph::count(rank));
-        let mut middle = at(self.len / 2)?;
-        if self.len.is_multiple_of(2) {
-            let working = dtype.at_least_single();
-            let sum = graph::binary_in(working, Op::Add, at(self.len / 2 - 1)?, middle)?;
-            middle = graph::binary_in(working, Op::Divide, sum, graph::integer(2))?;
-        }
-        self.finish(graph::cast(middle, dtype), &[])
-    }
-
-    /// The quantile `q / max_q` of each row. `max_q` is 1, or 100 for a percentile.
-    fn quantile(&self, q: f64, max_q: f64, dtype: DType) -> Result<NodeRef> {
-        let Interpolation { ranks, weight } = self.locate(q, max_q)?;
-        let weight = graph::constant(Scalar::new(weight), &[])?;
-        self.finish(
-            self.interpolate(Interpolation { ranks: ranks.map(graph::integer), weight }, dtype)?,
-            &[],
-        )
-    }
-
-    /// Several quantiles of each row. Their ranks and weights are columns, so that one
-    /// kernel serves any number of them.
-    fn quantiles(&self, qs: &[f64], max_q: f64) -> Result<NodeRef> {
-        let interpolations =
-            qs.iter().map(|&q| self.locate(q, max_q)).collect::<Result<Vec<_>>>()?;
-        let column = [qs.len(), 1];
-        let ranks = |k: usize| {
-            let ranks: Vec<_> = interpolations.iter().map(|how| how.ranks[k]).collect();
-            list_node(ranks, &column)
-        };
-        let weights: Vec<_> = interpolations.iter().map(|how| how.weight).collect();
-        let weight = list_node(weights, &column)?;
-        let how = Interpolation { ranks: [ranks(0)?, ranks(1)?, ranks(2)?], weight };
-        self.finish(self.interpolate(how, DType::Float64)?, &[qs.len()])
-    }
-
-    /// The interpolation for the quantile `q / max_q`. It starts from the nearer element, as
-    /// NumPy's does, so that results never decrease as `q` grows.
-    fn locate(&self, q: f64, max_q: f64) -> Result<Interpolation<i64, f64>> {
-        if !(0.0..=max_q).contains(&q) {
-            bail!(Value, "q must be from 0 to {max_q}, not {q}");
-        }
-        if self.len == 0 {
-            bail!(Shape, "there are no elements behind a result of shape {}", Tuple(&self.shape));
-        }
-        let last = self.len as i64 - 1;
-        let rank = last as f64 * (q / max_q);
-        let lower = (rank as i64).min(last);
-        let fraction = rank.fract();
-        let upper = (lower + 1).min(last);
-        let (nearer, weight) =
-            if fraction < 0.5 { (lower, fraction) } else { (upper, fraction - 1.0) };
-        Ok(Interpolation { ranks: [nearer, lower, upper], weight })
-    }
-
-    /// Evaluates an [`Interpolation`] for each row, as a node of type `dtype`.
-    fn interpolate(&self, how: Interpolation<NodeRef, NodeRef>, dtype: DType) -> Result<NodeRef> {
-        let [nearer, lower, upper] = how.ranks.map(|ranks| self.at(ranks));
-        // The gap between two integers may not fit their own type.
-        let exact = if self.rows.dtype.is_integer() { DType::UInt64 } else { self.rows.dtype };
-        let gap = graph::binary_in(exact, Op::Subtract, upper?, lower?)?;
-        let step = graph::binary_in(dtype, Op::Multiply, gap, how.weight)?;
-        graph::binary_in(dtype, Op::Add, nearer?, step)
-    }
+/// The quantiles at some places, as `dtype`. The places fill the result's `leading` axes.
+fn interpolate(rows: &Rows, places: &[Place], leading: &[usize], dtype: DType) -> Result<NodeRef> {
+    let positions: Vec<_> = places.iter().map(|place| place.position).collect();
+    let weight = rows.along_leading(places.iter().map(|place| place.weight).collect(), leading)?;
+    let neighbours = rows.neighbours(&positions, leading)?;
+    let Neighbours { lower, upper, .. } = &neighbours;
+    let nearer = graph::select(graph::binary(Op::Lt, &weight, 0.0)?, upper, lower, lower.dtype)?;
+    // The gap between two integers may not fit their own type.
+    let exact = if lower.dtype.is_integer() { DType::UInt64 } else { lower.dtype };
+    let gap = graph::binary_in(exact, Op::Subtract, upper, lower)?;
+    let step = graph::binary_in(dtype, Op::Multiply, gap, weight)?;
+    neighbours.or_nan(graph::binary_in(dtype, Op::Add, nearer, step)?)
 }

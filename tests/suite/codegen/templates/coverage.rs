@@ -18,8 +18,8 @@ const FORMS: &str = "run_one_vector|2, cupric::Tail|1, cupric::Tail|::Often|run_
     .offset_from(|group_size = 1,|group_size = 4,|group_size = 256,|staged_size = 4|\
     Sum<float, false>|Sum<float, true>|Sum<double, true>|Product<| Extreme<|FirstExtreme<|\
     Deviation<double>|Deviation<float>|ExpSum<|Combined<|gather<|put<|add_at<|maximum_at<|\
-    search_left|search_right|is_among|interp|OwnBin, void, 256, 8, true|OwnBin, void, 256, 8, false|\
-    BetweenEdges|16, true>|16, false>|random_bits|random_uniform|random_normal|random_exponential|\
+    search_left|search_right|is_among|interp|AllBins<|CachedBins<|ListedEdges<|SpacedEdges<|\
+    16, false, true>|16, false, false>|16, true, true>|random_bits|random_uniform|random_normal|random_exponential|\
     random_integer|checked_index|atomic_max|sync_threads_count";
 
 /// Settings of `rows.cuh` that some kernel must have together, or after "not" must lack.
@@ -80,9 +80,14 @@ fn the_cases_reach_every_header_kernel_and_form() {
             if header.starts_with("cupric/routines/matrices/") && !cfg!(feature = "linalg") {
                 continue;
             }
+            // `routines::order::serial` tests the CPU device's own kernels.
+            if header == "cupric/routines/order/serial.cuh" {
+                continue;
+            }
             missed.extend((!included.contains(header)).then(|| header.to_string()));
             wanted.extend(kernels_in(text_of(header).unwrap()).map(|name| format!("{name}<")));
         }
+        wanted.retain(|name| !name.ends_with("_serially<"));
         assert!(wanted.iter().any(|name| name == "sort_scatter<"), "{wanted:?}");
         let has = |text: &String, parts: &str| {
             parts.split('|').all(|part| {

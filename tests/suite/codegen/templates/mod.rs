@@ -44,6 +44,7 @@ cases![
     routines::searches,
     routines::counts,
     routines::sorts,
+    routines::selections,
     routines::transforms,
     routines::small_matrices,
     routines::random_numbers,

@@ -1,5 +1,7 @@
 //! Cases for the kernels of indexing, sorting, counting, transforms and random numbers.
 
+use std::collections::BTreeSet;
+
 use cupric::gpu::Rng;
 use cupric::{self as cp, Graph, Result, prelude::*};
 
@@ -47,18 +49,19 @@ pub fn searches() -> Result<()> {
 
 pub fn counts() -> Result<()> {
     let a = sample::<u8>(&[2051]);
-    // More bins than shared memory holds are counted in global memory.
+    // More bins than shared memory holds share a cache there.
     for bins in [101, 8193] {
         a.check(a.x.bincount_minlength(bins)?, &format!("np.bincount(x, minlength={bins})"));
     }
     let a = sample::<f64>(&[2051]);
     let sums = a.x.histogram_weighted(cp::asarray(&[1.0, 3.0, 50.0, 97.0])?, &a.x);
     a.check(sums, "np.histogram(x, [1, 3, 50, 97], weights=x)[0]");
+    a.check(a.x.histogram_range(8193, 1.0..=99.0).0, "np.histogram(x, 8193, (1, 99))[0]");
     Ok(())
 }
 
 pub fn sorts() -> Result<()> {
-    // These rows are sorted by counting, within one tile, and digit by digit, in that order.
+    // These rows are sorted by a thread each, within one tile, and digit by digit, in that order.
     for shape in [[13, 31], [3, 33], [1, 8195]] {
         let a = sample::<f16>(&shape);
         a.check(a.x.sort(1), "np.sort(x)");
@@ -69,6 +72,22 @@ pub fn sorts() -> Result<()> {
     a.check(a.x.sort(0), "np.sort(x)");
     let a = sample::<f64>(&[4099]);
     a.check(a.x.argsort(0), "np.argsort(x, stable=True)");
+    // These skip the passes over the upper byte, in a tile and in a long row.
+    for len in [333, (1 << 18) + 1] {
+        let a = sample::<i16>(&[len]);
+        a.check(a.x.argsort(0), "np.argsort(x, stable=True)");
+    }
+    let order = cp::random::Generator::new(7).permutation(4099).to_vec()?;
+    assert_eq!(order.into_iter().collect::<BTreeSet<_>>(), (0..4099).collect());
+    Ok(())
+}
+
+pub fn selections() -> Result<()> {
+    // These rows are held by a thread, a warp and a block, and the last takes a radix select.
+    for shape in [[1025, 3], [5, 33], [3, 515], [1, 16_387]] {
+        let a = sample::<i16>(&shape);
+        a.check(a.x.quantiles(&[0.25, 0.5], 1), "np.quantile(x, [0.25, 0.5], 1)");
+    }
     Ok(())
 }
 

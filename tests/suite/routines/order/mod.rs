@@ -1,5 +1,6 @@
 //! Sorting, searching and finding distinct elements.
 
 mod searching;
+mod serial;
 mod sorting;
 mod unique;

@@ -32,9 +32,41 @@ fn rows_sort_on_both_sides_of_each_change_of_kernel() {
     for shape in [[5, 1], [300, 3], [20, 32], [260, 33], [9, 1025], [1, 8192], [1, 8193]] {
         check_rows::<f16>(&shape);
     }
+    check_rows::<f16>(&[3, 2731]);
     check_rows::<f64>(&[7, 31]);
+    check_rows::<i8>(&[129, 16]);
+    check_rows::<f32>(&[130, 7]);
     check_rows::<f64>(&[1, 4097]);
     check_rows::<f32>(&[2, 9000]);
+}
+
+#[test]
+fn bytes_that_are_the_same_in_a_tile_need_no_pass() {
+    for numbers in ["-300, 300", "5, 6", "0, 200"] {
+        let code = format!("(np.random.default_rng(3).integers({numbers}, (5, 1100)) << 8)");
+        check(numpy::array::<i64>(&code).into(), &code, -1);
+        let code = format!("{code}.astype('f8')");
+        check(numpy::array::<f64>(&code).into(), &code, -1);
+    }
+}
+
+/// The same recording sorts keys of one byte, and then of two.
+#[test]
+fn a_graph_skips_the_passes_that_each_replay_can() -> cp::Result<()> {
+    let len = 1 << 18;
+    let mut expected: Vec<_> = (0..len).map(|k| (k * 7919 % 251) as i32).collect();
+    let state = Array::from_slice(&expected, len)?;
+    let mut graph = cp::Graph::record(&state, |x: &mut Array<i32>| {
+        *x = (x.sort(0) * -3).eval()?;
+        Ok(())
+    })?;
+    for _ in 0..2 {
+        graph.replay(1)?;
+        expected.sort_unstable();
+        expected.iter_mut().for_each(|key| *key *= -3);
+        assert!(graph.state()?.to_vec()? == expected);
+    }
+    Ok(())
 }
 
 #[test]
@@ -46,6 +78,10 @@ fn long_rows_scan_their_counts() {
 #[ignore = "too slow for the CPU device; scripts/test runs it where there is a GPU"]
 fn large_arrays_sort() {
     check_rows::<f64>(&[3, 200_001]);
+    for numbers in ["0, 1000", "-70000, 70000", "-2**62, 2**62"] {
+        let code = format!("np.random.default_rng(3).integers({numbers}, (2, 300_001))");
+        check(numpy::array::<i64>(&code).into(), &code, -1);
+    }
     // The keys are a permutation, since the factor is odd. They fill enough tiles for several
     // rounds of the scan.
     let len = 1 << 26;

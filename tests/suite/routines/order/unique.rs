@@ -30,3 +30,24 @@ fn unique_collapses_equal_elements_and_nans() {
     check_unique(cp::full([], 2.5f32), "np.float32(2.5)");
     check_unique(cp::full([3], f32::NAN), "np.full(3, np.nan, 'f4')");
 }
+
+#[test]
+fn many_integers_in_a_narrow_range_are_counted() {
+    fn check<T: Plain>(numbers: &str) {
+        let code =
+            format!("np.random.default_rng(9).choice(np.{}({numbers}), (256, 257))", T::DTYPE);
+        let x = numpy::array::<T>(&code).t();
+        let expected = |part: usize| format!("np.unique({code}.T, False, True, True)[{part}]");
+        assert_equal(x.clone().unique().unwrap(), &expected(0));
+        for (form, part) in [Expr::unique_inverse, Expr::unique_counts].into_iter().zip(1..) {
+            let (values, indices) = form(x.clone()).unwrap();
+            assert_equal(values, &expected(0));
+            assert_equal(indices, &expected(part));
+        }
+    }
+    check::<i64>("range(3, 12000, 7)");
+    check::<i64>("[-2**63, -2**63 + 9]");
+    check::<i8>("[-128, 0, 127]");
+    // As `i64`, these would be neighbours.
+    check::<u64>("[0, 2**64 - 1]");
+}

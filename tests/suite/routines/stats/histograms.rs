@@ -25,6 +25,20 @@ fn bincount_counts_few_bins_and_many() -> cp::Result<()> {
     Ok(())
 }
 
+/// The bins are too many for shared memory, so they compete for a cache. Bin 0 has a quarter of the values.
+#[test]
+fn bincount_counts_a_hot_bin_among_many() -> cp::Result<()> {
+    let code = "(np.random.default_rng(1).random(9001) ** 8 * 65536).astype('i8')";
+    for code in [code.into(), format!("np.sort({code})"), format!("({code} % 64 * 4096)")] {
+        let x = numpy::array::<i64>(&code);
+        assert_equal(x.bincount()?, &format!("np.bincount({code})"));
+        let weights = cp::arange(-50.0, 8951.0, 1.0);
+        let expected = format!("np.bincount({code}, np.arange(-50., 8951))");
+        assert_equal(x.bincount_weighted(weights, 0)?, &expected);
+    }
+    Ok(())
+}
+
 #[test]
 fn bincount_refuses_what_has_no_bin() -> cp::Result<()> {
     let x = cp::asarray(&[4, -7, 1])?;
@@ -64,9 +78,24 @@ fn check_histograms<T: Plain + RealNumber<Quotient: Plain>>(many: usize) {
 #[test]
 fn equal_bins_have_numpys_edges_and_counts() {
     check_histograms::<f32>(13_000);
-    check_histograms::<f64>(65);
+    check_histograms::<f64>(13_100);
     check_histograms::<f16>(65);
-    check_histograms::<i8>(65);
+    check_histograms::<i8>(9000);
+}
+
+/// Every edge is counted as a value, with the floats on both sides of it.
+#[test]
+fn bins_that_are_a_few_roundings_wide_have_numpys_counts() {
+    for bins in [3000, 8192, 10_007] {
+        let edges = format!("np.linspace(0.999, 1.001, {bins} + 1, dtype='f4')");
+        let code = format!("np.nextafter({edges}, np.float32([[0], [2], [1]]))");
+        let x = numpy::array::<f32>(&code);
+        let (counts, edges) = x.histogram_range(bins, 0.999..=1.001);
+        let expected = format!("np.histogram_bin_edges({code}, {bins}, (0.999, 1.001))");
+        assert_equal(edges, &expected);
+        assert_equal(counts, &format!("np.histogram({code}, {expected})[0]"));
+        assert_histogram(x.histogram(bins), &format!("{code}, {bins}"));
+    }
 }
 
 #[test]
@@ -100,6 +129,7 @@ fn histograms_refuse_bad_bins() -> cp::Result<()> {
     let (low, high) = (2.0, 1.0);
     fails(x.histogram_range(4, low..=high).0, &["2 to 1"]);
     fails(x.histogram_range(100, 1.0..=1.000001).0, &["100 bins", "float32"]);
+    fails(x.histogram_range(4, 0.0..=1e300).0, &["4 bins", "float32"]);
     fails(x.histogram_between(&x), &["histogram_between", "below the one before"]);
     assert_fails(x.histogram_between(x.slice(s![..0])).eval(), ErrorKind::Shape, &["no edges"]);
     assert_fails(x.histogram_weighted(&x, 1.0).eval(), ErrorKind::Shape, &["()", "(3,)"]);

@@ -14,7 +14,59 @@ fn check<T: Plain + RealNumber + NonBool>(code: &str) {
     for q in qs {
         assert_same(a.quantile(q, 1), &format!("np.quantile({code}, {q:?}, 1)"));
     }
+    // A few quantiles are selected, and more are read from a sort.
+    for qs in [&qs[3..], &qs] {
+        assert_same(a.quantiles(qs, 1), &format!("np.quantile({code}, {qs:?}, 1)"));
+    }
+}
+
+/// Python code for rows of distinct values, of ties, of one value, of infinities, and with a NaN.
+fn assorted_rows(len: usize, dtype: &str) -> String {
+    let rows = "[x, x.round(), x * 0 + 3, x.round() / 1e-320, np.r_[x[1:], np.nan]]";
+    format!("(lambda x: np.array({rows}))(np.random.default_rng(5).normal(size={len}) * 9)")
+        + &format!(".astype('{dtype}')")
+}
+
+fn check_selection<T: Plain + RealNumber + NonBool>(code: &str) {
+    let a = numpy::array::<T>(code);
+    assert_same(a.median(1), &format!("np.median({code}, 1)"));
+    let qs = [0.0, 0.77, 1.0];
     assert_same(a.quantiles(&qs, 1), &format!("np.quantile({code}, {qs:?}, 1)"));
+}
+
+#[test]
+fn rows_are_selected_from_on_both_sides_of_each_change_of_kernel() {
+    for len in [1, 2, 64, 65, 512, 513, 16_384, 16_385] {
+        check_selection::<f32>(&assorted_rows(len, "f4"));
+    }
+    for len in [700, 16_386] {
+        check_selection::<f64>(&assorted_rows(len, "f8"));
+        check_selection::<u8>(&drawn::<u8>(&[2, len]));
+        check_selection::<i64>(&format!("({} // 2)", drawn::<i64>(&[1, len])));
+    }
+}
+
+#[test]
+fn the_middle_two_of_a_long_row_may_be_far_apart() {
+    check_selection::<f32>("np.float32([[-1e9, 5, -2, 1e-3] * 4100])");
+    check_selection::<u8>("np.uint8([[255, 0] * 8200])");
+}
+
+#[test]
+fn many_short_rows_take_one_fused_kernel() -> cp::Result<()> {
+    for len in [1, 2, 5, 12, 27] {
+        check_selection::<f32>(&drawn::<f32>(&[1024, len]));
+        check_selection::<i16>(&format!("({} // 2)", drawn::<i16>(&[1024, len])));
+    }
+    check_selection::<f16>(&drawn::<f16>(&[1024, 4]));
+
+    let code = "np.random.default_rng(2).normal(size=(40, 50))";
+    let windows = numpy::array::<f64>(code).sliding_window_view([3, 4], ..);
+    let filtered = windows.median([2, 3]);
+    assert_eq!(filtered.explain()?.temporary_bytes(), 0);
+    let windows = format!("np.lib.stride_tricks.sliding_window_view({code}, (3, 4))");
+    assert_same(filtered, &format!("np.median({windows}, (2, 3))"));
+    Ok(())
 }
 
 #[test]

@@ -1,93 +1,8 @@
 // One step of a radix sort within a block: a stable reordering of a tile of keys by one byte.
 #pragma once
-#include <cupric/base.cuh>
-#ifdef CUPRIC_ON_CPU
-#include <cpu/cooperation.h>
-#endif
-
-#define CUPRIC_EACH_ITEM _Pragma("unroll") for (int k = 0; k < Items; ++k)
+#include <cupric/routines/order/warp.cuh>
 
 namespace cupric {
-
-constexpr int radix = 256;
-// Caps the registers of a thread, so that one block's loads overlap another's ranking.
-constexpr int sort_threads_per_multiprocessor = 1024;
-
-// The sort order of a real type, whose values are only ever moved as the unsigned integer `B`.
-// `Infinity` is the bit pattern of a float type's infinity, or 0 for an integer type.
-template <class B, bool Signed, B Infinity> struct SortOrder {
-  typedef B Bits;
-  static constexpr B sign = B(Signed) << (8 * sizeof(B) - 1);
-  // No value goes after this one.
-  static constexpr B last = B(~sign);
-
-  // An unsigned key that rises with the value. Both zeros have one rank, and all NaNs have the
-  // highest.
-  static CUPRIC_INLINE B rank(B bits) {
-    if constexpr (Infinity == 0) return bits ^ sign;
-    const B size = bits & last;
-    return size > Infinity ? B(~B(0)) : B(bits & sign ? 0 - bits : bits | sign);
-  }
-
-  static CUPRIC_INLINE unsigned digit(B bits, int pass) { return unsigned(rank(bits) >> 8 * pass) & (radix - 1); }
-};
-
-CUPRIC_INLINE unsigned count_bits(unsigned bits) {
-#ifdef CUPRIC_ON_CPU
-  return __builtin_popcount(bits);
-#else
-  return __popc(bits);
-#endif
-}
-
-// The mask of the lanes that have the same digit as this lane.
-CUPRIC_INLINE unsigned lanes_sharing(unsigned digit) {
-#ifdef CUPRIC_ON_CPU
-  return __match_any_sync(~0u, digit);
-#else
-  // A GPU's own match instruction takes a turn for each distinct value. So vote on each bit, four
-  // from one register: given all eight, ptxas fills every predicate at once, and can then fail to
-  // allocate the others.
-  unsigned lanes = ~0u;
-#pragma unroll
-  for (int bit = 0; bit < 8; ++bit) {
-    // Written in C++, this takes over twice the instructions.
-    unsigned agreeing;
-    asm volatile(
-        "{ .reg .pred is_set; .reg .b32 part;"
-        "  shr.u32 part, %1, %2;"
-        "  and.b32 part, part, %3;"
-        "  setp.ne.u32 is_set, part, 0;"
-        "  vote.sync.ballot.b32 %0, is_set, -1;"
-        "  @!is_set not.b32 %0, %0; }"
-        : "=r"(agreeing)
-        : "r"(digit), "r"(bit / 4 * 4), "r"(1 << bit % 4));
-    lanes &= agreeing;
-  }
-  return lanes;
-#endif
-}
-
-// An exclusive prefix sum over the warp's lanes. The whole warp's sum is written to its entry of
-// `warp_sums`.
-template <class T> CUPRIC_INLINE T sum_in_warp(T value, T* warp_sums) {
-  T sum = value;
-#pragma unroll
-  for (unsigned distance = 1; distance < 32; distance *= 2) {
-    const T other = __shfl_up_sync(~0u, sum, distance);
-    if (threadIdx.x % 32 >= distance) sum += other;
-  }
-  if (threadIdx.x % 32 == 31) warp_sums[threadIdx.x / 32] = sum;
-  return sum - value;
-}
-
-// Completes `sum_in_warp` over the first `radix` threads, after a barrier.
-template <class T> CUPRIC_INLINE T sum_of_earlier_warps(const T* warp_sums) {
-  T sum = 0;
-#pragma unroll
-  for (unsigned warp = 0; warp < radix / 32 - 1; ++warp) sum += warp < threadIdx.x / 32 ? warp_sums[warp] : 0;
-  return sum;
-}
 
 // The shared memory for a tile of keys, each of which may carry a `Value`. Threads hold the keys.
 template <class Order, class Value, int Threads, int Items> struct Tile {
@@ -119,6 +34,17 @@ template <class Order, class Value, int Threads, int Items> struct Tile {
     keys += place(0);
     CUPRIC_EACH_ITEM held[k] = Order::last;
     each_of(count, [&](int k) { held[k] = keys[32 * k]; });
+  }
+
+  // The mask of the bytes in which some key of this thread differs from `other`, as far as sorting
+  // goes. A byte in which no key differs needs no pass.
+  static CUPRIC_INLINE unsigned varying_bytes(const Bits (&held)[Items], unsigned count, Bits other) {
+    Bits differing = 0;
+    each_of(count, [&](int k) { differing |= Order::folded(held[k]) ^ Order::folded(other); });
+    unsigned bytes = 0;
+#pragma unroll
+    for (unsigned byte = 0; byte < sizeof(Bits); ++byte) bytes |= unsigned((differing >> 8 * byte & 0xff) != 0) << byte;
+    return bytes;
   }
 
   // Replaces each item's digit with its slot in the sorted tile. Thread `d` gets the first slot
