@@ -3,6 +3,7 @@
 
 mod general;
 mod keeping;
+mod routines;
 mod stencils;
 #[path = "../support/mod.rs"]
 mod support;
@@ -20,6 +21,11 @@ const GROUPS: &[(&str, Group)] = &[
     ("keeping", keeping::run),
     ("stencils", stencils::run),
     ("writes", writes::run),
+    ("reductions", routines::reductions),
+    ("scatters", routines::joins_and_scatters),
+    ("order", routines::order),
+    #[cfg(feature = "linalg")]
+    ("matrices", routines::matrices),
 ];
 
 /// Times two calls with nearly the same work, so that a step in the time is the price of a threshold.

@@ -41,6 +41,12 @@ template <class T, int Rank> struct Strided {
   }
 };
 
+// Up to `Len` arrays of any type, each with two numbers whose meaning is the kernel's.
+template <int Len> struct ArrayTable {
+  const void* data[Len];
+  long long numbers[Len][2];
+};
+
 namespace checks {
 
 // Whether T can stand for a number of NumPy's kind `Letter`, or for a record if that is 0.
@@ -53,7 +59,7 @@ template <class T, char Letter, int Size> struct IsElement {
 template <char Letter, int Size> struct IsElement<void, Letter, Size> { static constexpr bool value = true; };
 template <char Letter, int Size> struct IsElement<const void, Letter, Size> { static constexpr bool value = true; };
 
-// The ranks that stand for arguments that are not `Strided`.
+// The ranks that stand for arguments that are not `Strided`. A table's is `number - Len`.
 constexpr int number = -2, pointer = -1;
 
 // Whether a parameter of type P takes an argument.
@@ -67,6 +73,11 @@ template <class T, int Rank, char Letter, int Size, bool Writable> struct Takes<
 template <class T, int Own, int Rank, char Letter, int Size, bool Writable>
 struct Takes<Strided<T, Own>, Rank, Letter, Size, Writable> {
   static constexpr bool value = Rank == Own && Takes<T*, pointer, Letter, Size, Writable>::value;
+};
+
+template <int Len, int Rank, char Letter, int Size, bool Writable>
+struct Takes<ArrayTable<Len>, Rank, Letter, Size, Writable> {
+  static constexpr bool value = Rank == number - Len;
 };
 
 struct Missing {};

@@ -3,7 +3,7 @@
 
 use std::fmt;
 
-use super::state::{GraphState, Holder, arrays_of, flatten, with_arrays};
+use super::state::{GraphState, Holder, Outline, arrays_of, flatten, with_arrays};
 use crate::device;
 use crate::error::{CallSite, Result};
 use crate::exec::{self, Replay};
@@ -65,7 +65,7 @@ pub struct Graph<'a, S: GraphState> {
     /// A state with the nesting and the list lengths of the user's. Its values are never read.
     structure: S,
     /// The length of each list in the state.
-    lengths: Vec<usize>,
+    outline: Outline,
     replay: Replay,
     /// The closure is never called again. Holding it keeps what it has captured alive, and makes
     /// the graph `!Send`, since a replay's faults are reported to the thread that recorded it.
@@ -96,18 +96,18 @@ impl<'a, S: GraphState> Graph<'a, S> {
     #[track_caller]
     pub fn record(state: &S, step: impl Fn(&mut S) -> Result<()> + 'a) -> Result<Self> {
         CallSite::here("Graph::record").run(|| {
-            let (arrays, lengths) = flatten(state.clone())?;
+            let (arrays, outline) = flatten(state.clone())?;
             let untyped = |arrays| {
                 let mut now = with_arrays(state, arrays, Holder::Step)?;
                 step(&mut now)?;
-                let mut arrays = arrays_of(now, &lengths)?;
+                let mut arrays = arrays_of(now, &outline)?;
                 // A generator that the step has made anew is still on the host.
                 exec::evaluate_together(&mut arrays).map(|()| arrays)
             };
             let replay = Replay::record(exec::device_of(&arrays)?, &arrays, &untyped)?;
             // If the graph shared the caller's arrays, the next write to one would have to copy it.
             let structure = with_arrays(state, replay.start(), Holder::Step)?;
-            Ok(Self { structure, lengths, replay, _step: Box::new(step) })
+            Ok(Self { structure, outline, replay, _step: Box::new(step) })
         })
     }
 
@@ -158,7 +158,7 @@ impl<'a, S: GraphState> Graph<'a, S> {
     pub fn set_state(&mut self, state: &S) -> Result<()> {
         CallSite::here("Graph::set_state").run(|| {
             device::refuse_while_recording("another graph")?;
-            self.replay.set_state(&arrays_of(state.clone(), &self.lengths)?)
+            self.replay.set_state(&arrays_of(state.clone(), &self.outline)?)
         })
     }
 }

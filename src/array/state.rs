@@ -21,16 +21,24 @@ pub(crate) enum Holder {
     Caller,
 }
 
+/// What a state's type leaves open, but a graph's states must all share.
+#[derive(Default)]
+pub(crate) struct Outline {
+    /// The length of each list.
+    lengths: Vec<usize>,
+    /// For each generator, whether `Generator::fast` made it.
+    pub are_fast: Vec<bool>,
+}
+
 mod sealed {
-    use super::{Holder, NodeRef, Result};
+    use super::{Holder, NodeRef, Outline, Result};
 
     /// The nodes of a state, in a fixed order. No other crate can name this type or the next, which
     /// seals the trait.
     #[derive(Default)]
     pub struct Parts {
         pub(crate) arrays: Vec<NodeRef>,
-        /// The length of each list.
-        pub(super) lengths: Vec<usize>,
+        pub(crate) outline: Outline,
     }
 
     /// The nodes that a state has yet to take, in the same order.
@@ -71,7 +79,7 @@ macro_rules! lists {
         impl<S: GraphState, $($generics)*> GraphState for $type {}
         impl<S: GraphState, $($generics)*> Visit for $type {
             fn take_apart(self, parts: &mut Parts) -> Result<()> {
-                parts.lengths.push(self.len());
+                parts.outline.lengths.push(self.len());
                 self.into_iter().try_for_each(|item| item.take_apart(parts))
             }
 
@@ -107,20 +115,29 @@ macro_rules! tuple {
 }
 for_tuples!(tuple: A B C D E F G H I J K L);
 
-/// A state's arrays as a flat list, and the lengths of its lists. Two states of one type whose
-/// lengths agree have their arrays in the same places.
-pub(super) fn flatten(state: impl GraphState) -> Result<(Vec<NodeRef>, Vec<usize>)> {
+/// A state's arrays as a flat list, and its outline. Two states of one type whose outlines agree have
+/// their arrays in the same places.
+pub(super) fn flatten(state: impl GraphState) -> Result<(Vec<NodeRef>, Outline)> {
     let mut parts = Parts::default();
     state.take_apart(&mut parts)?;
-    Ok((parts.arrays, parts.lengths))
+    Ok((parts.arrays, parts.outline))
 }
 
-/// A state's arrays as a flat list, or an error if one of its lists has changed in length.
-pub(super) fn arrays_of(state: impl GraphState, first_lengths: &[usize]) -> Result<Vec<NodeRef>> {
-    let (arrays, lengths) = flatten(state)?;
-    let mut pairs = (1..).zip(lengths.iter().zip(first_lengths));
+/// A state's arrays as a flat list, or an error if its outline has changed.
+pub(super) fn arrays_of(state: impl GraphState, first: &Outline) -> Result<Vec<NodeRef>> {
+    let (arrays, outline) = flatten(state)?;
+    let mut pairs = (1..).zip(outline.lengths.iter().zip(&first.lengths));
     if let Some((number, (now, first))) = pairs.find(|(_, (now, first))| now != first) {
         bail!(Shape, "list {number} of the state has {now} items, and had {first} at first");
+    }
+    let mut pairs = (1..).zip(outline.are_fast.iter().zip(&first.are_fast));
+    if let Some((number, (&is_fast, _))) = pairs.find(|(_, (now, first))| now != first) {
+        let [now, first] = if is_fast { ["fast", "new"] } else { ["new", "fast"] };
+        bail!(
+            Value,
+            "generator {number} of the state is from `Generator::{now}`, and was from \
+             `Generator::{first}` at first"
+        );
     }
     Ok(arrays)
 }

@@ -10,7 +10,10 @@ use super::elements::Elements;
 use super::tape::Callees;
 use super::{Source, arguments, emit, join, rows};
 use crate::dtype::{DType, Kind};
-use crate::ir::{Access, Function, FusedKernel, OffsetInput, Opcode, RowCrossing, Tape, Traversal};
+use crate::ir::{
+    Access, Function, FusedKernel, OffsetInput, Opcode, PairTile, RowCrossing, RowTraversal, Tape,
+    Traversal,
+};
 
 /// The most operations that a kernel's name lists.
 const MAX_NAMED_OPERATIONS: usize = 4;
@@ -57,7 +60,7 @@ pub(crate) fn kernel_source(kernel: &FusedKernel) -> Source {
     let computed: Vec<_> = widths(kernel).map(|width| Elements::first(width, kernel)).collect();
     include_headers(&mut source, kernel, &computed);
 
-    let callees = Callees::of(tape);
+    let callees = Callees::of(kernel);
     callees.define_functions(&mut source);
     emit!(source, "namespace cupric {{");
     callees.define_ops(&mut source);
@@ -82,7 +85,7 @@ fn widths(kernel: &FusedKernel) -> impl Iterator<Item = usize> {
         Traversal::Vectors { width, row_crossing, .. } => {
             (width, row_crossing != RowCrossing::Never)
         }
-        Traversal::Rows(rows) if rows.interleaved || !rows.per_row => (rows.width, false),
+        Traversal::Rows(rows) if rows.interleaved || !rows.per_row => (rows.width, rows.has_tail),
         _ => (1, false),
     };
     std::iter::once(width.into()).chain(has_leftovers.then_some(1))
@@ -103,6 +106,9 @@ fn include_headers(source: &mut Source, kernel: &FusedKernel, computed: &[Elemen
     if tape.folds() {
         emit!(source, "#include <cupric/loops/accumulators.cuh>");
     }
+    if kernel.avoids_f64 {
+        emit!(source, "#include <cupric/loops/float_pairs.cuh>");
+    }
     if kernel.border_rank.is_some() {
         emit!(source, "#include <cupric/loops/border.cuh>");
     }
@@ -114,6 +120,7 @@ fn include_headers(source: &mut Source, kernel: &FusedKernel, computed: &[Elemen
     let template = match kernel.traversal {
         Traversal::Vectors { .. } | Traversal::Tiles(_) => "cupric/loops/elementwise.cuh",
         Traversal::Chunks { .. } => "cpu/chunks.h",
+        Traversal::Rows(rows) if rows.pair_tile.is_some() => "cupric/loops/pairs.cuh",
         Traversal::Rows(_) => "cupric/loops/rows.cuh",
     };
     emit!(source, "#include <{template}>\n");
@@ -197,6 +204,12 @@ fn define_compute(
     emit!(source, "  }}");
 }
 
+/// The C type of the effect's [cache](crate::ir::Helper::block_cache), and the input that it writes.
+fn block_cache(tape: &Tape) -> Option<(String, usize)> {
+    let (cache, target) = (tape.block_cache()?, tape.effect_target()?);
+    Some((format!("cupric::{cache}<decltype(kernel.in{target}.data)>"), target))
+}
+
 fn define_entry_point(source: &mut Source, kernel: &FusedKernel, name: &str) {
     let block_size = kernel.block_size;
     emit!(source, "extern \"C\" __global__ void __launch_bounds__({block_size})");
@@ -206,6 +219,10 @@ fn define_entry_point(source: &mut Source, kernel: &FusedKernel, name: &str) {
     }
     if kernel.border_rank.is_some() {
         emit!(source, "  if (kernel.border.copy()) return;");
+    }
+    let cache = block_cache(&kernel.tape);
+    if let Some((cache, _)) = &cache {
+        emit!(source, "  {cache}::clear();");
     }
     match kernel.traversal {
         Traversal::Vectors { width, unroll: 1, row_crossing: RowCrossing::Never, .. } => {
@@ -225,9 +242,21 @@ fn define_entry_point(source: &mut Source, kernel: &FusedKernel, name: &str) {
             emit!(source, "  extern __shared__ __align__(16) char cupric_tiles[];");
             emit!(source, "  cupric::run_tile<{settings}>(kernel, cupric_tiles);");
         }
+        Traversal::Rows(RowTraversal { pair_tile: Some(tile), .. }) => {
+            let settings =
+                format!("{}, {}, {}, {}", tile.left, tile.right, PairTile::DEPTH, PairTile::SQUARE);
+            emit!(source, "  extern __shared__ __align__(16) char cupric_tiles[];");
+            emit!(
+                source,
+                "  cupric::PairTraversal<{settings}, cupric::Kernel>(kernel, cupric_tiles).run();"
+            );
+        }
         Traversal::Rows(_) => {
             emit!(source, "  cupric::RowTraversal<cupric::Kernel>(kernel).run();")
         }
+    }
+    if let Some((cache, target)) = &cache {
+        emit!(source, "  {cache}::flush(kernel.in{target}.data);");
     }
     emit!(source, "}}");
 }

@@ -4,6 +4,7 @@ use super::elements::Elements;
 use super::kernel::define_input_visitor;
 use super::tape::Callees;
 use super::{Source, emit, join};
+use crate::dtype::DType;
 use crate::ir::{FusedKernel, Opcode, Register, RowTraversal, Tape};
 
 /// Defines the template's settings, a struct of accumulators for each pass, and `State`, which holds
@@ -29,6 +30,7 @@ pub(super) fn define_constants(source: &mut Source, kernel: &FusedKernel, rows: 
         ("split", rows.split),
         ("per_row", rows.per_row),
         ("partial_tile", rows.partial_tile),
+        ("has_tail", rows.has_tail),
         ("scans", tape.scans()),
         ("is_pure", tape.is_pure()),
         ("independent_accumulators", rows.independent_accumulators),
@@ -38,11 +40,13 @@ pub(super) fn define_constants(source: &mut Source, kernel: &FusedKernel, rows: 
     let flags = flags.map(|(name, value)| format!("{name} = {value}"));
     emit!(source, "  static constexpr bool {};\n", flags.join(", "));
 
+    let (is_ascending, avoids_f64) = (rows.ascending_indices, kernel.avoids_f64);
+    let form = Form { is_wide: false, is_ascending, avoids_f64 };
     for (pass, registers) in passes.iter().enumerate() {
         // A running sum is always wide.
         let is_wide = rows.wide_sums || pass == reduction_passes;
         let member = |&register: &Register| {
-            let c_type = accumulator(tape, register, is_wide, rows.ascending_indices);
+            let c_type = accumulator(tape, register, Form { is_wide, ..form });
             format!("{c_type} a{register};")
         };
         emit!(source, "  struct Pass{pass} {{ {} }};", join(registers.iter().map(member), " "));
@@ -56,14 +60,29 @@ pub(super) fn define_constants(source: &mut Source, kernel: &FusedKernel, rows: 
     );
 }
 
-/// The type in `accumulators.cuh` that keeps the state of a reduction, scan or fold. `wide` and
-/// `ascending` are as [`RowTraversal::wide_sums`] and [`RowTraversal::ascending_indices`].
-pub(super) fn accumulator(tape: &Tape, register: Register, wide: bool, ascending: bool) -> String {
+/// Which of a reducer's accumulators a kernel needs.
+#[derive(Clone, Copy)]
+pub(super) struct Form {
+    /// As [`RowTraversal::wide_sums`].
+    pub is_wide: bool,
+    /// As [`RowTraversal::ascending_indices`].
+    pub is_ascending: bool,
+    /// As [`FusedKernel::avoids_f64`].
+    pub avoids_f64: bool,
+}
+
+/// The type in `accumulators.cuh` or `float_pairs.cuh` that keeps the state of a reduction, scan or fold.
+pub(super) fn accumulator(tape: &Tape, register: Register, form: Form) -> String {
     use crate::ir::Reducer::*;
+    let Form { is_wide: wide, is_ascending: ascending, avoids_f64 } = form;
     let instruction = &tape.instructions[usize::from(register)];
-    let element = tape.dtype(instruction.arguments[0]).c_name();
-    let result = instruction.dtype.c_name();
+    let dtype = tape.dtype(instruction.arguments[0]);
+    let (element, result) = (dtype.c_name(), instruction.dtype.c_name());
+    let uses_pairs = avoids_f64 && dtype.real() == DType::Float32;
     match instruction.opcode.reducer().expect("only reducers accumulate") {
+        Sum if uses_pairs && wide => format!("PairSum<{element}>"),
+        Deviation if uses_pairs => "PairDeviation".into(),
+        ExpSum if uses_pairs => "PairExpSum".into(),
         Sum => format!("Sum<{element}, {wide}>"),
         Product => format!("Product<{element}>"),
         Min => format!("Extreme<{element}, false, false>"),
@@ -134,6 +153,15 @@ fn define_input_visitors(
         false if has_bit(rows.broadcast, input) && !feeds_a_pass => "late_inputs",
         false => "early_inputs",
     };
+    if let Some(tile) = rows.pair_tile {
+        for (name, is_right) in [("left_inputs", false), ("right_inputs", true)] {
+            let is_own = |&(input, (_, feeds)): &(usize, (_, bool))| {
+                feeds && has_bit(tile.right_inputs, input) == is_right
+            };
+            let own = loaded.clone().filter(is_own);
+            define_input_visitor(source, kernel, name, own.map(|(input, _)| input));
+        }
+    }
     for name in ["invariant_inputs", "early_inputs", "late_inputs"] {
         let own = loaded.clone().filter(|&(input, (_, feeds))| visitor_of(input, feeds) == name);
         define_input_visitor(source, kernel, name, own.map(|(input, _)| input));

@@ -1,10 +1,10 @@
 //! A tape as C statements, and the small functions that those statements call.
 
 use super::elements::Elements;
-use super::rows::accumulator;
+use super::rows::{Form, accumulator};
 use super::{Source, emit, function, join};
 use crate::dtype::DType;
-use crate::ir::{Function, Instruction, Op, Opcode, Reducer, Register, Tape};
+use crate::ir::{Function, FusedKernel, Instruction, Op, Opcode, Reducer, Register, Tape};
 
 /// A tape, with the functions that it calls in order of first use.
 pub(super) struct Callees<'a> {
@@ -13,11 +13,13 @@ pub(super) struct Callees<'a> {
     ops: Vec<(Op, Vec<DType>, DType)>,
     /// Users' functions. A function's place in this list is the number of its namespace.
     functions: Vec<&'a Function>,
+    kernel: &'a FusedKernel,
 }
 
 impl<'a> Callees<'a> {
-    pub fn of(tape: &'a Tape) -> Self {
-        let mut callees = Self { tape, ops: Vec::new(), functions: Vec::new() };
+    pub fn of(kernel: &'a FusedKernel) -> Self {
+        let tape = &kernel.tape;
+        let mut callees = Self { tape, ops: Vec::new(), functions: Vec::new(), kernel };
         for instruction in &tape.instructions {
             if let Opcode::Op(op) = &instruction.opcode {
                 let operands = instruction.arguments.iter().map(|&argument| tape.dtype(argument));
@@ -136,6 +138,9 @@ impl<'a> Callees<'a> {
         };
 
         let value = match &instruction.opcode {
+            Opcode::Iota if self.kernel.has_aligned_vectors(input()) => {
+                format!("aligned_position(v.in{}, {})", input(), elements.index(element))
+            }
             Opcode::Load | Opcode::Iota => {
                 format!("v.in{}.element[{}]", input(), elements.index(element))
             }
@@ -174,7 +179,9 @@ impl<'a> Callees<'a> {
                 format!("{}.value()", state())
             }
             Opcode::Fold(reducer) => {
-                emit!(source, "    {} fold_{variable};", accumulator(tape, register, false, true));
+                let form =
+                    Form { is_wide: false, is_ascending: true, avoids_f64: self.kernel.avoids_f64 };
+                emit!(source, "    {} fold_{variable};", accumulator(tape, register, form));
                 for (index, term) in arguments.iter().enumerate() {
                     let last = match reducer.takes_index() {
                         true => format!(", {index}"),

@@ -18,9 +18,7 @@ pub(super) trait Backend: Send + Sync {
     fn name(&self) -> &str;
 
     /// What the planner needs to know about the device.
-    fn profile(&self) -> Profile {
-        Profile::GPU
-    }
+    fn profile(&self) -> Profile;
 
     fn total_memory(&self) -> usize;
 

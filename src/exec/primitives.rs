@@ -39,9 +39,9 @@ impl PrimitiveKernel {
         let mut arguments = LaunchArguments::default();
         for argument in &self.launch.arguments {
             let mut bytes = SmallVec::<[u8; 128]>::from_slice(&argument.bytes);
-            if let Some(slot) = argument.slot {
-                let offset: u64 = bytemuck::pod_read_unaligned(&bytes[..8]);
-                bytes[..8].copy_from_slice(&addresses.of(slot).wrapping_add(offset).to_le_bytes());
+            for (word, &slot) in bytes.chunks_exact_mut(size_of::<u64>()).zip(&argument.slots) {
+                let offset: u64 = bytemuck::pod_read_unaligned(word);
+                word.copy_from_slice(&addresses.of(slot).wrapping_add(offset).to_le_bytes());
             }
             arguments.push_bytes(&bytes);
         }

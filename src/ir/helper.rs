@@ -9,15 +9,22 @@ pub(crate) struct Helper {
     pub cost: u32,
     /// Whether the function can fault. If so, its first argument is the kernel's report.
     pub reports: bool,
+    /// For a scatter that first collects its writes in shared memory, the class template that holds
+    /// them, given the array's pointer type. All of a block's threads call its `clear()` before the loops, and `flush(array)` after.
+    pub block_cache: Option<&'static str>,
 }
 
 impl Helper {
     pub const fn new(name: &'static str, header: &'static str, cost: u32) -> Self {
-        Self { name, header, cost, reports: false }
+        Self { name, header, cost, reports: false, block_cache: None }
     }
 
     pub const fn reporting(self) -> Self {
         Self { reports: true, ..self }
+    }
+
+    pub const fn with_block_cache(self, cache: &'static str) -> Self {
+        Self { block_cache: Some(cache), ..self }
     }
 
     /// `(address, position)`: the element there.

@@ -37,6 +37,20 @@ pub(crate) struct FusedKernel {
     pub offset_inputs: Vec<OffsetInput>,
     /// The rank of the array whose border the kernel also copies, if there is one.
     pub border_rank: Option<u8>,
+    /// Whether accumulators of `f32` get their extra precision from pairs of `f32`, and not from `f64`.
+    pub avoids_f64: bool,
+}
+
+impl FusedKernel {
+    /// Whether each vector of an operand has several consecutive elements, and starts at a multiple of
+    /// its width.
+    pub fn has_aligned_vectors(&self, operand: usize) -> bool {
+        let width = match self.traversal {
+            Traversal::Vectors { width, .. } | Traversal::Rows(RowTraversal { width, .. }) => width,
+            Traversal::Chunks { .. } | Traversal::Tiles(_) => 1,
+        };
+        width > 1 && matches!(self.access[operand], Access::Flat | Access::Row)
+    }
 }
 
 /// An input that always lies `distance` elements past the input `base`, as `x[.., 1]` lies past
@@ -89,7 +103,7 @@ impl RowCrossing {
 ///
 /// A row is the set of elements that one reduction or scan combines. The thread group that takes a
 /// row goes through it in tiles, each of `group_size * unroll` vectors.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct RowTraversal {
     /// The number of loops that go from row to row. The other loops run along a row.
     pub row_rank: u8,
@@ -109,6 +123,8 @@ pub(crate) struct RowTraversal {
     pub per_row: bool,
     /// Whether a row may end within a tile, so that vectors need bounds checks.
     pub partial_tile: bool,
+    /// Whether a row may end with a few elements that do not fill a vector.
+    pub has_tail: bool,
     /// How many of each thread's first vectors are known to lie within a resident row, and so skip
     /// the bounds check. If not 0, a thread's vectors are `group_size` vectors apart.
     pub unchecked_vectors: u8,
@@ -127,6 +143,39 @@ pub(crate) struct RowTraversal {
     pub row_invariant: u128,
     /// A bit for each operand, which is set if the operand is broadcast, and so likely to be cached.
     pub broadcast: u128,
+    /// If there is one, the kernel's template is `pairs.cuh`, and each thread takes several whole rows.
+    pub pair_tile: Option<PairTile>,
+}
+
+/// The compile-time settings of `kernels/cupric/loops/pairs.cuh`.
+///
+/// The last two loops from row to row are called left and right. A block takes a tile of them, and
+/// each input that feeds the reduction varies along at most one of the two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct PairTile {
+    /// The tile's extents along the two loops.
+    pub left: u16,
+    pub right: u16,
+    /// A bit for each operand, which is set if the operand varies along the right loop.
+    pub right_inputs: u128,
+}
+
+impl PairTile {
+    /// The columns that a block stages in shared memory at a time.
+    pub const DEPTH: usize = 16;
+    /// Each thread takes a square of rows with this side.
+    pub const SQUARE: usize = 4;
+
+    pub fn threads(self) -> usize {
+        usize::from(self.left) * usize::from(self.right) / Self::SQUARE.pow(2)
+    }
+
+    /// The shared memory that one input takes. It has a spare vector in each column, to avoid bank
+    /// conflicts.
+    pub fn shared_bytes(self, is_right: bool, element_size: usize) -> usize {
+        let side = usize::from(if is_right { self.right } else { self.left });
+        Self::DEPTH * (side + Self::SQUARE) * element_size
+    }
 }
 
 /// The shape of the part of the last two loops that one block takes.

@@ -19,8 +19,8 @@ pub(crate) use hashed::Hashed;
 pub(crate) use helper::Helper;
 pub use kernel::{Access, RowCrossing};
 pub(crate) use kernel::{
-    FusedKernel, MAX_RESIDENT_ROW, MAX_STATE_BYTES, MAX_VECTOR_BYTES, OffsetInput, RowTraversal,
-    Tile, Traversal,
+    FusedKernel, MAX_RESIDENT_ROW, MAX_STATE_BYTES, MAX_VECTOR_BYTES, OffsetInput, PairTile,
+    RowTraversal, Tile, Traversal,
 };
 pub(crate) use op::Op;
 pub(crate) use reciprocal::Reciprocal;

@@ -143,6 +143,25 @@ impl Tape {
         })
     }
 
+    /// The effect's [`Helper::block_cache`].
+    pub fn block_cache(&self) -> Option<&'static str> {
+        self.effect.and_then(|_| self.helpers().find_map(|helper| helper.block_cache))
+    }
+
+    /// Whether some reduction, scan or fold of `f32` may keep more precision than its elements have.
+    pub fn accumulates_f32_widely(&self) -> bool {
+        self.instructions.iter().any(|step| {
+            let is_wide = match &step.opcode {
+                Opcode::Fold(reducer) => *reducer == Reducer::Deviation,
+                Opcode::Reduce(reducer) | Opcode::Scan(reducer) => {
+                    matches!(reducer, Reducer::Sum | Reducer::Deviation | Reducer::ExpSum)
+                }
+                _ => false,
+            };
+            is_wide && step.dtype.real() == DType::Float32
+        })
+    }
+
     /// The reducers of the reductions and scans along the kernel's rows. Folds are left out.
     pub fn reducers(&self) -> impl Iterator<Item = &Reducer> {
         self.along_rows().filter_map(|instruction| instruction.opcode.reducer())

@@ -9,7 +9,7 @@ use super::Leaves;
 use crate::dtype::Scalar;
 use crate::graph::Constant;
 use crate::primitive::Application;
-use crate::rewrite::{Constants, Predicate, equality_pattern};
+use crate::rewrite::{Constants, Derivation, Predicate, equality_pattern};
 
 /// What planning saw of a graph that its key does not hold. Most plans have no guards.
 #[derive(Debug, Default, PartialEq)]
@@ -61,15 +61,15 @@ pub(crate) struct Scalars {
 enum OwnScalar {
     /// The same in every run, such as the stride of a gather.
     Fixed(Scalar),
-    /// The reciprocal of the leaf at this place.
-    Reciprocal(usize),
+    /// Computed from the leaf at this place.
+    Derived(usize, Derivation),
 }
 
 impl PartialEq for OwnScalar {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Fixed(a), Self::Fixed(b)) => a.dtype() == b.dtype() && a.bytes() == b.bytes(),
-            (Self::Reciprocal(a), Self::Reciprocal(b)) => a == b,
+            (Self::Derived(a, how), Self::Derived(b, also)) => (a, how) == (b, also),
             _ => false,
         }
     }
@@ -87,9 +87,9 @@ impl Scalars {
         leaves: &Leaves,
         constants: &Constants,
     ) -> usize {
-        let original = constants.reciprocals.get(&constant.id);
-        match original.and_then(|&id| leaves.place_of_constant(id)) {
-            Some(place) => self.add(OwnScalar::Reciprocal(place)),
+        let original = constants.derived.get(&constant.id);
+        match original.and_then(|&(id, how)| Some((leaves.place_of_constant(id)?, how))) {
+            Some((place, how)) => self.add(OwnScalar::Derived(place, how)),
             None => self.add_fixed(constant.value),
         }
     }
@@ -112,7 +112,7 @@ impl Scalars {
         for scalar in &self.own {
             scalars.push(match *scalar {
                 OwnScalar::Fixed(value) => value,
-                OwnScalar::Reciprocal(place) => Constants::reciprocal_of(&scalars[place]),
+                OwnScalar::Derived(place, how) => how.of(&scalars[place]),
             });
         }
     }

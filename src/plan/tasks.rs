@@ -69,7 +69,9 @@ impl Action {
                 let border = stage.border.as_ref().map(|copy| copy.from);
                 stage.operands.iter().filter_map(|operand| operand.slot).chain(border).collect()
             }
-            Self::Launch(launch) => launch.arguments.iter().filter_map(|each| each.slot).collect(),
+            Self::Launch(launch) => {
+                launch.arguments.iter().flat_map(|each| &each.slots).copied().collect()
+            }
             Self::Call(call) => call.arrays.iter().map(|array| array.slot).collect(),
             Self::OnHost(host) => {
                 host.inputs.iter().chain([&host.result]).map(|array| array.slot).collect()
@@ -89,7 +91,7 @@ impl Action {
             }
             Self::Launch(launch) => {
                 let writable = launch.arguments.iter().filter(|argument| argument.is_writable);
-                writable.filter_map(|argument| argument.slot).collect()
+                writable.flat_map(|argument| &argument.slots).copied().collect()
             }
             Self::Call(call) => call
                 .arrays

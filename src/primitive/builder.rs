@@ -264,7 +264,7 @@ impl Request {
         match self {
             Self::Copy { from, to, .. } => from.slot == slot || to.slot == slot,
             Self::Zero(array) => array.slot == slot,
-            Self::Launch(launch) => launch.arguments.iter().any(|each| each.slot == Some(slot)),
+            Self::Launch(launch) => launch.arguments.iter().any(|each| each.slots.contains(&slot)),
             Self::Call(call) => call.arrays.iter().any(|array| array.slot == slot),
             Self::OnHost(host) => {
                 host.inputs.iter().chain([&host.result]).any(|array| array.slot == slot)

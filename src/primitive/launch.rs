@@ -44,14 +44,21 @@ pub(crate) fn or_null(array: &Option<PlannedArray>, dtype: DType) -> OrNull<'_> 
     OrNull { array: array.as_ref(), dtype }
 }
 
+/// Arrays to read, each with two numbers, for a parameter of type `cupric::ArrayTable<len>`. There
+/// must be at least one, and at most `len`.
+pub(crate) struct ArrayTable<'a> {
+    pub entries: &'a [(&'a PlannedArray, [usize; 2])],
+    pub len: usize,
+}
+
 /// One argument of a launch. No other crate can name it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Argument {
     form: Form,
     dtype: DType,
     pub(crate) is_writable: bool,
-    /// The buffer whose address is added to the first word when the plan runs.
-    pub(crate) slot: Option<usize>,
+    /// The buffers whose addresses are added to the first words when the plan runs.
+    pub(crate) slots: SmallVec<[usize; 1]>,
     pub(crate) bytes: SmallVec<[u8; 16]>,
 }
 
@@ -66,7 +73,13 @@ impl Argument {
 
     fn number(scalar: Scalar) -> Self {
         let bytes = SmallVec::from_slice(scalar.bytes());
-        Self { form: Form::Number, dtype: scalar.dtype(), is_writable: false, slot: None, bytes }
+        Self {
+            form: Form::Number,
+            dtype: scalar.dtype(),
+            is_writable: false,
+            slots: smallvec![],
+            bytes,
+        }
     }
 }
 
@@ -89,7 +102,7 @@ arguments! {
         form: Form::Pointer,
         dtype: array.dtype,
         is_writable: array.is_writable,
-        slot: Some(array.slot),
+        slots: smallvec![array.slot],
         bytes: SmallVec::from_slice(&array.byte_offset().to_le_bytes()),
     };
     [] OrNull<'_> => |optional| match optional.array {
@@ -98,7 +111,7 @@ arguments! {
             form: Form::Pointer,
             dtype: optional.dtype,
             is_writable: true,
-            slot: None,
+            slots: smallvec![],
             bytes: smallvec![0; 8],
         },
     };
@@ -110,6 +123,22 @@ arguments! {
         let words = extents.chain(array.strides().iter().copied()).chain(unused);
         argument.bytes.extend(words.flat_map(isize::to_le_bytes));
         argument
+    };
+    [] ArrayTable<'_> => |table| {
+        let ArrayTable { entries, len } = *table;
+        assert!(entries.len() <= len, "the table has room");
+        let mut words = vec![0; 3 * len];
+        for (place, (array, numbers)) in entries.iter().enumerate() {
+            words[place] = array.byte_offset() as usize;
+            words[len + 2 * place..][..2].copy_from_slice(numbers);
+        }
+        Argument {
+            form: Form::Table { len },
+            dtype: entries[0].0.dtype,
+            is_writable: false,
+            slots: entries.iter().map(|(array, _)| array.slot).collect(),
+            bytes: words.into_iter().flat_map(usize::to_le_bytes).collect(),
+        }
     };
 }
 

@@ -20,8 +20,8 @@ pub use arrays::{ArrayType, PlannedArray};
 pub use builder::PlanBuilder;
 pub(crate) use builder::{HostWork, LibraryCall, Request};
 pub use context::Context;
+pub(crate) use launch::{ArrayTable, Launch, or_null};
 pub use launch::{KernelArgument, Strided};
-pub(crate) use launch::{Launch, or_null};
 
 /// An operation that has kernels or library calls of its own, such as a sort or a matrix product.
 ///

@@ -31,6 +31,7 @@ pub(super) enum Form {
     Number,
     Pointer,
     Strided { rank: usize },
+    Table { len: usize },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -138,6 +139,7 @@ impl ArgumentType {
             Form::Number => "cupric::checks::number".into(),
             Form::Pointer => "cupric::checks::pointer".into(),
             Form::Strided { rank } => rank.to_string(),
+            Form::Table { len } => format!("cupric::checks::number - {len}"),
         };
         let letter = match self.dtype.kind() {
             _ if self.dtype == DType::BFloat16 => "'E'",
@@ -162,6 +164,7 @@ impl ArgumentType {
             Form::Number => format!("a scalar {element}"),
             Form::Pointer => format!("a pointer to {access}{element}"),
             Form::Strided { rank } => format!("a Strided<{access}{element}, {rank}>"),
+            Form::Table { len } => format!("an ArrayTable<{len}>"),
         }
     }
 }

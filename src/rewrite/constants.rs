@@ -8,6 +8,10 @@ use rustc_hash::FxHashMap;
 
 use crate::dtype::{DType, Scalar, Value};
 use crate::graph::{self, Constant, NodeKind, NodeRef};
+use crate::ir::Reciprocal;
+
+/// Up to this exponent, the errors of a power by multiplying stay far below an ulp.
+const MAX_SMALL_EXPONENT: f64 = 32.0;
 
 /// A question about a scalar's value.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,6 +20,10 @@ pub(crate) enum Predicate {
     /// Whether it is an `f32` or `f64` power of two, of either sign, whose reciprocal is far from
     /// overflow and underflow.
     HasExactReciprocal,
+    /// Whether it is a positive integer that a [`Reciprocal`] can divide by.
+    HasIntegerReciprocal,
+    /// Whether it is a whole number of small magnitude, other than 0.
+    IsSmallExponent,
 }
 
 impl Predicate {
@@ -28,8 +36,44 @@ impl Predicate {
                     && size.to_bits().trailing_zeros() >= f64::MANTISSA_DIGITS - 1
                     && (1e-30..1e30).contains(&size)
             }
+            Self::HasIntegerReciprocal => {
+                let limit = 1 << (8 * multiplier_bytes(scalar) - 1);
+                matches!(scalar.value(), Value::Integer(divisor) if (1..limit).contains(&divisor))
+            }
+            Self::IsSmallExponent => {
+                let size = scalar.value().to_f64().abs();
+                (1.0..=MAX_SMALL_EXPONENT).contains(&size) && size.fract() == 0.0
+            }
         }
     }
+}
+
+/// A scalar that the host computes from a constant, each time that a plan runs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Derivation {
+    /// For a constant that [has an exact reciprocal](Predicate::HasExactReciprocal).
+    Reciprocal,
+    /// The parts of a constant's [integer reciprocal](Predicate::HasIntegerReciprocal).
+    Multiplier,
+    Shift,
+}
+
+impl Derivation {
+    pub fn of(self, scalar: &Scalar) -> Scalar {
+        let Value::Integer(divisor) = scalar.value() else {
+            let reciprocal = Value::Float(scalar.value().to_f64().recip());
+            return reciprocal.to_scalar(scalar.dtype()).expect("a float converts to a float");
+        };
+        let bytes = multiplier_bytes(scalar);
+        let Reciprocal { multiplier, shift } = Reciprocal::new(divisor as usize, bytes);
+        let part = if self == Self::Shift { shift.into() } else { multiplier };
+        if bytes == size_of::<u64>() { Scalar::new(part) } else { Scalar::new(part as u32) }
+    }
+}
+
+/// Narrow integers are divided in 32 bits.
+fn multiplier_bytes(divisor: &Scalar) -> usize {
+    divisor.dtype().size().max(size_of::<u32>())
 }
 
 /// What the passes have learnt of a graph's constants, and the constants that they derived. Each
@@ -39,30 +83,24 @@ pub(crate) struct Constants {
     pub answers: Vec<(u64, Predicate, bool)>,
     /// Whether a pass looked at which constants are equal to each other.
     pub were_compared: bool,
-    /// For each derived constant, the constant that it is the reciprocal of.
-    pub reciprocals: FxHashMap<u64, u64>,
+    /// For each derived constant, the constant that it comes from, and how.
+    pub derived: FxHashMap<u64, (u64, Derivation)>,
 }
 
 impl Constants {
     pub(super) fn ask(&mut self, constant: &Constant, predicate: Predicate) -> bool {
-        debug_assert!(!self.reciprocals.contains_key(&constant.id), "guards see only given values");
+        debug_assert!(!self.derived.contains_key(&constant.id), "guards see only given values");
         let answer = predicate.holds_for(&constant.value);
         self.answers.push((constant.id, predicate, answer));
         answer
     }
 
-    /// A node for `1 / constant`, which is computed on the host each time that the plan runs.
-    pub(super) fn reciprocal(&mut self, constant: &Constant) -> NodeRef {
-        let node = graph::scalar(Self::reciprocal_of(&constant.value));
+    /// A node for a scalar that is derived from a constant.
+    pub(super) fn derive(&mut self, constant: &Constant, how: Derivation) -> NodeRef {
+        let node = graph::scalar(how.of(&constant.value));
         let NodeKind::Constant(derived) = node.kind else { unreachable!("a scalar is a constant") };
-        self.reciprocals.insert(derived.id, constant.id);
+        self.derived.insert(derived.id, (constant.id, how));
         node
-    }
-
-    /// For a scalar that [has an exact reciprocal](Predicate::HasExactReciprocal).
-    pub fn reciprocal_of(scalar: &Scalar) -> Scalar {
-        let reciprocal = Value::Float(scalar.value().to_f64().recip());
-        reciprocal.to_scalar(scalar.dtype()).expect("a float converts to a float")
     }
 }
 

@@ -20,7 +20,7 @@ mod traversal;
 use crate::error::Result;
 use crate::graph::NodeRef;
 
-pub(crate) use constants::{Constants, Predicate, equality_pattern};
+pub(crate) use constants::{Constants, Derivation, Predicate, equality_pattern};
 pub(crate) use heuristics::{HIDDEN_COST, is_too_large_to_store, row_stays_in_registers};
 pub(crate) use stand_ins::with_stand_ins;
 pub(crate) use traversal::ExprGraph;
@@ -41,11 +41,12 @@ const fn pass(name: &'static str, needs: Feature, run: Run) -> Pass {
 }
 
 /// The passes, in the order that they run.
-const PASSES: [Pass; 7] = [
+const PASSES: [Pass; 8] = [
     // First, so that the later patterns find equal operands to be the same node.
     pass("merge common subexpressions", Feature::Computed, common_subexpressions::merge),
     pass("simplify powers", Feature::Power, scalars::simplify_powers),
     pass("multiply by exact reciprocals", Feature::Division, scalars::multiply_by_reciprocals),
+    pass("divide integers", Feature::FloorDivision, scalars::divide_integers_by_multiplying),
     pass("lower gathers", Feature::Gather, gathers::lower),
     pass("reduce before flattening", Feature::Reduction, reductions::reduce_before_flattening),
     pass("reduce long rows in one pass", Feature::Reduction, reductions::reduce_in_one_pass),

@@ -1,21 +1,38 @@
-//! Cheaper operations for certain weak scalars, as in `x ** 2` and `x / 4`.
+//! Cheaper operations for certain scalars, as in `x ** 2`, `x / 4` and `n % 7`.
 
-use super::{Constants, ExprGraph, Predicate};
+use smallvec::smallvec;
+
+use super::{Constants, Derivation, ExprGraph, Predicate};
 use crate::dtype::Kind;
 use crate::error::Result;
 use crate::graph::{self, Constant, Node, NodeKind, NodeRef};
-use crate::ir::{Op, Opcode};
+use crate::ir::{Helper, Op, Opcode};
 
-/// Replaces the powers that NumPy too computes without `pow`: 2, and for floats 0.5 and -1.
+const CUBE: &Helper = &Helper::new("cube", "cupric/math/powers.cuh", 8);
+const WHOLE_POWER: &Helper = &Helper::new("whole_power", "cupric/math/powers.cuh", 32);
+/// These two take `(dividend, divisor, multiplier, shift)`.
+const FLOOR_DIVIDE: &Helper = &Helper::new("floor_divide_by_scalar", "cupric/math/integers.cuh", 8);
+const REMAINDER: &Helper = &Helper::new("remainder_by_scalar", "cupric/math/integers.cuh", 10);
+
+/// Replaces the powers that NumPy too computes without `pow`: 2, and for floats 0.5 and -1. Other small
+/// whole powers of floats become products.
 pub(super) fn simplify_powers(graph: &mut ExprGraph, constants: &mut Constants) -> Result<()> {
     const SHORTCUTS: [(f64, Op); 3] = [(2.0, Op::Square), (0.5, Op::Sqrt), (-1.0, Op::Reciprocal)];
     graph.replace_each(|node| {
         let Some((base, exponent)) = with_weak_scalar(node, Op::Pow) else { return Ok(None) };
-        let is_wide_float = node.dtype.kind() == Kind::Floating && !node.dtype.is_half();
-        let shortcuts = if is_wide_float { &SHORTCUTS[..] } else { &SHORTCUTS[..1] };
-        let found =
-            shortcuts.iter().find(|(by, _)| constants.ask(exponent, Predicate::Equals(*by)));
-        Ok(found.map(|&(_, op)| graph::unary(op, base)))
+        let mut is = |predicate| constants.ask(exponent, predicate);
+        let is_float = node.dtype.kind() == Kind::Floating;
+        let shortcuts =
+            if is_float && !node.dtype.is_half() { &SHORTCUTS[..] } else { &SHORTCUTS[..1] };
+        if let Some(&(_, op)) = shortcuts.iter().find(|(by, _)| is(Predicate::Equals(*by))) {
+            Ok(Some(graph::unary(op, base)))
+        } else if is_float && is(Predicate::Equals(3.0)) {
+            graph::helper(CUBE, node.dtype, smallvec![base.clone()]).map(Some)
+        } else if is_float && is(Predicate::IsSmallExponent) {
+            graph::helper(WHOLE_POWER, node.dtype, node.inputs.iter().cloned().collect()).map(Some)
+        } else {
+            Ok(None)
+        }
     })
 }
 
@@ -26,9 +43,33 @@ pub(super) fn multiply_by_reciprocals(
 ) -> Result<()> {
     graph.replace_each(|node| match with_weak_scalar(node, Op::Divide) {
         Some((dividend, divisor)) if constants.ask(divisor, Predicate::HasExactReciprocal) => {
-            graph::binary(Op::Multiply, dividend, constants.reciprocal(divisor)).map(Some)
+            let reciprocal = constants.derive(divisor, Derivation::Reciprocal);
+            graph::binary(Op::Multiply, dividend, reciprocal).map(Some)
         }
         _ => Ok(None),
+    })
+}
+
+/// Replaces the floor division of integers by a positive scalar, and its remainder, with products.
+pub(super) fn divide_integers_by_multiplying(
+    graph: &mut ExprGraph,
+    constants: &mut Constants,
+) -> Result<()> {
+    graph.replace_each(|node| {
+        let helper = match node.kind {
+            _ if !node.dtype.is_integer() => return Ok(None),
+            NodeKind::Compute(Opcode::Op(Op::FloorDivide)) => FLOOR_DIVIDE,
+            NodeKind::Compute(Opcode::Op(Op::Remainder)) => REMAINDER,
+            _ => return Ok(None),
+        };
+        let NodeKind::Constant(divisor) = &node.inputs[1].kind else { return Ok(None) };
+        if !constants.ask(divisor, Predicate::HasIntegerReciprocal) {
+            return Ok(None);
+        }
+        let derived =
+            [Derivation::Multiplier, Derivation::Shift].map(|how| constants.derive(divisor, how));
+        graph::helper(helper, node.dtype, node.inputs.iter().cloned().chain(derived).collect())
+            .map(Some)
     })
 }
 
@@ -56,7 +97,10 @@ mod tests {
             (DType::Float32, 2.0, "square(x)"),
             (DType::Float32, 0.5, "sqrt(x)"),
             (DType::Float64, -1.0, "reciprocal(cast(x))"),
-            (DType::Float32, 3.0, "pow(x, 3.0)"),
+            (DType::Float32, 3.0, "cube(x)"),
+            (DType::Float32, -7.0, "whole_power(x, -7.0)"),
+            (DType::Float32, 3.5, "pow(x, 3.5)"),
+            (DType::Float32, 0.0, "pow(x, 0.0)"),
             (DType::Float16, 0.5, "pow(cast(x), 0.5)"),
             (DType::Complex64, 2.0, "square(cast(x))"),
         ] {
@@ -84,7 +128,18 @@ mod tests {
             let quotient = graph::binary(Op::Divide, array(&[4]), divisor)?;
             let (graph, constants) = run(multiply_by_reciprocals, &[quotient]);
             assert_eq!(show(&graph.roots[0]), expected);
-            assert_eq!((constants.answers.len(), constants.reciprocals.len()), (1, derived));
+            assert_eq!((constants.answers.len(), constants.derived.len()), (1, derived));
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn only_a_positive_integer_divisor_becomes_a_multiplier() -> Result<()> {
+        for (divisor, derived) in [(7, 2), (1, 2), (0, 0), (-7, 0)] {
+            let rest = graph::binary_in(DType::Int32, Op::Remainder, array(&[4]), divisor)?;
+            let (graph, constants) = run(divide_integers_by_multiplying, &[rest]);
+            assert_eq!(show(&graph.roots[0]).starts_with("remainder_by_scalar"), derived != 0);
+            assert_eq!((constants.answers.len(), constants.derived.len()), (1, derived));
         }
         Ok(())
     }

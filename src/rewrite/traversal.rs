@@ -24,6 +24,8 @@ pub(super) enum Feature {
     Computed,
     Power,
     Division,
+    /// A floor division, or its remainder.
+    FloorDivision,
     Gather,
     Reduction,
     Primitive,
@@ -35,6 +37,7 @@ impl Feature {
             _ if node.inputs.is_empty() => return 0,
             NodeKind::Compute(Opcode::Op(Op::Pow)) => Self::Power,
             NodeKind::Compute(Opcode::Op(Op::Divide)) => Self::Division,
+            NodeKind::Compute(Opcode::Op(Op::FloorDivide | Op::Remainder)) => Self::FloorDivision,
             NodeKind::Gather(_) => Self::Gather,
             NodeKind::Reduce(..) => Self::Reduction,
             NodeKind::Primitive(_) => Self::Primitive,

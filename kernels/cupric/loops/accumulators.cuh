@@ -9,6 +9,9 @@
 
 namespace cupric {
 
+// A tag that selects a kernel's functions for one pass over a row, by overloading.
+template <int Number> struct Pass {};
+
 template <class T> CUPRIC_INLINE T highest() {
   if constexpr (Kind<T>::value == 'c') return {highest<typename T::value_type>(), highest<typename T::value_type>()};
   else if constexpr (Kind<T>::value == 'f') return reinterpret<float>(0x7f800000);
@@ -58,12 +61,14 @@ template <> struct Sum<double, true, 'f'> {
   CUPRIC_INLINE double value() const { return fabs(lost) > 0 ? total + lost : total; }
 };
 
-template <class T, bool Wide> struct Sum<T, Wide, 'c'> {
-  Sum<typename T::value_type, Wide> re, im;
+template <class T, class Part> struct ComplexSum {
+  Part re, im;
   CUPRIC_INLINE void add(T x) { re.add(x.real()), im.add(x.imag()); }
-  CUPRIC_INLINE void merge(const Sum& other) { re.merge(other.re), im.merge(other.im); }
+  CUPRIC_INLINE void merge(const ComplexSum& other) { re.merge(other.re), im.merge(other.im); }
   CUPRIC_INLINE T value() const { return {re.value(), im.value()}; }
 };
+
+template <class T, bool Wide> struct Sum<T, Wide, 'c'> : ComplexSum<T, Sum<typename T::value_type, Wide>> {};
 
 // The accumulator of a function that has no identity, such as a user's.
 template <class T> struct Combined {

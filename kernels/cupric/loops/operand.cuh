@@ -98,6 +98,12 @@ template <int W> CUPRIC_INLINE void load_aligned(Counter from, Vector<long long,
   for (int n = 0; n < W; ++n) vector.element[n] = from[n];
 }
 
+// Element `n` of such a vector, whose first is a multiple of W. Showing that to the compiler lets
+// elements share what depends only on their positions' upper bits, as a block of random words does.
+template <int W> CUPRIC_INLINE long long aligned_position(const Vector<long long, W>& vector, int n) {
+  return (vector.element[0] & -W) | n;
+}
+
 // Loads the W elements from a position on, in one access if the operand allows it.
 template <class O, class P, class T, int W>
 CUPRIC_INLINE void load(const O& operand, const P& position, Vector<T, W>& vector) {

@@ -20,6 +20,9 @@
 //   merge(into, other)       merges two sets of accumulators of one pass
 //   compute(values, states)  fills the outputs' vectors
 //
+// If `has_tail`, a row ends with a few columns that do not fill a vector. They are taken one by one,
+// after the tiles.
+//
 // If rows are split, `split_count` blocks take `split_len` columns each. The kernel is then launched
 // once for each pass, as `current_pass` says, and leaves each block's accumulators in `partials`.
 #pragma once
@@ -28,9 +31,6 @@
 #include <cupric/loops/thread_group.cuh>
 
 namespace cupric {
-
-// A tag that selects the functions of one pass by overloading.
-template <int Number> struct Pass {};
 
 // One thread's work.
 template <class K> struct RowTraversal {
@@ -48,7 +48,7 @@ template <class K> struct RowTraversal {
   struct Column { Count number; bool in_bounds; };
 
   const K& k;
-  // The first of this thread's R rows, and the range of columns that its block takes.
+  // The first of this thread's R rows, and the range of columns that its block takes in tiles.
   Count row, begin, end;
   bool has_row;
   State state[R];
@@ -57,7 +57,7 @@ template <class K> struct RowTraversal {
   // Spare threads repeat the last row or the last vector, so that no barrier is under a branch. They
   // may see that data half written, so they compute on it only in a pure kernel. There, computing
   // without a branch lets the compiler share work between passes.
-  CUPRIC_INLINE RowTraversal(const K& k) : k(k), begin(0), end(k.columns.size) {
+  CUPRIC_INLINE RowTraversal(const K& k) : k(k), begin(0), end(K::has_tail ? k.columns.size / C * C : k.columns.size) {
     row = (Count(blockIdx.x) * (K::block_size / K::group_size) + Group::index()) * R;
     has_row = row < k.rows.size;
     if (!has_row) row = k.rows.size - R;
@@ -137,6 +137,22 @@ template <class K> struct RowTraversal {
     }
   }
 
+  // Calls f(column, values) for each column of the tail that this thread takes. In a scan, the group's
+  // first thread takes them all.
+  template <class F> CUPRIC_INLINE void for_tail(F f) {
+    if constexpr (K::split) {
+      if (blockIdx.y + 1 != k.split_count) return;
+    }
+    if (!has_row || (K::scans && Group::thread_rank() != 0)) return;
+#pragma unroll 1
+    for (Count number = end + Group::thread_rank(); number < k.columns.size; number += K::scans ? 1 : K::group_size) {
+      const Column column = {number, true};
+      typename K::template Values<1> one;
+      k.invariant_inputs(one, loader(column)), k.early_inputs(one, loader(column)), k.late_inputs(one, loader(column));
+      f(column, one);
+    }
+  }
+
   // Adds each element of vector `u` to the accumulators of its row.
   template <int P> CUPRIC_INLINE void add_vector(Pass<P> pass, Count start, int u, State (&into)[R]) {
     const bool in_bounds = column(start, u).in_bounds;
@@ -169,6 +185,7 @@ template <class K> struct RowTraversal {
         for (int u = 0; u < U; ++u) add_vector(pass, start, u, state);
       });
     }
+    if constexpr (K::has_tail) for_tail([&](Column, auto& one) { k.add(pass, one, 0, state[0], true); });
     all_reduce(pass);
   }
 
@@ -237,7 +254,8 @@ template <class K> struct RowTraversal {
   // Computes the outputs at a column, given the accumulators `from`, and stores or stages them.
   template <class V> CUPRIC_INLINE void write_vector(Column column, V& vectors, State (&from)[R]) {
     const bool in_bounds = has_row && column.in_bounds;
-    if (!K::is_pure && !in_bounds) return;
+    // Computing advances a scan, which a tail would then continue.
+    if ((!K::is_pure || (K::scans && K::has_tail)) && !in_bounds) return;
     k.compute(vectors, from);
     const auto at = position(column);
     if (!in_bounds) return;
@@ -288,6 +306,7 @@ template <class K> struct RowTraversal {
     if (!run_passes(Pass<0>())) return;
     if constexpr (!K::per_row) {
       for_tiles([&](Count start) { write_tile(start); });
+      if constexpr (K::has_tail) for_tail([&](Column column, auto& one) { write_vector(column, one, state); });
       if constexpr (K::staged_size != 0) write_staged();
     } else if (Group::thread_rank() == 0) {
       typename K::template Values<R> of_row;

@@ -1,5 +1,6 @@
 // Divisors, multiples and bit counts. They work on absolute values, held without a sign.
 #pragma once
+#include <cupric/loops/index_space.cuh>
 #include <cupric/math/arithmetic.cuh>
 
 namespace cupric {
@@ -22,6 +23,26 @@ template <class U> __device__ U common_divisor(U a, U b) {
 
 template <class U> CUPRIC_INLINE U common_multiple(U a, U b) {
   return a == 0 ? 0 : a / common_divisor(a, b) * b;
+}
+
+// Division by a positive scalar, for which the host has found `multiplier` and `shift`.
+template <class T, class U> CUPRIC_INLINE T floor_divide_by_scalar(T dividend, T, U multiplier, U shift) {
+  if constexpr (Kind<T>::value == 'i') {
+    // Complementing a negative dividend, and then its quotient, rounds down.
+    const U sign = dividend < 0 ? ~U(0) : 0;
+    return divide_by_reciprocal(U(dividend) ^ sign, multiplier, shift) ^ sign;
+  } else if constexpr (sizeof(T) < sizeof(U)) {
+    return divide_by_reciprocal(U(dividend), multiplier, shift);
+  } else {
+    // The top bit may be set, so the sum is halved as it is formed.
+    const U high = high_product(U(dividend), multiplier);
+    const unsigned halves = shift != 0;
+    return (((dividend - high) >> halves) + high) >> (unsigned(shift) - halves);
+  }
+}
+
+template <class T, class U> CUPRIC_INLINE T remainder_by_scalar(T dividend, T divisor, U multiplier, U shift) {
+  return wide(dividend) - wide(floor_divide_by_scalar(dividend, divisor, multiplier, shift)) * wide(divisor);
 }
 
 // Rounds to a multiple of `step`, with ties going to the even one. A step of 0 stands for one that is too large for its type.

@@ -1,6 +1,7 @@
 // The distributions of src/routines/random. Each element jumps to its own position in a Philox
 // subsequence, so its value does not depend on the thread that computes it. `Place` is always
-// (position, seed, subsequence).
+// (position, seed, subsequence). The elements of a vector that use one block of words share the work
+// of making it, since the compiler merges equal code that has no branches.
 #pragma once
 #include <rust/random.cuh>
 
@@ -54,6 +55,68 @@ CUPRIC_INLINE T random_integer(long long position, rust::Size seed, rust::Size s
   const rust::Size fine = __umul64hi(rng.next_u64(), count), coarse = rng.next_u64();
   const bool carries = coarse * count + fine < fine;
   return T(low + __umul64hi(coarse, count) + carries);
+}
+
+// The rest is for `Generator::fast`.
+
+// The same from a 64-bit fraction, for a `count` of at most 2^32.
+template <class T>
+CUPRIC_INLINE T random_narrow_integer(long long position, rust::Size seed, rust::Size subsequence, rust::Size low, rust::Size count) {
+  return T(low + __umul64hi(rng_at<2>(position, seed, subsequence).next_u64(), count));
+}
+
+// The logarithm of a normal number, without the branches of the library's. With x = m * 2^e and
+// s = (m - 1) / (m + 1), it is e log(2) + 2 (s + s^3 / 3 + s^5 / 5 + ...).
+template <class T> CUPRIC_INLINE T plain_log(T x) {
+  constexpr bool is_single = sizeof(T) == 4;
+  T m, e;
+  // Subtracting the bits of the square root of 1/2 leaves the exponent that brings m nearest to 1.
+  if constexpr (is_single) {
+    const int bits = reinterpret<int>(x), power = (bits - 0x3f3504f3) >> 23;
+    m = reinterpret<float>(bits - power * (1 << 23)), e = power;
+  } else {
+    const long long bits = reinterpret<long long>(x);
+    const int power = (int(bits >> 32) - 0x3fe6a09e) >> 20;
+    m = reinterpret<double>(bits - power * (1ll << 52)), e = power;
+  }
+  const T s = (m - 1) / (m + 1), square = s * s;
+  constexpr int last = is_single ? 9 : 19;
+  T series = T(2.0 / last);
+#pragma unroll
+  for (int k = last - 2; k > 0; k -= 2) series = fma(series, square, T(2.0 / k));
+  return fma(e, T(0.69314718055994530942), s * series);
+}
+
+// Taylor's series for cos(x) if `Odd` is 0, and for sin(x) / x if it is 1, up to |x| = pi / 4.
+template <int Odd, int Power = 0, class T> CUPRIC_INLINE T taylor_series(T square, double coefficient = 1) {
+  if constexpr (Power == (sizeof(T) == 4 ? 8 : 16)) {
+    return T(coefficient);
+  } else {
+    const double next = -coefficient / ((Power + Odd + 1) * (Power + Odd + 2));
+    return fma(taylor_series<Odd, Power + 2>(square, next), square, T(coefficient));
+  }
+}
+
+// The Box-Muller method gives two independent values, which go to neighbouring elements. The first
+// draw gives the radius. The second gives an angle within a quarter turn, and its unused low bits
+// pick the quarter.
+template <class T> CUPRIC_INLINE T random_paired_normal(rust::Size position, rust::Size seed, rust::Size subsequence) {
+  if constexpr (sizeof(T) == 2) {
+    return T(random_paired_normal<float>(position, seed, subsequence));
+  } else {
+    rust::Rng rng = rng_at<sizeof(T) / 2>(position / 2, seed, subsequence);
+    const auto uniform = [&] {
+      if constexpr (sizeof(T) == 4) return rng.uniform_f32();
+      else return rng.uniform_f64();
+    };
+    const T length = sqrt(0 - 2 * plain_log(1 - uniform()));
+    const unsigned quarter = rng.words[0];
+    const T radius = quarter & 2 ? -length : length;
+    const T angle = (uniform() - T(0.5)) * T(1.57079632679489661923);
+    const T cosine = taylor_series<0>(angle * angle), sine = angle * taylor_series<1>(angle * angle);
+    const T x = quarter & 1 ? -sine : cosine, y = quarter & 1 ? cosine : sine;
+    return radius * (position % 2 == 0 ? x : y);
+  }
 }
 
 }  // namespace cupric

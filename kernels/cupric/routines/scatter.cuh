@@ -10,6 +10,14 @@ template <class T> CUPRIC_INLINE void add_atomically(T* to, T value) {
   if constexpr (Kind<T>::value == 'c') {
     add_atomically((typename T::value_type*)to, value.real());
     add_atomically((typename T::value_type*)to + 1, value.imag());
+#if __CUDA_ARCH__ >= 700 && !defined(CUPRIC_ON_CPU)
+  } else if constexpr (sizeof(T) == 2 && Kind<T>::value == 'f') {
+    asm volatile("red.add.noftz.f16 [%0], %1;" : : "l"(to), "h"(value.bits) : "memory");
+#endif
+#if __CUDA_ARCH__ >= 900 && !defined(CUPRIC_ON_CPU)
+  } else if constexpr (Kind<T>::value == 'E') {
+    asm volatile("red.add.noftz.bf16 [%0], %1;" : : "l"(to), "h"(value.bits) : "memory");
+#endif
   } else if constexpr (sizeof(T) < 4) {
     // The hardware swaps only whole 32-bit words. Buffers are rounded up to whole words, so this
     // stays inside the allocation.
@@ -39,8 +47,46 @@ template <class R, class T> CUPRIC_INLINE R add_at(const T* array, long long pos
   return {};
 }
 
-template <class R, class T> CUPRIC_INLINE R maximum_at(const T* array, long long position, T value) {
-  atomicMax(const_cast<T*>(array) + position, value);
+// A block's own sums, in a direct-mapped cache. The first position to ask for a slot keeps it, and a
+// much-named position is likely to be that one.
+template <class Pointer> struct BlockSums;
+template <class T> struct BlockSums<const T*> {
+  static constexpr unsigned slots = 256, nobody = ~0u;
+  struct Table { T sums[slots]; unsigned owners[slots]; };
+
+  static CUPRIC_INLINE Table& table() {
+    __shared__ __align__(16) char memory[sizeof(Table)];
+    return *(Table*)memory;
+  }
+
+  static CUPRIC_INLINE void clear() {
+    for (unsigned slot = threadIdx.x; slot < slots; slot += blockDim.x) {
+      table().sums[slot] = T(0), table().owners[slot] = nobody;
+    }
+    __syncthreads();
+  }
+
+  // The position's sum, or null if another position has its slot.
+  static CUPRIC_INLINE T* sum_at(unsigned long long wide_position) {
+    if (wide_position >= nobody) return nullptr;
+    const unsigned position = wide_position, slot = (position ^ position >> 8 ^ position >> 16) % slots;
+    const unsigned owner = atomicCAS(table().owners + slot, nobody, position);
+    // A position's first addition goes straight to the array, since most have no second.
+    return owner == position ? table().sums + slot : nullptr;
+  }
+
+  static CUPRIC_INLINE void flush(const T* array) {
+    __syncthreads();
+    for (unsigned slot = threadIdx.x; slot < slots; slot += blockDim.x) {
+      const T sum = table().sums[slot];
+      if (sum != T(0)) add_atomically(const_cast<T*>(array) + table().owners[slot], sum);
+    }
+  }
+};
+
+template <class R, class T> CUPRIC_INLINE R add_at_cached(const T* array, long long position, T value) {
+  if (T* const sum = BlockSums<const T*>::sum_at(position)) add_atomically(sum, value);
+  else add_atomically(const_cast<T*>(array) + position, value);
   return {};
 }
 

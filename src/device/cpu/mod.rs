@@ -16,6 +16,7 @@ use std::sync::OnceLock;
 
 use super::backend::{Backend, Compiler, Image, LoadedModule, RawStream};
 use super::process::fork;
+use crate::device::Profile;
 use crate::error::Result;
 use compiler::HostCompiler;
 
@@ -29,6 +30,7 @@ const HUGE_PAGE: usize = 2 << 20;
 pub(super) struct Cpu {
     name: String,
     total_memory: usize,
+    profile: Profile,
     /// Whether a block's threads take turns in a shuffled order between barriers, which exposes
     /// missing barriers.
     shuffle: bool,
@@ -37,10 +39,14 @@ pub(super) struct Cpu {
 
 impl Cpu {
     pub fn new() -> Result<Self> {
+        let shuffle = std::env::var_os("CUPRIC_CPU_SHUFFLE").is_some_and(|value| value == "1");
+        // Barriers are slow here, and are worth having only to test a GPU's kernels.
+        let profile = if shuffle { Profile::H200 } else { Profile::CPU };
         Ok(Self {
+            profile: profile.unless_forced()?,
             name: format!("cpu ({} threads)", Workers::get()?.count()),
             total_memory: total_memory(),
-            shuffle: std::env::var_os("CUPRIC_CPU_SHUFFLE").is_some_and(|value| value == "1"),
+            shuffle,
             compiler: OnceLock::new(),
         })
     }
@@ -70,9 +76,8 @@ fn bytes_of_pages(which: libc::c_int) -> usize {
 }
 
 impl Backend for Cpu {
-    // Barriers are slow here, and are worth having only to test a GPU's kernels.
-    fn profile(&self) -> super::Profile {
-        if self.shuffle { super::Profile::GPU } else { super::Profile::CPU }
+    fn profile(&self) -> Profile {
+        self.profile
     }
 
     fn name(&self) -> &str {

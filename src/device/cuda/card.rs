@@ -1,9 +1,11 @@
-//! A GPU's name and architecture, and which versions of CUDA still support it.
+//! A GPU's name, architecture and profile, and which versions of CUDA still support it.
 
+use cudarc::driver::CudaContext;
 use cudarc::driver::result::device;
 use cudarc::driver::sys::CUdevice_attribute as Attribute;
 
 use super::driver::DriverResultExt;
+use crate::device::Profile;
 use crate::error::{Result, bail};
 
 /// Maxwell. CUDA 12 dropped Kepler.
@@ -53,6 +55,20 @@ impl Card {
         }
         Ok(())
     }
+}
+
+/// What the planner needs to know about a context's GPU.
+pub(super) fn profile_of(context: &CudaContext) -> Result<Profile> {
+    let get = |which| context.attribute(which).map(|value| value as u32).doing("examining the GPU");
+    Ok(Profile {
+        has_cheap_barriers: true,
+        multiprocessors: get(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+        threads_per_multiprocessor: get(
+            Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR,
+        )?,
+        cache_bytes: get(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?,
+        f64_ratio: get(Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?,
+    })
 }
 
 /// Whether only CUDA 12's libraries have code for an architecture.

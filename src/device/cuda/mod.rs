@@ -19,10 +19,11 @@ use std::sync::{Arc, Mutex, OnceLock};
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 use cudarc::driver::{CudaContext, CudaStream, result};
 
+use super::Profile;
 use super::backend::{Backend, Compiler, Image, LoadedModule, RawStream};
 use super::process::exit;
 use crate::error::{Result, bail};
-use card::Card;
+use card::{Card, profile_of};
 use driver::DriverResultExt;
 use memory::allocator::Allocator;
 use memory::free_list::FreeBlock;
@@ -50,6 +51,7 @@ pub(super) struct Cuda {
     pub architecture: u32,
     driver_version: (u32, u32),
     total_memory: usize,
+    profile: Profile,
     /// The most shared memory that a block can have, if its kernel opts in.
     max_shared_bytes: usize,
     pub context: Arc<CudaContext>,
@@ -88,6 +90,7 @@ impl Cuda {
             architecture: card.architecture,
             driver_version,
             total_memory: context.total_mem().doing(action)?,
+            profile: profile_of(&context)?.unless_forced()?,
             max_shared_bytes: context.attribute(shared).doing(action)? as usize,
             stream: context.new_stream().doing(action)?,
             allocator: Allocator::new(&context)?,
@@ -125,6 +128,10 @@ impl Cuda {
 impl Backend for Cuda {
     fn name(&self) -> &str {
         &self.name
+    }
+
+    fn profile(&self) -> Profile {
+        self.profile
     }
 
     fn total_memory(&self) -> usize {

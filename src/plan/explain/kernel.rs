@@ -100,26 +100,30 @@ impl PlannedKernel {
     /// # Errors
     /// If NVRTC cannot be loaded, or the kernel does not compile.
     pub fn ptx(&self) -> Result<String> {
-        device::ptx(&self.source_for_gpu(), None)
+        device::ptx(&self.source_for_gpu(None), None)
     }
 
-    /// The PTX for a compute capability, such as 90. It needs no GPU, and waits for none.
+    /// The PTX for a compute capability, such as 90, whose cards' speed in `f64` the kernel is then
+    /// planned for. It needs no GPU, and waits for none.
     ///
     /// See [`Explanation`](crate::Explanation) for an example.
     ///
     /// # Errors
     /// If NVRTC cannot be loaded or lacks that architecture, or the kernel does not compile.
     pub fn ptx_for(&self, architecture: u32) -> Result<String> {
-        device::ptx(&self.source_for_gpu(), Some(architecture))
+        device::ptx(&self.source_for_gpu(Some(architecture)), Some(architecture))
     }
 
-    fn source_for_gpu(&self) -> Source {
+    fn source_for_gpu(&self, architecture: Option<u32>) -> Source {
         match &self.origin {
-            Origin::Fused(fused) if fused.profile == Profile::GPU => kernel_source(&fused.kernel),
             Origin::Fused(fused) => {
+                let profile = fused.profile.on_gpu(architecture);
+                if profile == fused.profile {
+                    return kernel_source(&fused.kernel);
+                }
                 let mut stage =
                     KernelStage { tape: fused.kernel.tape.clone(), ..fused.stage.clone() };
-                kernel_source(&Schedule::new(&mut stage, &fused.slots, Profile::GPU).kernel)
+                kernel_source(&Schedule::new(&mut stage, &fused.slots, profile).kernel)
             }
             Origin::Primitive(launch) => Source::clone(&launch.source),
         }

@@ -153,7 +153,7 @@ fn host_grouping(problem: &RowProblem, most: usize) -> Grouping {
         && !has_gaps(lead, &loops.nest)
         && width > 1
         && width * state_bytes <= MAX_STATE_BYTES
-        && problem.allows_width(width)
+        && (problem.allows_width(width) || loops.count == 1 && problem.allows_tail(width))
         && lead.access(width, false) == Access::Row;
     let (width, unroll) = if has_whole_vectors { (width, most / width) } else { (1, 1) };
     Grouping { block_size, group_size: 1, width, unroll }

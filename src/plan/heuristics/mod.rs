@@ -5,6 +5,7 @@ pub(super) mod elementwise;
 pub(super) mod fusion;
 pub(super) mod general;
 pub(super) mod keeping;
+pub(super) mod pairs;
 pub(super) mod rows;
 pub(super) mod stencils;
 pub(crate) mod writes;

@@ -19,12 +19,11 @@ const MIN_VERY_LONG_ROW: usize = 1 << 22;
 const MIN_LONG_INTERLEAVED_ROW: usize = 1 << 16;
 /// The most shared memory in which a block collects its output.
 const MAX_STAGED_BYTES: usize = 32 << 10;
-/// With this many rows, one thread for each fills a GPU.
-const ROWS_TO_FILL_A_GPU: usize = 1 << 17;
+/// In a shorter row, a tail would cost about as much as vectors save.
+const MIN_LEN_FOR_A_TAIL: usize = 512;
 /// A group is slow to merge accumulators of more bytes than this. Groups with such accumulators
-/// shrink, as long as the whole grid still has [`THREADS_TO_KEEP_BUSY`].
+/// shrink, as long as the whole grid still keeps the GPU busy.
 const MAX_CHEAP_STATE_BYTES: usize = 8;
-const THREADS_TO_KEEP_BUSY: usize = 1 << 18;
 /// From this many elements, it pays to compile a kernel that fits the length of the rows.
 const MIN_LARGE_ELEMENTS: usize = 1 << 20;
 /// A general kernel splits no row of up to this many tiles, or on the CPU device this many elements.
@@ -35,8 +34,8 @@ const MIN_TILES_FOR_INDEPENDENT_ACCUMULATORS: usize = 16;
 /// A thread that adds more terms than this does so in higher precision.
 const MAX_NARROW_TERMS: usize = 64;
 
-/// Rows are split to make this many blocks, if they would otherwise make under a quarter of them.
-const BLOCKS_TO_AIM_FOR: usize = 2048;
+/// Rows are split to fill the GPU this many times over, if they would otherwise fill under half of it.
+const WAVES_TO_AIM_FOR: usize = 2;
 const BLOCKS_TO_FILL_A_HOST: usize = 16;
 /// Beside reading this many bytes, a second launch costs little, and smaller blocks finish more
 /// evenly.
@@ -98,7 +97,8 @@ impl Chooser<'_> {
             true => {
                 // Wide sums would be one more kernel, so rows are split until they need none.
                 let to_stay_narrow = tiles.div_ceil(MAX_NARROW_TERMS / grouping.unroll);
-                let least = to_stay_narrow.min(self.affordable_splits()).min(BLOCKS_TO_AIM_FOR);
+                let least =
+                    to_stay_narrow.min(self.affordable_splits()).min(self.blocks_to_aim_for());
                 self.max_splits(grouping, blocks, tiles).max(least)
             }
         };
@@ -156,12 +156,21 @@ impl Chooser<'_> {
 
     /// The widest vector, up to `most` elements, that the lead operand can move in one access.
     fn width(&self, most: usize) -> usize {
+        let problem = self.problem;
         let most = most.clamp(1, MAX_VECTOR_BYTES);
-        let mut widths = (1..=most.ilog2()).rev().map(|power| 1 << power);
-        let suits = |&width: &usize| {
-            self.problem.allows_width(width) && self.lead().access(width, false) != Access::Strided
-        };
-        widths.find(suits).unwrap_or(1)
+        let widths = (1..=most.ilog2()).rev().map(|power| 1 << power);
+        let mut correct = widths.filter(|&width| {
+            problem.allows_width(width)
+                || problem.loops.len >= MIN_LEN_FOR_A_TAIL && problem.allows_tail(width)
+        });
+        let in_one_access =
+            correct.clone().find(|&width| self.lead().access(width, false) != Access::Strided);
+        // A group scans one value for each vector, so vectors pay even if they move piecemeal.
+        let shares_a_scan =
+            problem.tape.scans() && self.can_share_rows && !problem.loops.interleaved;
+        in_one_access
+            .or_else(|| correct.next().filter(|_| shares_a_scan && self.is_large))
+            .unwrap_or(1)
     }
 
     /// The threads for one row, and the most vectors that each takes at a time: both powers of two.
@@ -176,7 +185,8 @@ impl Chooser<'_> {
                 (5..=WARP_SIZE).contains(&groups) && vectors >= MIN_LONG_INTERLEAVED_ROW;
             let block_size = if is_narrow { 2 * BLOCK_SIZE } else { BLOCK_SIZE };
             let most = block_size / groups.next_power_of_two().min(WARP_SIZE);
-            return (if groups >= ROWS_TO_FILL_A_GPU { 1 } else { size.min(most) }, unroll);
+            let fills_the_gpu = groups >= self.threads_to_keep_busy() / 2;
+            return (if fills_the_gpu { 1 } else { size.min(most) }, unroll);
         }
 
         // A row that would be read more than once gets a group large enough to keep it resident.
@@ -191,7 +201,7 @@ impl Chooser<'_> {
         let size = if vectors >= MIN_VERY_LONG_ROW && self.merges_cheaply() {
             2 * size
         } else if size > WARP_SIZE && !self.merges_cheaply() && !rereads {
-            size.min((THREADS_TO_KEEP_BUSY / loops.count).next_power_of_two().max(WARP_SIZE))
+            size.min((self.threads_to_keep_busy() / loops.count).next_power_of_two().max(WARP_SIZE))
         } else if loops.len * element_size >= 4 * SECTOR_BYTES {
             // Each of the group's loads should use a whole sector.
             size.max(SECTOR_BYTES / (width * element_size)).next_power_of_two().min(padded_row)
@@ -229,20 +239,20 @@ impl Chooser<'_> {
         // With interleaved rows, each block would leave many partial results behind.
         let splits_cheaply = self.merges_cheaply() && per_row && !loops.interleaved;
         let enough_blocks = match self.profile.has_cheap_barriers {
-            true if is_long && splits_cheaply => BLOCKS_TO_AIM_FOR / 2,
-            true => BLOCKS_TO_AIM_FOR / 4,
+            true if is_long && splits_cheaply => self.blocks_to_aim_for() / 2,
+            true => self.blocks_to_aim_for() / 4,
             false => BLOCKS_TO_FILL_A_HOST,
         };
         if is_serial || blocks >= enough_blocks || tiles <= TILES_PER_LAUNCH {
             return 1;
         }
-        let most = (BLOCKS_TO_AIM_FOR / blocks).min(self.affordable_splits());
+        let most = (self.blocks_to_aim_for() / blocks).min(self.affordable_splits());
         if !self.profile.has_cheap_barriers {
             return most.max(1);
         }
         // One group merges a row's partial results while the rest of the GPU waits, so there are few
         // of them if that still keeps the GPU busy. Half as many threads do so if they read vectors.
-        let busy_threads = THREADS_TO_KEEP_BUSY / grouping.width.min(2);
+        let busy_threads = self.threads_to_keep_busy() / grouping.width.min(2);
         let to_keep_busy = busy_threads.div_ceil(blocks * grouping.block_size);
         most.min(to_keep_busy.max(grouping.group_size * PARTIALS_PER_THREAD)).max(1)
     }
@@ -261,6 +271,15 @@ impl Chooser<'_> {
                 let is_scattered = unroll > 1 && group_size * width * size < CACHE_LINE_BYTES;
                 is_scattered && block_size * unroll * width * size <= MAX_STAGED_BYTES
             })
+    }
+
+    /// The threads that the GPU holds at once, rounded down to a power of two.
+    fn threads_to_keep_busy(&self) -> usize {
+        1 << self.profile.resident_threads().ilog2()
+    }
+
+    fn blocks_to_aim_for(&self) -> usize {
+        (WAVES_TO_AIM_FOR * self.threads_to_keep_busy()).div_ceil(BLOCK_SIZE)
     }
 
     fn merges_cheaply(&self) -> bool {

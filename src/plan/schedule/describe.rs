@@ -10,6 +10,9 @@ pub(in crate::plan) fn describe(kernel: &FusedKernel) -> String {
         }
         Traversal::Vectors { width, .. } => format!("in vectors of {width}"),
         Traversal::Tiles(tile) => format!("in tiles of {} x {}", tile.rows, tile.columns),
+        Traversal::Rows(RowTraversal { pair_tile: Some(tile), .. }) => {
+            format!("in tiles of {} x {} rows, which share their inputs", tile.left, tile.right)
+        }
         Traversal::Rows(rows) => {
             let threads = counted(rows.group_size.into(), "thread");
             let times = counted(reads_of_a_row(&kernel.tape, rows), "time");

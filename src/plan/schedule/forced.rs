@@ -26,6 +26,8 @@ pub struct ForcedSchedule {
     pub unroll: usize,
     /// Whether indices have 64 bits, even if 32 would do.
     pub wide_index: bool,
+    /// Whether accumulators are those of a card whose `f64` is slow.
+    pub avoids_f64: bool,
 
     /// For elementwise kernels: whether a thread's vectors are a warp apart, and not a block.
     pub warp_striped: bool,
@@ -36,6 +38,10 @@ pub struct ForcedSchedule {
     pub group_size: usize,
     /// The most blocks that share a row.
     pub splits: usize,
+    /// Whether vectors may leave a tail at the end of each row, rather than get narrower.
+    pub allows_tail: bool,
+    /// The left and right sides of a tile, each from 32 to 64, if the kernel reduces over pairs.
+    pub pair_tile: Option<[u16; 2]>,
     /// Whether the kernel serves rows of any length.
     pub any_length: bool,
     /// Whether the vectors that must lie within a resident row skip their bounds checks.
@@ -85,10 +91,13 @@ impl ForcedSchedule {
         vector_width: 1,
         unroll: 1,
         wide_index: false,
+        avoids_f64: false,
         warp_striped: false,
         tile: None,
         group_size: 1,
         splits: 1,
+        allows_tail: false,
+        pair_tile: None,
         any_length: false,
         skips_bounds_checks: false,
         stages_output: false,
@@ -146,6 +155,10 @@ pub struct ChosenSchedule {
     pub split: bool,
     /// Whether a row may end within a tile.
     pub partial_tile: bool,
+    /// Whether a row ends with elements that do not fill a vector.
+    pub has_tail: bool,
+    /// The left and right sides of a tile of pairs.
+    pub pair_tile: Option<[u16; 2]>,
     /// How many of each thread's vectors skip the bounds check of a partial tile.
     pub unchecked_vectors: usize,
     /// Whether the output is written through shared memory.
@@ -182,6 +195,8 @@ impl ChosenSchedule {
                 resident: rows.resident,
                 split: rows.split,
                 partial_tile: rows.partial_tile,
+                has_tail: rows.has_tail,
+                pair_tile: rows.pair_tile.map(|tile| [tile.left, tile.right]),
                 unchecked_vectors: rows.unchecked_vectors.into(),
                 stages_output: rows.staged_size != 0,
                 wide_sums: rows.wide_sums,

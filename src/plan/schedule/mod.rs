@@ -8,6 +8,7 @@
 //! | elementwise | [`vectors`], or [`tiles`] if an input is transposed |
 //! | elementwise, on the CPU device | [`Schedule::in_chunks`] |
 //! | reduces or scans | [`rows`], which [`rows::partition`] may split over several blocks |
+//! | reduces a function of every pair of rows from two arrays | [`rows::pairs`] |
 
 mod describe;
 pub(super) mod forced;
@@ -81,6 +82,8 @@ impl Schedule {
             offset_inputs: offset_inputs(&tape, stage, &nest, &access),
             access,
             border_rank: stage.border.as_ref().map(|copy| copy.border.shape.len() as u8),
+            avoids_f64: (profile.has_slow_f64() || forced.is_some_and(|forced| forced.avoids_f64))
+                && tape.accumulates_f32_widely(),
             tape,
         };
         if forced.is_some() {
@@ -124,6 +127,8 @@ impl Schedule {
         let operands = loop_operands(tape, stage, slots, &nest);
         let cost = tape.cost();
         let tiling = match forced {
+            // The cache needs some of the shared memory.
+            _ if tape.block_cache().is_some() => None,
             Some(forced) => Tiling::forced(&forced, &operands, &nest),
             None if profile.has_cheap_barriers => heuristics::choose_tiling(&operands, &nest, cost),
             None => None,

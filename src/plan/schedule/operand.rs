@@ -19,9 +19,11 @@ pub(in crate::plan) struct LoopOperand<'a> {
     pub is_output: bool,
     /// False for strings and records.
     pub is_number: bool,
-    /// A number that is aligned no better than the address of the first element visited, or `None`
-    /// for a counter, which has no memory.
-    address: Option<usize>,
+    /// False for a counter, whose elements are their own positions.
+    has_memory: bool,
+    /// A number that is aligned no better than the address of the first element visited. A counter
+    /// counts as an array at address 0.
+    address: usize,
     /// Whether the operand's position in memory is the count of elements visited so far.
     is_flat: bool,
 }
@@ -44,14 +46,14 @@ impl LoopOperand<'_> {
 
     /// Whether the operand reads or writes new memory as the loops advance.
     pub fn moves_memory(&self) -> bool {
-        self.address.is_some() && !self.is_uniform()
+        self.has_memory && !self.is_uniform()
     }
 
     /// The best correct access to vectors of `width` elements. `width` must be at most
     /// [`max_vector_width`]. `crosses_rows` says whether a vector may hold parts of two rows.
     pub fn access(&self, width: usize, crosses_rows: bool) -> Access {
         let bytes = self.size * width;
-        let is_aligned = width == 1 || self.address.is_none_or(|address| address % bytes == 0);
+        let is_aligned = width == 1 || self.address.is_multiple_of(bytes);
         let outer = &self.strides[..self.strides.len() - 1];
         let rows_are_aligned =
             is_aligned && outer.iter().all(|stride| stride % width as isize == 0);
@@ -87,7 +89,8 @@ pub(super) fn loop_operands<'a>(
             strides: nest.strides(number),
             is_output,
             is_number: dtype.is_number(),
-            address: base.map(|base| base | offset as usize),
+            has_memory: base.is_some(),
+            address: base.unwrap_or(0) | offset as usize,
             is_flat: stage.rows.is_empty() && nest.is_flat(number),
         }
     });

@@ -1,10 +1,16 @@
 //! The choices in indexing that affect only speed and memory use, and never which elements are
 //! read or written.
 
-/// To find the last write to each element, a scatter keeps a table with a cell for each element.
-/// Past both of these sizes, sorting the indices takes less memory than the table.
-const MAX_TABLE_CELLS: usize = 1 << 20;
-const MAX_TABLE_CELLS_PER_INDEX: usize = 16;
+use crate::graph::NodeRef;
+
+/// Up to this many writes are compared with each other, in one launch, to find the last for each element.
+pub(super) const MAX_COMPARED_WRITES: usize = 256;
+/// In a target that is larger than this for each write, elements share the buckets of the filter that
+/// finds repeats. About one write in this many then goes to the hash table for nothing.
+pub(super) const MAX_FILTER_BUCKETS_PER_WRITE: usize = 64;
+/// From this many indices on, `add_at` checks them twice rather than store them, if they are as cheap to
+/// compute again as a mask.
+const MIN_INDICES_TO_CHECK_TWICE: usize = 1 << 20;
 
 /// Atomic additions to one address take turns, so `add_at` can spread them over copies of the
 /// target and then sum those. That costs two more launches, which pays from this many additions in
@@ -15,22 +21,34 @@ const MIN_SPREAD_ADDITIONS_PER_ELEMENT: usize = 1024;
 const ADDITIONS_PER_COPY: usize = 32;
 /// Bounds the memory of the copies, and the work of summing them.
 const MAX_COPIES: usize = 256;
+/// Elements of under 4 bytes are slow to add to atomically. They get a wider copy if there are this
+/// many additions in all, and at most this many elements for each.
+const MIN_WIDENED_ADDITIONS: usize = 1 << 12;
+const MAX_WIDENED_ELEMENTS_PER_ADDITION: usize = 4;
+/// From this many additions on, each block first sums those to the same element in shared memory.
+pub(super) const MIN_CACHED_ADDITIONS: usize = 1 << 17;
 
 /// A mask is read in several passes. One that costs more instructions than this is stored, rather
 /// than computed again in each pass.
 const MAX_RECOMPUTED_MASK_COST: u32 = 32;
 
-/// Whether to find repeated indices by sorting them, rather than with a table of this many cells.
-pub(super) fn prefers_sorting(table_cells: usize, indices: usize) -> bool {
-    table_cells > MAX_TABLE_CELLS.max(indices.saturating_mul(MAX_TABLE_CELLS_PER_INDEX))
+pub(super) fn prefers_checking_twice(indices: &NodeRef) -> bool {
+    indices.layout.len() >= MIN_INDICES_TO_CHECK_TWICE && indices.cost <= MAX_RECOMPUTED_MASK_COST
 }
 
 /// The number of copies of the target, a power of two, over which to spread atomic additions, or
 /// `None` to add to the target itself.
-pub(super) fn copies_for_additions(additions: usize, target_len: usize) -> Option<usize> {
+pub(super) fn copies_for_additions(
+    additions: usize,
+    target_len: usize,
+    is_narrow: bool,
+) -> Option<usize> {
     let per_element = additions / target_len.max(1);
     let pays = per_element >= MIN_SPREAD_ADDITIONS_PER_ELEMENT && additions >= MIN_SPREAD_ADDITIONS;
-    pays.then(|| (per_element / ADDITIONS_PER_COPY).min(MAX_COPIES).next_power_of_two())
+    let widening_pays = is_narrow
+        && additions >= MIN_WIDENED_ADDITIONS.max(target_len / MAX_WIDENED_ELEMENTS_PER_ADDITION);
+    let copies = || (per_element / ADDITIONS_PER_COPY).min(MAX_COPIES).next_power_of_two();
+    pays.then(copies).or(widening_pays.then_some(1))
 }
 
 /// Whether to store a mask that costs this many instructions and reads this many arrays. A stored

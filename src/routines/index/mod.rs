@@ -2,6 +2,7 @@
 
 mod coordinates;
 mod heuristics;
+mod last_writes;
 mod masks;
 mod put;
 mod scatter;

@@ -3,6 +3,7 @@
 //! The check turns a bad index into 0, so a scatter stays in range whether or not the host has
 //! waited to hear of the fault.
 
+use super::heuristics::prefers_checking_twice;
 use super::scatter;
 use super::selection::{IndexArray, Indices, Selection, index_node, waits};
 use crate::array::{Array, Erased, Operand, page};
@@ -11,6 +12,7 @@ use crate::dtype::{Element, Fits, Number};
 use crate::error::{CallSite, Result};
 use crate::exec;
 use crate::graph::{self, NodeRef, Pick};
+use crate::ir::Reducer;
 use crate::layout::Axis;
 
 /// # Writing at indices
@@ -126,7 +128,7 @@ impl<T: Element> Array<T> {
                 // again. So every axis gets explicit indices, for the search for the last write to
                 // each element to compare.
                 for (axis, pick) in selection.picks.iter_mut().enumerate() {
-                    if matches!(pick, Pick::Axis(_)) {
+                    if matches!(pick, Pick::Axis(_)) && !selection.names_each_once {
                         let mut shape = vec![1; source.len()];
                         shape[axis] = source[axis];
                         *pick = Pick::At(graph::iota(&shape)?);
@@ -164,9 +166,14 @@ impl<T: Element> Array<T> {
                 let mut selection = Selection::at(call, self.shape(), indices)?;
                 // Each index is read once, so its check can be part of the scatter. But indices that
                 // read the array must let go of it, and an empty scatter would check nothing.
-                let is_fused =
-                    !waits && !selection.shape.contains(&0) && exec::is_writable(&self.node);
-                let check = if is_fused { Check::InScatter } else { Check::before(waits) };
+                let may_fuse = !selection.shape.contains(&0) && exec::is_writable(&self.node);
+                let check = match waits {
+                    false if may_fuse => Check::InScatter,
+                    true if may_fuse && selection.indices().all(prefers_checking_twice) => {
+                        Check::Twice
+                    }
+                    _ => Check::before(waits),
+                };
                 let values = prepare(&mut self.node, &mut selection, values.erase(), check)?;
                 // SAFETY: a selection's indices are in range, and `prepare` has made the array writable.
                 unsafe { scatter::add(&mut self.node, &selection, values) }
@@ -183,6 +190,8 @@ enum Check {
     /// By a kernel that stores them, which is only queued.
     Queued,
     InScatter,
+    /// By a reduction, which the host waits for, and again in the scatter.
+    Twice,
 }
 
 impl Check {
@@ -202,13 +211,19 @@ fn prepare(
     let mut values = values.0?.into_node(target.dtype)?;
     // A shape that does not fit is refused before any work is done.
     graph::broadcast_for_assignment(values.clone(), &selection.shape)?;
-    if check != Check::InScatter {
+    if check == Check::Twice {
+        let highest = |indices: &NodeRef| {
+            graph::reduce(Reducer::Max, indices.clone(), (0..indices.shape().len()).collect())
+        };
+        let mut checks = selection.indices().map(highest).collect::<Result<Vec<_>>>()?;
+        exec::evaluate_together(checks.iter_mut())?;
+    } else if check != Check::InScatter {
         exec::evaluate_together(selection.picks.iter_mut().filter_map(|pick| match pick {
             Pick::At(indices) if !indices.inputs.is_empty() => Some(indices),
             _ => None,
         }))?;
     }
-    if check == Check::Awaited {
+    if matches!(check, Check::Awaited | Check::Twice) {
         wait_for_faults()?;
     }
     // The values' expression may be the only other holder of the target's buffer. Storing the

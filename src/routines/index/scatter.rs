@@ -2,13 +2,12 @@
 
 use smallvec::smallvec;
 
-use super::heuristics::{copies_for_additions, prefers_sorting};
+use super::heuristics::{MIN_CACHED_ADDITIONS, copies_for_additions};
+use super::last_writes;
 use super::selection::Selection;
-use crate::array::{Array, Expr};
 use crate::dtype::{DType, Scalar};
 use crate::error::Result;
 use crate::exec;
-use crate::exec::allocate;
 use crate::graph::{self, Node, NodeKind, NodeRef, Pick};
 use crate::ir::{Helper, Op, Reducer};
 use crate::layout::{AxisSet, Layout, broadcast_shapes};
@@ -20,8 +19,9 @@ const WORD_BYTES: usize = 4;
 pub(super) const PUT: &Helper = &Helper::new("put", "cupric/routines/scatter.cuh", 6);
 /// `add_at(address, position, value)` adds the value atomically.
 const ADD_AT: &Helper = &Helper::new("add_at", "cupric/routines/scatter.cuh", 12);
-/// `maximum_at(address, position, value)` atomically keeps the greater of the two values.
-const MAXIMUM_AT: &Helper = &Helper::new("maximum_at", "cupric/routines/scatter.cuh", 12);
+/// The same through a block's own sums, which keeps a much-named element from serialising the GPU.
+const ADD_AT_CACHED: &Helper =
+    &Helper::new("add_at_cached", "cupric/routines/scatter.cuh", 24).with_block_cache("BlockSums");
 
 /// Writes values, of the selection's shape, to the selected elements. Threads run in no fixed
 /// order, so where an element is selected twice, only the thread with the last value writes.
@@ -33,7 +33,11 @@ pub(super) unsafe fn put(target: &NodeRef, selection: &Selection, values: NodeRe
         return Ok(());
     }
     let is_one_value = matches!(values.kind, NodeKind::Constant(_));
-    let is_last = if is_one_value { always()? } else { is_last_write(target.shape(), selection)? };
+    let is_last = match is_one_value || selection.names_each_once {
+        true => always()?,
+        // SAFETY: the caller vouches for the indices.
+        false => unsafe { is_last_write(target.shape(), selection)? },
+    };
     let positions = selection.positions_in(&target.layout)?;
     // SAFETY: the caller vouches for the indices and the buffer.
     unsafe { scatter(PUT, target, [positions, values, is_last]) }
@@ -45,10 +49,12 @@ fn always() -> Result<NodeRef> {
 }
 
 /// For each tuple of indices in the selection, whether no later tuple names the same element.
-fn is_last_write(source: &[usize], selection: &Selection) -> Result<NodeRef> {
+///
+/// # Safety
+/// The selection's indices must be in range for the shape `source`.
+unsafe fn is_last_write(source: &[usize], selection: &Selection) -> Result<NodeRef> {
     let shape = broadcast_shapes(selection.indices().map(|indices| indices.shape()))?;
-    let writes: usize = shape.iter().product();
-    if writes == 1 {
+    if shape.iter().product::<usize>() == 1 {
         return always();
     }
     let indexed = source.iter().zip(&selection.picks);
@@ -56,38 +62,12 @@ fn is_last_write(source: &[usize], selection: &Selection) -> Result<NodeRef> {
         .map(|(&extent, pick)| if matches!(pick, Pick::At(_)) { extent } else { 1 })
         .collect();
     let table = Layout::contiguous(&indexed);
-    let dtype = DType::index_up_to(writes);
-    let cell =
-        graph::broadcast_to(&graph::picked_positions(&table, &selection.picks, &shape)?, &shape)?;
-    if prefers_sorting(table.len(), writes) {
-        return graph::reshape(&is_last_by_sorting(Expr::new(Ok(cell)).ravel().eval()?)?, &shape);
-    }
-    // Each write has a number. The first scatter gives each cell in use the number of one of its
-    // writes, and the second raises that to the greatest.
-    let write_number = graph::cast(graph::iota(&shape)?, dtype);
-    let latest = allocate(dtype, &indexed)?;
-    // SAFETY: the table is ours, and has a cell for each set of indices. Each cell that is read
-    // has been written first.
-    unsafe {
-        scatter(PUT, &latest, [cell.clone(), write_number.clone(), always()?])?;
-        scatter(MAXIMUM_AT, &latest, [cell, write_number.clone()])?;
-    }
-    graph::binary(Op::Equal, graph::gather(&latest, &selection.picks, &shape)?, write_number)
-}
-
-/// For each cell number, whether it is the last of that value. The sort is stable, so that is the
-/// one that ends each run of equal numbers.
-fn is_last_by_sorting(cells: Array<i64>) -> Result<NodeRef> {
-    let order = cells.argsort(0).eval()?;
-    let sorted = cells.take(&order, 0);
-    let ends_run = sorted
-        .diff(0)
-        .not_equal(0)
-        .append(Expr::<bool>::new(graph::constant(Scalar::new(true), &[1])), 0);
-    let is_last = allocate(DType::Bool, cells.shape())?;
-    // SAFETY: the buffer is new, and `order` names each of its elements.
-    unsafe { scatter(PUT, &is_last, [order.node, ends_run.node?, always()?])? };
-    Ok(is_last)
+    let cells = match selection.indices().collect::<Vec<_>>()[..] {
+        [only] => only.clone(),
+        _ => graph::picked_positions(&table, &selection.picks, &shape)?,
+    };
+    // SAFETY: the table has a cell for each tuple of indices in range, and checked indices are ours.
+    unsafe { last_writes::is_last_write(graph::broadcast_to(&cells, &shape)?, table.len()) }
 }
 
 /// Atomically adds values, of the selection's shape, to the selected elements.
@@ -103,27 +83,43 @@ pub(super) unsafe fn add(
     let whole = Layout::contiguous(target.shape());
     let len = whole.len();
     let positions = |layout| selection.positions_in(layout);
+    let additions = values.layout.len();
     let is_narrow = dtype.size() < WORD_BYTES;
-    if is_narrow && values.layout.len() != 0 {
-        keep_in_whole_words(target)?;
-    }
-    let Some(copies) = copies_for_additions(values.layout.len(), len).filter(|_| !is_narrow) else {
+    let Some(copies) = copies_for_additions(additions, len, is_narrow) else {
+        if is_narrow && additions != 0 {
+            keep_in_whole_words(target)?;
+        }
+        let helper = addition(target, selection)?;
         // SAFETY: the caller vouches for the indices and the buffer.
-        return unsafe { scatter(ADD_AT, target, [positions(&target.layout)?, values]) };
+        return unsafe { scatter(helper, target, [positions(&target.layout)?, values]) };
     };
     // Additions to one address take turns, so they are spread over copies that are then summed.
-    let partial = exec::evaluate_one(&graph::copy(graph::zeros(dtype, &[copies, len])?))?;
+    let wide = match is_narrow && !dtype.is_half() {
+        true => graph::index_type(additions),
+        false => dtype.at_least_single(),
+    };
+    let partial = exec::evaluate_one(&graph::copy(graph::zeros(wide, &[copies, len])?))?;
     let copy = graph::binary(Op::BitwiseAnd, graph::iota(&selection.shape)?, copies as i64 - 1)?;
     let copy_start = graph::binary(Op::Multiply, copy, len as i64)?;
     let spread = graph::binary(Op::Add, copy_start, positions(&whole)?)?;
+    let helper = if copies == 1 { addition(&partial, selection)? } else { ADD_AT };
     // SAFETY: the copies are new, and checked indices stay within each.
-    unsafe { scatter(ADD_AT, &partial, [spread, values])? };
+    unsafe { scatter(helper, &partial, [spread, graph::cast(values, wide)])? };
     let sums = graph::reduce(Reducer::Sum, partial, AxisSet::from_iter([0]))?;
     let sums = graph::reshape(&sums, &whole.shape)?;
-    let added = graph::binary(Op::Add, &*target, &sums)?;
+    let added = graph::cast(graph::binary_in(wide, Op::Add, &*target, &sums)?, dtype);
     // An element whose sum is zero is left alone, because adding 0.0 would turn -0.0 into 0.0.
     let total = graph::select(graph::cast(sums, DType::Bool), added, &*target, dtype)?;
     exec::assign(target, &whole, total)
+}
+
+/// The faster way to add to the selected elements. Whole rows spread their additions by themselves.
+fn addition(target: &Node, selection: &Selection) -> Result<&'static Helper> {
+    let is_cached = target.devices.device()?.profile().has_cheap_barriers
+        && selection.shape.iter().product::<usize>() >= MIN_CACHED_ADDITIONS
+        && matches!(selection.picks.last(), Some(Pick::At(_)))
+        && target.dtype.size() >= WORD_BYTES;
+    Ok(if is_cached { ADD_AT_CACHED } else { ADD_AT })
 }
 
 /// Moves an array to a longer buffer if its own does not start and end on a word's boundary. An

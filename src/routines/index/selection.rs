@@ -224,6 +224,8 @@ pub(super) struct Selection {
     pub picks: Vec<Pick>,
     /// The shape of the selected elements.
     pub shape: Dims,
+    /// Whether it is known from the shapes alone that no element is selected twice.
+    pub names_each_once: bool,
 }
 
 impl Selection {
@@ -271,7 +273,7 @@ impl Selection {
             graph::checked_index(call, graph::reshape(&indices, &aligned)?, axis, source[axis])
                 .map(Pick::At)
         });
-        Ok(Self { picks: picks.collect::<Result<_>>()?, shape })
+        Ok(Self { picks: picks.collect::<Result<_>>()?, shape, names_each_once: false })
     }
 
     /// The selection of `take_along_axis`. The indices have as many axes as the array, and
@@ -294,7 +296,7 @@ impl Selection {
         };
         let mut picks: Vec<_> = (0..source.len()).map(Pick::Axis).collect();
         picks[axis] = Pick::At(graph::checked_index(call, indices, axis, source[axis])?);
-        Ok(Self { picks, shape })
+        Ok(Self { picks, names_each_once: shape == others, shape })
     }
 
     /// The selection of `put`, whose indices are positions in the array's row-major order.
@@ -302,7 +304,7 @@ impl Selection {
         let shape = Dims::from_slice(indices.shape());
         let flat = graph::checked_index(call, indices, 0, source.iter().product())?;
         let picks = unravel(flat, source)?.into_iter().map(Pick::At).collect();
-        Ok(Self { picks, shape })
+        Ok(Self { picks, shape, names_each_once: false })
     }
 
     /// The index array of each axis that has one.

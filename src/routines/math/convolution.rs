@@ -1,6 +1,8 @@
 //! The convolution and correlation of vectors. The products of each sliding window are summed as
-//! they are computed, so none is stored.
+//! they are computed, so none is stored. A generated kernel does that for short vectors, and
+//! `window_sums.rs` for long ones.
 
+use super::window_sums;
 use crate::array::{Array, Expr, IntoExpr, operations, page};
 use crate::dtype::{DType, Element, Number, Promote};
 use crate::error::{Result, bail};
@@ -58,8 +60,12 @@ fn reversed(node: &NodeRef) -> Result<NodeRef> {
 
 /// The sum of products at each position of the shorter vector along the longer, from `before`
 /// elements ahead of the longer one's start to `after` elements past its end.
-fn window_sums(long: NodeRef, short: NodeRef, [before, after]: [usize; 2]) -> Result<NodeRef> {
+fn sliding_sums(long: NodeRef, short: NodeRef, [before, after]: [usize; 2]) -> Result<NodeRef> {
     let dtype = long.dtype;
+    let outputs = before + long.layout.len() + after + 1 - short.layout.len();
+    if window_sums::pays(dtype, outputs, short.layout.len()) {
+        return window_sums::window_sums(long, short, before, outputs);
+    }
     let unpadded = IndexRange { start: before, len: long.layout.len() };
     let windows = |node| graph::view(&node, |all| all.clone().windows(0, short.layout.len()));
     let long = padded(long, &[(before, after)], Pad::Edge)?;
@@ -77,17 +83,17 @@ fn window_sums(long: NodeRef, short: NodeRef, [before, after]: [usize; 2]) -> Re
 
 fn convolution((x, y): (NodeRef, NodeRef), mode: ConvolveMode) -> Result<NodeRef> {
     let (long, short) = if x.layout.len() < y.layout.len() { (y, x) } else { (x, y) };
-    window_sums(long, reversed(&short)?, mode.overhang(short.layout.len()))
+    sliding_sums(long, reversed(&short)?, mode.overhang(short.layout.len()))
 }
 
-/// [`window_sums`] needs the longer vector first. If that is `y`, both vectors are reversed, which
+/// [`sliding_sums`] needs the longer vector first. If that is `y`, both vectors are reversed, which
 /// keeps the lags in increasing order, and exchanges the two overhangs.
 fn correlation((x, y): (NodeRef, NodeRef), mode: ConvolveMode) -> Result<NodeRef> {
     let y = conjugated(y);
     let [before, after] = mode.overhang(x.layout.len().min(y.layout.len()));
     match x.layout.len() < y.layout.len() {
-        true => window_sums(reversed(&y)?, reversed(&x)?, [after, before]),
-        false => window_sums(x, y, [before, after]),
+        true => sliding_sums(reversed(&y)?, reversed(&x)?, [after, before]),
+        false => sliding_sums(x, y, [before, after]),
     }
 }
 

@@ -6,6 +6,7 @@ pub(super) mod complex_parts;
 mod convolution;
 mod pointwise;
 mod polynomials;
+mod window_sums;
 
 pub use calculus::*;
 pub use closeness::*;

@@ -10,9 +10,9 @@ use crate::routines::stats::count_bins::{Edges, count_bins};
 
 /// Finding the range is one more wait for the device, which fewer elements than this do not repay.
 const MIN_LEN: usize = 1 << 16;
-/// More bins than this leave a GPU's L2 cache, and a sort is then faster. Counting still beats the
-/// searches that an inverse would need after the sort.
-const MAX_BINS_FOR_VALUES: usize = 1 << 22;
+/// Counts that do not stay in a GPU's L2 cache are slower than a sort. Counting
+/// still beats the searches that an inverse would need after the sort.
+const CACHE_BYTES_PER_BIN: usize = 12;
 
 /// How often each number of a range occurs in an array.
 pub(super) struct Tally {
@@ -29,7 +29,8 @@ impl Tally {
     /// Counts a stored array if that gives its distinct elements faster than a sort, and in no more
     /// memory.
     pub fn for_values(elements: &NodeRef) -> Result<Option<Self>> {
-        Self::within(elements, MAX_BINS_FOR_VALUES.min(elements.layout.len() / 4))
+        let cache_bytes = elements.devices.device()?.profile().cache_bytes as usize;
+        Self::within(elements, (cache_bytes / CACHE_BYTES_PER_BIN).min(elements.layout.len() / 4))
     }
 
     /// Counts a stored array if that gives its inverse faster than a sort.

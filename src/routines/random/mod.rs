@@ -19,6 +19,11 @@ const UNIFORM: &Helper = &Helper::new("random_uniform", HEADER, 54);
 const NORMAL: &Helper = &Helper::new("random_normal", HEADER, 110);
 const EXPONENTIAL: &Helper = &Helper::new("random_exponential", HEADER, 80);
 const INTEGER: &Helper = &Helper::new("random_integer", HEADER, 64);
+const PAIRED_NORMAL: &Helper = &Helper::new("random_paired_normal", HEADER, 80);
+const NARROW_INTEGER: &Helper = &Helper::new("random_narrow_integer", HEADER, 56);
+
+/// [`Generator::fast`] draws from a range of up to this many integers with 64 random bits.
+const MAX_NARROW_RANGE: i128 = 1 << 32;
 
 /// A source of random arrays, which uses the counter-based generator Philox4x32-10.
 ///
@@ -47,6 +52,8 @@ pub struct Generator {
     origin: Origin,
     /// The number of calls since the origin.
     calls: u64,
+    /// Whether it was made by [`Generator::fast`].
+    is_fast: bool,
 }
 
 /// Where a generator counts its calls from.
@@ -64,10 +71,13 @@ struct Subsequence {
     origin: Origin,
     /// It counts from the origin.
     number: u64,
+    is_fast: bool,
 }
 
 impl Subsequence {
     fn draw(self, distribution: &'static Helper, dtype: DType, shape: &[usize]) -> Result<NodeRef> {
+        let distribution =
+            if self.is_fast && distribution == NORMAL { PAIRED_NORMAL } else { distribution };
         graph::helper(distribution, dtype, self.arguments(shape)?)
     }
 
@@ -83,9 +93,10 @@ impl Subsequence {
 
     /// Uniform integers in `low..high`, which must not be empty.
     fn integers(self, low: i128, high: i128, dtype: DType, shape: &[usize]) -> Result<NodeRef> {
+        let is_narrow = self.is_fast && high - low <= MAX_NARROW_RANGE;
         let mut arguments = self.arguments(shape)?;
         arguments.extend([u64_constant(low as u64)?, u64_constant((high - low) as u64)?]);
-        graph::helper(INTEGER, dtype, arguments)
+        graph::helper(if is_narrow { NARROW_INTEGER } else { INTEGER }, dtype, arguments)
     }
 
     /// Computes `offset + scale * draw`. `f16` and `bf16` are computed in `f32`, and rounded once.
@@ -149,12 +160,30 @@ impl Generator {
     ///
     /// See [`Generator`] for an example.
     pub fn new(seed: u64) -> Self {
-        Self { origin: Origin::Seed(seed), calls: 0 }
+        Self { origin: Origin::Seed(seed), calls: 0, is_fast: false }
+    }
+
+    /// Creates a generator that draws normal values and integers in about half the time of
+    /// [`new`](Self::new), and gives other values for them.
+    ///
+    /// It uses half as many random bits. Neighbouring normal values are the two results of one
+    /// Box-Muller transform, and have the same bits on every device. An integer from a range of up to
+    /// 2³² is scaled from 64 bits, so probabilities differ by at most one part in 2³². That applies to
+    /// [`choice`](Self::choice) too. All other draws are those of `new(seed)`.
+    ///
+    /// ```
+    /// let mut random = cupric::random::Generator::fast(7);
+    /// let noise = random.standard_normal::<f32>(100_000);
+    /// assert!((noise.std(..).item()? - 1.0).abs() < 0.01);
+    /// # Ok::<(), cupric::Error>(())
+    /// ```
+    pub fn fast(seed: u64) -> Self {
+        Self { is_fast: true, ..Self::new(seed) }
     }
 
     fn next_subsequence(&mut self) -> Subsequence {
         self.calls += 1;
-        Subsequence { origin: self.origin.clone(), number: self.calls - 1 }
+        Subsequence { origin: self.origin.clone(), number: self.calls - 1, is_fast: self.is_fast }
     }
 
     /// Integers in which every bit is random, or `bool`s that are true half of the time.
@@ -297,7 +326,7 @@ impl Generator {
     /// Integers from the uniform distribution on `low..high`, which leaves out `high`.
     ///
     /// Each is scaled from 128 random bits, so their probabilities differ by at most one part in
-    /// 2⁶⁴. For the whole range of a type, use [`bits`](Self::bits). It does not wait for the
+    /// 2⁶⁴, except from [`fast`](Self::fast). For the whole range of a type, use [`bits`](Self::bits). It does not wait for the
     /// device.
     ///
     /// ```

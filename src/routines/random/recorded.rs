@@ -57,6 +57,7 @@ impl RefUnwindSafe for DevicePosition {}
 impl GraphState for Generator {}
 impl Visit for Generator {
     fn take_apart(self, parts: &mut Parts) -> Result<()> {
+        parts.outline.are_fast.push(self.is_fast);
         parts.arrays.extend(match self.origin {
             Origin::Seed(seed) => [u64_constant(seed)?, u64_constant(self.calls)?],
             Origin::Step(mut position) => {
@@ -72,9 +73,9 @@ impl Visit for Generator {
     fn refill(&mut self, supply: &mut Supply) -> Result<()> {
         let (seed, calls) = (supply.next_array(), supply.next_array());
         let value = |array| exec::download::<u64>(array).map(|values| values[0]);
-        *self = match supply.holder {
-            Holder::Step => Self { origin: Origin::Step(DevicePosition { seed, calls }), calls: 0 },
-            Holder::Caller => Self { origin: Origin::Seed(value(&seed)?), calls: value(&calls)? },
+        (self.origin, self.calls) = match supply.holder {
+            Holder::Step => (Origin::Step(DevicePosition { seed, calls }), 0),
+            Holder::Caller => (Origin::Seed(value(&seed)?), value(&calls)?),
         };
         Ok(())
     }

@@ -2,13 +2,13 @@
 
 use super::array_list::ArrayList;
 use super::axes::{with_depth, with_rank};
-use super::heuristics::{MAX_FUSED_PIECES, stays_in_cache};
+use super::copy_pieces::Concatenate;
+use super::heuristics::{should_fuse, stays_in_cache};
 use crate::array::{Array, Expr, IntoExpr, operations, page};
 use crate::dtype::{DType, Element};
 use crate::error::{Result, bail};
 use crate::graph::{self, IndexRange, NodeRef, Pick};
 use crate::layout::{Axis, AxisOrAll, Dims, Tuple, check_computed_shape};
-use crate::primitive::{ArrayType, PlanBuilder, PlannedArray, Primitive};
 
 /// The shape of the first piece, or an error if there is none.
 fn first_shape(pieces: &[NodeRef]) -> Result<Dims> {
@@ -49,7 +49,7 @@ pub(crate) fn join_along(mut pieces: Vec<NodeRef>, axis: usize) -> Result<NodeRe
     pieces.retain(|piece| piece.layout.len() != 0);
     match pieces.len() {
         1 => Ok(pieces.swap_remove(0)),
-        ..=MAX_FUSED_PIECES => select_among(&pieces, axis, &shape),
+        _ if should_fuse(&pieces) => select_among(&pieces, axis, &shape),
         _ => graph::apply_one(Concatenate { axis }, pieces.into()),
     }
 }
@@ -85,45 +85,6 @@ fn select_among(pieces: &[NodeRef], axis: usize, shape: &[usize]) -> Result<Node
     Ok(joined.expect("there are several pieces"))
 }
 
-/// Copies each input to its place in the result. The inputs' shapes agree but along the axis.
-#[derive(Debug, PartialEq)]
-struct Concatenate {
-    axis: usize,
-}
-
-// SAFETY: the inputs' places cover the result.
-unsafe impl Primitive for Concatenate {
-    fn name(&self) -> &'static str {
-        "concatenate"
-    }
-
-    fn results(&self, pieces: &[ArrayType]) -> Result<Vec<ArrayType>> {
-        let mut joined = pieces[0].clone();
-        joined.shape[self.axis] = pieces.iter().map(|piece| piece.shape[self.axis]).sum();
-        Ok(vec![joined])
-    }
-
-    fn can_read(&self, _: usize, _: &PlannedArray) -> bool {
-        true
-    }
-
-    fn plan(
-        &self,
-        builder: &mut PlanBuilder,
-        pieces: &[PlannedArray],
-        results: &[PlannedArray],
-    ) -> Result<()> {
-        let (joined, mut start) = (&results[0], 0);
-        for piece in pieces {
-            let len = piece.shape()[self.axis];
-            builder
-                .copy(piece, &joined.with_layout(joined.layout.narrowed(self.axis, start, len)))?;
-            start += len;
-        }
-        Ok(())
-    }
-}
-
 /// The node of each item of a list, after a function that adds the axes that it lacks.
 fn map_pieces(
     list: impl ArrayList,
@@ -136,7 +97,8 @@ fn map_pieces(
 /// them and joins those.
 ///
 /// The result's length along the axis is the sum of theirs. Up to 8 arrays fuse with what feeds and
-/// follows them. More are copied, with one kernel for each.
+/// follows them, unless there are over 3 and all are large and evaluated. Otherwise they are copied,
+/// small ones together in one kernel.
 #[doc = page!(lazy)]
 /// ```
 /// use cupric as cp;

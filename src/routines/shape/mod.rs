@@ -2,6 +2,7 @@
 
 pub(super) mod array_list;
 pub(super) mod axes;
+mod copy_pieces;
 pub(super) mod diagonals;
 mod heuristics;
 pub(super) mod join;

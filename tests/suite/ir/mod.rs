@@ -1,4 +1,5 @@
 //! The elementwise operations of the op table.
 
 mod op_table;
+mod scalars;
 mod trigonometry;

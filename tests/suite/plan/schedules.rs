@@ -170,6 +170,59 @@ fn reductions_and_scans_along_rows_give_the_same_values() {
 }
 
 #[test]
+fn rows_with_tails_give_the_same_values() {
+    const TAILS: ForcedSchedule = ForcedSchedule { allows_tail: true, ..VECTORS };
+    const SCHEDULES: &[ForcedSchedule] = &[
+        ForcedSchedule { unroll: 3, independent_accumulators: true, ..TAILS },
+        ForcedSchedule { group_size: 2, unroll: 2, splits: 5, ..TAILS },
+        ForcedSchedule { group_size: 64, unroll: 2, stages_output: true, ..TAILS },
+    ];
+    let mut trial = Trial::<f32>::new(&[7, 331], SCHEDULES);
+    trial.check(|x| x.sum(1), "x.sum(1)");
+    trial.check(|x| x.cumsum(1), "x.cumsum(1)");
+    trial.check(|x| (x + cp::arange(0.0f32, 331.0, 1.0) * 100).argmax(1), "np.full(7, 330)");
+    trial.check(|x| x - x.min(Keep(1)) + x.slice(s![0]), "x - x.min(1)[:, None] + x[0]");
+    assert!(trial.chosen.iter().all(|schedule| schedule.has_tail));
+    assert_reached!(trial.chosen, |s| s.split, s.resident, s.group_size == 1);
+
+    let mut trial = Trial::<u8>::new(&[3, 1039], SCHEDULES);
+    trial.check(|x| x.sum(1), "x.sum(1)");
+    trial.check(|x| x.sum(..), "x.sum()");
+    assert_reached!(trial.chosen, |s| s.has_tail && s.access.contains(&Access::Shifted));
+}
+
+#[test]
+fn tiles_of_pairs_give_the_same_values() {
+    const SCHEDULES: &[ForcedSchedule] = &[
+        ForcedSchedule { pair_tile: Some([32, 32]), wide_sums: true, ..PLAIN },
+        ForcedSchedule { pair_tile: Some([32, 64]), wide_index: true, ..PLAIN },
+    ];
+    let mut trial = Trial::<f32>::new(&[2, 37, 35], SCHEDULES);
+    let differences = |x: &Array<f32>| x.slice(s![.., .., NewAxis]) - x.slice(s![.., NewAxis, 1..]);
+    let code = "(x[:, :, None] - x[:, None, 1:])";
+    trial.check(
+        |x| differences(x).pow(2).sum(-1).sqrt(),
+        &format!("np.sqrt(({code} ** 2).sum(-1))"),
+    );
+    trial.check(|x| differences(x).argmax(-1), &format!("{code}.argmax(-1)"));
+    // Inputs may also vary along neither side, or be used only after the reduction.
+    trial.check(
+        |x| (differences(x).abs() * x.slice(s![0, 0])).max(-1) - x.slice(s![0, .., ..1]),
+        &format!("(abs({code}) * x[0, 0]).max(-1) - x[0, :, :1]"),
+    );
+    let mut chosen = trial.chosen;
+    let mut trial = Trial::<i8>::new(&[35, 67], SCHEDULES);
+    trial.check(|x| x.t().matmul(x.slice(s![..;-1])), "x.T @ x[::-1]");
+    chosen.extend(trial.chosen);
+    assert!(chosen.iter().all(|schedule| schedule.pair_tile.is_some()));
+
+    // An input that varies along both sides cannot be shared.
+    let mut trial = Trial::<i32>::new(&[9, 9, 35], &SCHEDULES[..1]);
+    trial.check(|x| (x * x.slice(s![0])).sum(-1), "(x * x[0]).sum(-1)");
+    assert_eq!(trial.chosen[0].pair_tile, None);
+}
+
+#[test]
 fn reductions_and_scans_of_interleaved_rows_give_the_same_values() {
     let mut trial = Trial::<f32>::new(&[101, 12], ROWS);
     trial.check(|x| x.argmin(0), "x.argmin(0)");

@@ -118,6 +118,85 @@ fn floats_have_their_distributions() {
 }
 
 #[test]
+fn a_fast_generators_normals_are_box_mullers_pairs() {
+    fn pair(radius: f64, turn: f64, quarter: u64) -> [f64; 2] {
+        let radius = (-2.0 * (1.0 - radius).ln()).sqrt();
+        let angle = (turn - 0.5 + (quarter % 4) as f64) * std::f64::consts::FRAC_PI_2;
+        [radius * angle.cos(), radius * angle.sin()]
+    }
+    let mut random = Generator::fast(9);
+    let mut host = Rng::new(9, 0);
+    for ours in random.standard_normal::<f64>(SAMPLES).to_vec().unwrap().chunks(2) {
+        let (radius, bits) = (host.uniform_f64(), host.next_u64());
+        let expected = pair(radius, (bits >> 11) as f64 / 2f64.powi(53), bits);
+        assert!(ours.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-14), "{ours:?}");
+    }
+    let mut host = Rng::new(9, 1);
+    for ours in random.standard_normal::<f32>(SAMPLES).to_vec().unwrap().chunks(2) {
+        let (radius, bits) = (host.uniform_f32(), host.next_u32());
+        let expected = pair(radius.into(), f64::from(bits >> 8) / 2f64.powi(24), bits.into());
+        assert!(
+            ours.iter().zip(expected).all(|(&a, b)| (f64::from(a) - b).abs() < 2e-6),
+            "{ours:?}"
+        );
+    }
+    assert_distributed(random.standard_normal::<f32>(SAMPLES), normal_below);
+    assert_distributed(random.normal(3.0f64, 2.0, SAMPLES), |x| normal_below((x - 3.0) / 2.0));
+    assert_distributed(random.standard_normal::<f16>(SAMPLES), normal_below);
+}
+
+#[test]
+fn a_fast_generator_differs_only_where_it_says() {
+    let (mut fast, mut host) = (Generator::fast(9), Rng::new(9, 0));
+    let scaled = |bits: u64| ((u128::from(bits) * 1000) >> 64) as i64 - 500;
+    let ours = fast.integers(-500i64, 500, 101).to_vec().unwrap();
+    assert!(ours.into_iter().all(|x| x == scaled(host.next_u64())));
+
+    let draws = |mut random: Generator| {
+        let wide = random.integers(0i64, (1 << 32) + 1, 9).to_vec().unwrap();
+        (wide, random.random::<f32>(9).to_vec().unwrap(), random.permutation(9).to_vec().unwrap())
+    };
+    assert_eq!(draws(Generator::fast(9)), draws(Generator::new(9)));
+}
+
+#[test]
+fn a_graph_keeps_its_generator_fast() -> cp::Result<()> {
+    let first = (cp::zeros::<f32>([5]).eval()?, Generator::fast(3));
+    let mut graph = cp::Graph::record(&first, |(x, random): &mut (Array<f32>, Generator)| {
+        *x = random.standard_normal(5).eval()?;
+        Ok(())
+    })?;
+    graph.replay(1)?;
+    let mut expected = Generator::fast(3);
+    let (x, random) = graph.state()?;
+    assert_eq!((x.to_vec()?, &random), (expected.standard_normal(5).to_vec()?, &expected));
+    let other = graph.set_state(&(x, Generator::new(3)));
+    assert_fails(other, ErrorKind::Value, &["generator 1", "`Generator::fast` at first"]);
+    Ok(())
+}
+
+#[test]
+fn a_vectors_elements_share_their_blocks_of_random_words() -> cp::Result<()> {
+    let len = 1 << 20;
+    let mut random = Generator::fast(1);
+    // Each case gives the 32-bit words that an element uses.
+    for (draws, words) in [
+        (random.random::<f32>(len).explain()?, 1),
+        (random.standard_normal::<f32>(len).explain()?, 1),
+        (random.standard_normal::<f64>(len).explain()?, 2),
+        (random.integers(0i32, 9, len).explain()?, 2),
+    ] {
+        let ptx = draws.kernels()[0].ptx_for(90)?;
+        // A block multiplies by this constant of Philox's in each of its ten rounds.
+        let blocks = ptx.matches("3528531795").count().div_ceil(10);
+        let elements =
+            ptx.matches("st.global.v4").count() * 4 + ptx.matches("st.global.v2").count() * 2;
+        assert!(blocks > 0 && 4 * blocks <= words * elements, "{blocks} blocks in {ptx}");
+    }
+    Ok(())
+}
+
+#[test]
 fn integers_are_uniform_over_any_range() {
     let mut random = Generator::new(12);
     let small = random.integers(-3i8, 4, SAMPLES).cast::<i64>() + 3;

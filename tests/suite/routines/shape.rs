@@ -183,6 +183,30 @@ fn joins_take_many_pieces_and_large_slabs() {
 }
 
 #[test]
+fn many_small_pieces_of_any_width_are_copied_together() {
+    macro_rules! check {
+        ($type:ty) => {
+            for rows in [1, 3, 19] {
+                let (x, code) = crate::support::samples::small::<$type>(&[rows, 12, 4], 1);
+                // The pieces have gaps between their rows, and run backwards from row to row.
+                let pieces: Vec<_> = (0..170).map(|k| x.slice(s![..;-1, k % 5..k % 7 + 5])).collect();
+                let ours = cp::concatenate(pieces, 1);
+                if rows == 1 {
+                    assert_kernels(&ours, 2);
+                }
+                let pieces = "[x[::-1, k % 5:k % 7 + 5] for k in range(170)]";
+                numpy::assert_equal(ours, &format!("(lambda x: np.concatenate({pieces}, 1))({code})"));
+
+                let columns: Vec<_> = (0..12).map(|k| x.slice(s![.., .., k % 4])).collect();
+                let expected = format!("{code}[..., np.arange(12) % 4]");
+                numpy::assert_equal(cp::stack(columns, -1), &expected);
+            }
+        };
+    }
+    for_types!([u8, f32, Complex<f64>], check);
+}
+
+#[test]
 fn strings_are_rearranged_too() {
     let word = |text: &str| text.parse::<Str<3>>().unwrap();
     let words = cp::asarray(&["a", "bcd"].map(word)).unwrap();

@@ -1,5 +1,6 @@
 //! The loops of a stage that reduces or scans.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use crate::ir::{Opcode, Tape};
@@ -36,7 +37,9 @@ impl RowLoops {
 
         let [row_step, column_step] =
             [&rows, &columns].map(|nest| nest.inner_stride(lead).unsigned_abs());
-        let interleaved = row_step != 0 && (column_step == 0 || row_step < column_step);
+        // Sliding windows are contiguous both ways. Threads then run along whichever is longer.
+        let is_denser = (row_step, Reverse(rows.len())) < (column_step, Reverse(columns.len()));
+        let interleaved = row_step != 0 && (column_step == 0 || is_denser);
         let origins = stage.operands.iter().map(|operand| operand.layout.offset);
         let nest = match interleaved {
             true => columns.around(&rows, origins),
@@ -82,7 +85,7 @@ impl RowLoops {
 }
 
 /// The operand that covers the most memory, or the first of several such.
-fn lead_operand(tape: &Tape, stage: &KernelStage) -> usize {
+pub(super) fn lead_operand(tape: &Tape, stage: &KernelStage) -> usize {
     let loaded = tape
         .inputs()
         .map(|input| if input.opcode == Opcode::Load { input.dtype.size() } else { 0 });
@@ -91,13 +94,12 @@ fn lead_operand(tape: &Tape, stage: &KernelStage) -> usize {
         let axes = operand.layout.non_unit_axes().filter(|&(_, stride)| stride != 0);
         axes.fold(size, |bytes, (extent, _)| bytes.saturating_mul(extent))
     });
-    let largest =
-        covered.enumerate().max_by_key(|&(number, bytes)| (bytes, std::cmp::Reverse(number)));
+    let largest = covered.enumerate().max_by_key(|&(number, bytes)| (bytes, Reverse(number)));
     largest.map_or(0, |(number, _)| number)
 }
 
 /// The loops over all axes but `axes`, in the order of the operand `lead`, or else row-major.
-fn nest_without(stage: &KernelStage, axes: AxisSet, lead: Option<usize>) -> LoopNest {
+pub(super) fn nest_without(stage: &KernelStage, axes: AxisSet, lead: Option<usize>) -> LoopNest {
     let shape = axes.collapse(&stage.operands[0].layout.shape);
     let layouts = stage
         .operands

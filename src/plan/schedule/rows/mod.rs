@@ -14,6 +14,7 @@
 //! belong to different groups, so that loads are still coalesced.
 
 pub(in crate::plan) mod loops;
+pub(in crate::plan) mod pairs;
 pub(in crate::plan) mod partition;
 
 use super::forced::{ForcedSchedule, power_of_two_within};
@@ -71,6 +72,9 @@ pub(super) fn schedule(
     let state_bytes = tape.state_bytes();
     let is_serial =
         tape.reducers().any(|reducer| reducer.is_ordered()) || state_bytes > MAX_STATE_BYTES;
+    if !is_serial && let Some(schedule) = pairs::schedule(tape, stage, slots, profile, forced) {
+        return schedule;
+    }
     let loops = RowLoops::new(tape, stage, is_serial || tape.scans());
     let launch = {
         let operands = &loop_operands(tape, stage, slots, &loops.nest);
@@ -93,13 +97,25 @@ pub(super) fn schedule(
     (loops.nest, launch)
 }
 
+/// A bit for each operand, which is set if it passes the test.
+fn operand_bits(operands: &[LoopOperand], test: impl Fn(&LoopOperand) -> bool) -> u128 {
+    let first = operands.iter().take(u128::BITS as usize);
+    first.rfold(0, |bits, operand| bits << 1 | u128::from(test(operand)))
+}
+
 impl RowProblem<'_> {
-    /// Whether vectors of `width` elements, a power of two, are correct. A vector never runs past
-    /// the end of the innermost loop.
+    /// Whether vectors of `width` elements, a power of two, are correct and leave no tail. A vector
+    /// never runs past the end of the innermost loop.
     pub fn allows_width(&self, width: usize) -> bool {
         let nest = &self.loops.nest;
         width <= max_vector_width(self.operands)
             && nest.extents[nest.rank() - 1].is_multiple_of(width)
+    }
+
+    /// Whether such vectors are correct if the rest of each row is taken element by element.
+    pub fn allows_tail(&self, width: usize) -> bool {
+        let RowLoops { interleaved, ref along, len, .. } = *self.loops;
+        width <= max_vector_width(self.operands).min(len) && !interleaved && along.len() == 1
     }
 
     /// The size of the output's elements, if a block could write its rows from shared memory. There
@@ -125,7 +141,7 @@ impl RowProblem<'_> {
     fn forced_choices(&self, forced: &ForcedSchedule) -> RowChoices {
         let mut width =
             power_of_two_within(forced.vector_width, 1, max_vector_width(self.operands));
-        while !self.allows_width(width) {
+        while !(self.allows_width(width) || forced.allows_tail && self.allows_tail(width)) {
             width /= 2;
         }
         let block_size = forced.legal_block_size();
@@ -156,7 +172,9 @@ impl RowProblem<'_> {
         let Self { tape, loops, operands, .. } = *self;
         let RowChoices { grouping, partition, any_length, .. } = choices;
         let Grouping { block_size, group_size, width, unroll } = grouping;
-        debug_assert!(self.allows_width(width) && block_size.is_multiple_of(group_size));
+        let has_tail = !self.allows_width(width);
+        debug_assert!(!has_tail || self.allows_tail(width));
+        debug_assert!(block_size.is_multiple_of(group_size));
         debug_assert!(!self.is_serial || group_size == 1 && partition.splits == 1);
         debug_assert!(choices.unchecked_vectors * group_size <= partition.vectors);
 
@@ -170,11 +188,7 @@ impl RowProblem<'_> {
         let partial_tile = any_length || !partition.vectors.is_multiple_of(group_size * unroll);
         // Unchecked vectors change the order of a tile's elements, on which a scan depends.
         let skips_checks = partial_tile && !tape.scans();
-        let stages_output = resident && choices.stages_output;
-        let operand_bits = |test: &dyn Fn(&LoopOperand) -> bool| {
-            let first = operands.iter().take(u128::BITS as usize);
-            first.rfold(0, |bits, operand| bits << 1 | u128::from(test(operand)))
-        };
+        let stages_output = resident && choices.stages_output && !has_tail;
         let is_general = any_length && width == 1;
         let access = |operand: &LoopOperand| match is_general {
             true => Access::Strided,
@@ -190,14 +204,16 @@ impl RowProblem<'_> {
             split: split.is_some(),
             per_row: self.per_row,
             partial_tile,
+            has_tail,
             unchecked_vectors: if skips_checks { choices.unchecked_vectors as u8 } else { 0 },
             staged_size: self.stageable_size().filter(|_| stages_output).unwrap_or(0) as u8,
             wide_sums: choices.wide_sums,
             independent_accumulators: choices.independent_accumulators,
             ascending_indices: loops.are_row_major
                 && tape.reducers().any(|reducer| reducer.takes_index()),
-            row_invariant: operand_bits(&|operand| loops.is_row_invariant(operand)),
-            broadcast: operand_bits(&|operand| !is_general && loops.repeats(operand)),
+            row_invariant: operand_bits(operands, |operand| loops.is_row_invariant(operand)),
+            broadcast: operand_bits(operands, |operand| !is_general && loops.repeats(operand)),
+            pair_tile: None,
         });
         let grid = Grid::new((partition.blocks, partition.splits), block_size);
         Launch {

@@ -71,7 +71,9 @@ pub(super) fn prefers_registers(kernel: Kernel, rows: usize, width: usize, bytes
     bytes <= MAX_REGISTER_BYTES
         && match kernel {
             // QR also keeps its reflections' numbers, and scales as it stores.
-            Kernel::Qr { .. } => rows * width <= MAX_UNROLLED_QR_ELEMENTS && 2 * bytes <= MAX_REGISTER_BYTES,
+            Kernel::Qr { .. } => {
+                rows * width <= MAX_UNROLLED_QR_ELEMENTS && 2 * bytes <= MAX_REGISTER_BYTES
+            }
             Kernel::Eigh { .. } | Kernel::Svd { .. } => rows <= MAX_UNROLLED_JACOBI_SIDE,
             // Each number of right-hand sides would have a kernel of its own.
             _ => rows <= MAX_UNROLLED_SIDE && width <= rows.max(4),

@@ -13,7 +13,7 @@ const DTYPES: [DType; 4] = [DType::Float32, DType::Float64, DType::Complex64, DT
 #[test]
 fn the_tallest_slab_just_fits() {
     for (profile, dtype) in
-        [Profile::GPU, Profile::CPU].into_iter().flat_map(|p| DTYPES.map(|d| (p, d)))
+        [Profile::H200, Profile::CPU].into_iter().flat_map(|p| DTYPES.map(|d| (p, d)))
     {
         for columns in 1..=32 {
             let kernel = Kernel::Qr { inner: columns, wants_q: true };

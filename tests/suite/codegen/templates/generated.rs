@@ -90,7 +90,9 @@ pub fn mathematics() -> Result<()> {
     a.check(wide.spacing(), "np.spacing((x * 3).astype('bfloat16').astype('f4'))");
     let a = sample::<i32>(&[77]);
     a.check(a.x.gcd(60).floor_divide(&a.x - 7), "np.gcd(x, 60) // (x - 7)");
+    a.check(a.x.floor_divide(7) + &a.x % 9, "x // 7 + x % 9");
     let a = sample::<f32>(&[77]);
+    a.check(a.x.pow(3) - (&a.x % 8).pow(5), "x ** 3 - (x % 8) ** 5");
     a.check_within(4, (&a.x * 4096).sin(), "np.sin(x.astype('f8') * 4096).astype('f4')");
     let a = sample::<f64>(&[77]);
     a.check_within(64, (&a.x / 128).erfinv().erf(), "x / 128");
@@ -167,5 +169,32 @@ pub fn fitted_rows() -> Result<()> {
     a.check(under(fitted, &a.x - a.x.max(Keep(1))), "x - x.max(1, keepdims=True)");
     let a = sample::<f32>(&[83, 101]);
     a.check(under(ForcedSchedule { group_size: 16, unroll: 7, ..fitted }, a.x.sum(1)), "x.sum(1)");
+    Ok(())
+}
+
+pub fn rows_with_tails() -> Result<()> {
+    let tails = ForcedSchedule { allows_tail: true, splits: 3, ..SMALL_GROUP };
+    let a = sample::<u8>(&[3, 1031]);
+    a.check(under(tails, a.x.max(1)), "x.max(1)");
+    let a = sample::<f32>(&[1031]);
+    a.check(under(tails, a.x.cumsum(0)), "x.cumsum(0)");
+    Ok(())
+}
+
+pub fn pairs() -> Result<()> {
+    let a = sample::<i16>(&[35, 33]);
+    let tiles = ForcedSchedule { pair_tile: Some([32, 32]), ..BLOCK };
+    a.check(under(tiles, a.x.slice(s![..33]).matmul(a.x.t())), "x[:33] @ x.T");
+    a.check(under(tiles, a.x.t().matmul(&a.x)), "x.T @ x");
+    Ok(())
+}
+
+pub fn float_pairs() -> Result<()> {
+    let forced = ForcedSchedule { avoids_f64: true, splits: 7, ..BLOCK };
+    let a = sample::<f32>(&[40_001]);
+    a.check(under(forced, a.x.cumsum(0)), "x.cumsum(0)");
+    a.check_within(8, under(forced, a.x.var(..)), "x.astype('f8').var().astype('f4')");
+    let expected = "np.log(np.exp(x.astype('f8')).sum()).astype('f4')";
+    a.check_within(8, under(forced, a.x.logsumexp(..)), expected);
     Ok(())
 }

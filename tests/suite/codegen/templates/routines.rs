@@ -28,9 +28,31 @@ pub fn scatters() -> Result<()> {
     add::<i64>()?;
     add::<Complex<f32>>()?;
 
-    let (a, mut last) = (sample::<i32>(&[303]), cp::zeros::<i32>([103]).eval()?);
-    last.put(&a.x, cp::arange(0, 303, 1))?;
-    a.check(last, "np.int32([np.flatnonzero(x == k).max(initial=0) for k in range(103)])");
+    let (a, mut sums) = (sample::<i32>(&[(1 << 17) + 1]), cp::zeros::<f32>([1001]).eval()?);
+    sums.add_at(&a.x, 1.0)?;
+    a.check(sums, "np.bincount(x, minlength=1001).astype('f4')");
+
+    // These writes are compared with each other, and then hashed.
+    for len in [203, 303] {
+        let (a, mut last) = (sample::<i32>(&[len]), cp::zeros::<i32>([103]).eval()?);
+        last.put(&a.x, cp::arange(0, len as i32, 1))?;
+        a.check(last, "np.int32([np.flatnonzero(x == k).max(initial=0) for k in range(103)])");
+    }
+    Ok(())
+}
+
+pub fn joins() -> Result<()> {
+    for rows in [3, 9] {
+        let a = sample::<u8>(&[rows, 11]);
+        let pieces: Vec<_> = (0..9).map(|k| a.x.slice(s![.., k..])).collect();
+        a.check(cp::hstack(pieces), "np.hstack([x[:, k:] for k in range(9)])");
+    }
+    Ok(())
+}
+
+pub fn convolutions() -> Result<()> {
+    let a = sample::<i32>(&[2051]);
+    a.check(a.x.convolve(a.x.slice(s![..517]), cp::ConvolveMode::Full), "np.convolve(x, x[:517])");
     Ok(())
 }
 
@@ -142,6 +164,11 @@ pub fn random_numbers() -> Result<()> {
     let wait = |uniform: f32| -(1.0 - uniform).ln();
     assert!(waits.to_vec()?.into_iter().all(|x| (x - wait(host[3].uniform_f32())).abs() < 1e-4));
     assert!(dice.to_vec()?.iter().all(|face| (1..7).contains(face)));
+
+    let mut fast = cp::random::Generator::fast(7);
+    let (normal, dice) = cp::eval((fast.standard_normal::<f64>(777), fast.integers(1u8, 7, 777)))?;
+    assert!((normal.std(..).item()? - 1.0).abs() < 0.1);
+    assert_eq!(dice.unique()?.to_vec()?, [1, 2, 3, 4, 5, 6]);
     Ok(())
 }
 

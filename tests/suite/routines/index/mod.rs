@@ -2,4 +2,5 @@
 
 mod coordinates;
 mod index_arrays;
+mod large_scatters;
 mod no_wait;

@@ -70,11 +70,48 @@ fn a_long_convolution_never_stores_its_products() {
 }
 
 #[test]
-fn a_convolution_fuses() -> cp::Result<()> {
-    let x = cp::ones::<f32>([100_000]).eval()?;
+fn a_short_convolution_fuses() -> cp::Result<()> {
+    let x = cp::ones::<f32>([10_000]).eval()?;
     for (mode, name) in MODES {
         let plan = (x.convolve(x.slice(s![..40]), mode) * 2).explain()?;
         assert_eq!((plan.kernels().len(), plan.temporary_bytes()), (1, 0), "{name}: {plan}");
     }
     Ok(())
+}
+
+#[test]
+fn long_convolutions_match_numpy() {
+    // The taps end within a thread's run, and within a block's chunk. The last are shared by blocks.
+    for (n, m) in [(210_001, 5), (3001, 385), (2500, 1999)] {
+        let ((x, a), (y, b)) = (small::<i32>(&[n], 1), small::<i32>(&[m], 2));
+        for (mode, name) in MODES {
+            assert_equal(x.convolve(&y, mode), &format!("np.convolve({a}, {b}, '{name}')"));
+            assert_equal(y.correlate(&x, mode), &format!("np.correlate({b}, {a}, '{name}')"));
+        }
+    }
+    macro_rules! check {
+        ($type:ty) => {{
+            let ((x, a), (y, b)) = (small::<$type>(&[6002], 1), small::<$type>(&[401], 2));
+            let ours = x.slice(s![..;-2]).correlate(&y, ConvolveMode::Full);
+            numpy::assert_same(ours, &format!("np.correlate({a}[::-2], {b}, 'full')"));
+        }};
+    }
+    for_types!([i8, u64, f32, f64, Complex<f32>, Complex<f64>], check);
+}
+
+#[test]
+fn infinities_and_nan_stay_local_in_a_long_convolution() {
+    let signal = "np.where(np.arange(5000) == 2500, np.nan, 1.0)";
+    let taps = "np.where(np.arange(301) == 7, np.inf, 1.0)";
+    let (x, y) = (numpy::array::<f64>(signal), numpy::array::<f64>(taps));
+    assert_equal(x.convolve(&y, ConvolveMode::Full), &format!("np.convolve({signal}, {taps})"));
+}
+
+#[test]
+fn a_long_convolution_of_floats_keeps_the_error_of_a_sum() {
+    let code = "np.full(20_000, 0.1, 'f4')";
+    let x = numpy::array::<f32>(code);
+    let expected =
+        format!("np.convolve(x := {code}.astype('f8'), x[:19_000], 'valid').astype('f4')");
+    numpy::assert_close(x.convolve(x.slice(s![..19_000]), ConvolveMode::Valid), &expected, 24);
 }

@@ -1,7 +1,7 @@
 //! The CPU device's own kernels for sorting, selecting and counting. `scripts/test` also runs all the
 //! other tests of these routines with them.
 
-use cupric::{self as cp, prelude::*};
+use cupric as cp;
 
 use crate::support::numpy::{self, assert_equal, assert_same};
 use crate::support::process;
@@ -52,23 +52,4 @@ fn the_serial_kernels_are_planned_and_compile_for_a_gpu() {
         }
         Ok(())
     });
-}
-
-#[test]
-fn scratch_explain() -> cp::Result<()> {
-    let a = cp::zeros::<f32>([2048, 2048]).eval()?;
-    for w in [3usize, 5] {
-        let e = a.sliding_window_view([w, w], ..).median([2, 3]).explain()?;
-        println!("{e}");
-        std::fs::write(format!("/tmp/order-x/w{w}.cu"), e.kernels()[0].source().to_string())
-            .unwrap();
-    }
-    println!("{}", a.reshape([1 << 18, 16]).median(1).explain()?);
-    println!("{}", a.reshape([16, 1 << 18]).median(0).explain()?);
-    println!("{}", a.slice(s![.., ..27]).quantile(0.3, 1).explain()?);
-    println!("{}", (a.sin()).sliding_window_view([3, 3], ..).quantile(0.3, [2, 3]).explain()?);
-    println!("{}", (a.sin()).reshape([1 << 18, 16]).quantiles(&[0.3, 0.5], 1).explain()?);
-    println!("{}", a.median(1).explain()?);
-    println!("{}", cp::explain(a.histogram_range(1 << 20, 0.0..=1.0))?);
-    Ok(())
 }

@@ -287,6 +287,7 @@ int cuDeviceGet(int* device, int ordinal) { return *device = ordinal, 0; }
 int cuDeviceGetName(char* name, int, int) { return strcpy(name, "mock"), 0; }
 int cuDeviceGetAttribute(int* value, int which, int device) {
   enum { KERNEL_EXEC_TIMEOUT = 17, INTEGRATED = 18, MAJOR = 75, MINOR = 76, MEMORY_POOLS_SUPPORTED = 115 };
+  enum { MULTIPROCESSORS = 16, L2_CACHE_SIZE = 38, THREADS_PER_MULTIPROCESSOR = 39, F64_RATIO = 87 };
   const long capability = device == 0 ? architecture : second_architecture;
   switch (which) {
     case KERNEL_EXEC_TIMEOUT: return *value = setting("MOCK_WATCHDOG", 0), 0;
@@ -294,6 +295,10 @@ int cuDeviceGetAttribute(int* value, int which, int device) {
     case MAJOR: return *value = capability / 10, 0;
     case MINOR: return *value = capability % 10, 0;
     case MEMORY_POOLS_SUPPORTED: return *value = has_pools, 0;
+    case MULTIPROCESSORS: return *value = setting("MOCK_MULTIPROCESSORS", 132), 0;
+    case L2_CACHE_SIZE: return *value = 50 << 20, 0;
+    case THREADS_PER_MULTIPROCESSOR: return *value = 2048, 0;
+    case F64_RATIO: return *value = setting("MOCK_F64_RATIO", 2), 0;
     // The only other attribute that cupric asks for is the most shared memory.
     default: return *value = 64 << 10, 0;
   }

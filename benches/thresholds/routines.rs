@@ -1,0 +1,108 @@
+//! Routines that change their method at a size. Each line runs one at that size and at the next.
+
+use cupric::ConvolveMode::{Same, Valid};
+use cupric::random::Generator;
+use cupric::traits::Shape;
+use cupric::{self as cp, Result, prelude::*};
+
+use crate::both_sides;
+
+const K: usize = 1 << 10;
+const M: usize = 1 << 20;
+
+fn floats(shape: impl Shape) -> Result<Array<f32>> {
+    Generator::new(1).random(shape).eval()
+}
+
+fn integers(high: usize, len: usize) -> Result<Array<i64>> {
+    Generator::new(1).integers(0, high as i64, len).eval()
+}
+
+fn pieces(count: usize, shape: [usize; 2]) -> Result<Vec<Array<f32>>> {
+    (0..count).map(|_| floats(shape)).collect()
+}
+
+fn distances(x: &Array<f32>, y: &Array<f32>) -> Result<Array<f32>> {
+    (x.slice(s![.., NewAxis]) - y).pow(2).sum(-1).eval()
+}
+
+/// Each line has a name, the last `n` before the threshold, the inputs, and the call.
+macro_rules! thresholds {
+    (|$n:ident| $($name:literal, $last:expr, {$($input:ident = $make:expr),*} => $call:expr;)*) => {$({
+        #[allow(unused_mut)]
+        let prepare = |$n: usize| -> Result<_> {
+            $(let mut $input = $make?;)*
+            Ok(move || $call.map(drop))
+        };
+        let sides = [$last, $last + 1];
+        both_sides($name, sides, [&mut prepare(sides[0])?, &mut prepare(sides[1])?])?;
+    })*};
+}
+
+pub fn reductions() -> Result<()> {
+    thresholds! { |n|
+        "pairs: terms in all", 63, {x = floats([256, n]), y = floats([128, n])} => distances(&x, &y);
+        "pairs: rows", 127, {x = floats([n, 4 * K]), y = floats([128, 4 * K])} => distances(&x, &y);
+        "pairs: shorter side", 4, {x = floats([256 * K, 64]), y = floats([n, 64])} => distances(&x, &y);
+        "pairs: wide sums", 2 * K, {x = floats([K, n])} => distances(&x, &x);
+        "tails: row length", 255, {x = floats([64 * K, 2 * n + 1])?.cast::<f16>().eval()} => x.sum(1).eval();
+        "convolve: products", 16 * K - 1, {x = floats(n), w = floats(64)} => x.convolve(&w, Same).eval();
+        "convolve: taps", 3, {x = floats(16 * M), w = floats(n)} => x.convolve(&w, Same).eval();
+        "convolve: outputs", 255, {x = floats(M + n - 1), w = floats(M)} => x.convolve(&w, Valid).eval();
+    }
+    Ok(())
+}
+
+pub fn joins_and_scatters() -> Result<()> {
+    thresholds! { |n|
+        "join: stored pieces", 3, {p = pieces(n, [24 * M / n, 1])} => cp::vstack(&p).eval();
+        "join: elements", M - 1, {p = pieces(4, [n, 1])} => cp::vstack(&p).eval();
+        "join: bytes of a piece", 4 * K - 1, {p = pieces(9, [n, K])} => cp::vstack(&p).eval();
+        "join: bytes of a row", 63, {p = pieces(9, [128 * K, n])} => cp::hstack(&p).eval();
+        "put: compared writes", 256, {x = floats(K), i = integers(K, n), v = floats(n)} => x.put(&i, &v);
+        "put: hashed filter", 64 * M, {x = floats(n), i = integers(n, M), v = floats(M)} => x.put(&i, &v);
+        "add_at: block sums", 128 * K - 1, {x = floats(M), i = integers(M, n)} => x.add_at(&i, 1.0);
+        "add_at: two checks", M - 1, {x = floats(M), i = integers(M, n)} => x.add_at(&i, 1.0);
+        "add_at: widened halves", 4 * K - 1, {x = cp::zeros::<f16>(K).eval(), i = integers(K, n)} => x.add_at(&i, 0.5);
+        "add_at: widened target", 4 * M + 3, {x = cp::zeros::<f16>(n).eval(), i = integers(n, M)} => x.add_at(&i, 0.5);
+    }
+    Ok(())
+}
+
+pub fn order() -> Result<()> {
+    thresholds! { |n|
+        "sort: short rows", 32, {x = floats([256 * K, n])} => x.sort(1).eval();
+        "sort: skipped bytes", 256 * K - 1, {x = integers(1000, n)} => x.sort(0).eval();
+        "median: network length", 27, {x = floats([256 * K, n])} => x.median(1).eval();
+        "median: network rows", K - 1, {x = floats([n, 9])} => x.median(1).eval();
+        "median: bisected length", 16 * K, {x = floats([K, n])} => x.median(1).eval();
+        "quantiles: positions", 5, {x = floats(4 * M), q = cp::linspace(0.1, 0.9, n).to_vec()} => x.quantiles(&q, 0).eval();
+        "unique: counted length", 64 * K - 1, {x = integers(1000, n)} => x.unique();
+        "unique: counted range", 4 * M, {x = integers(n, 16 * M)} => x.unique();
+        "bincount: private bins", 8 * K, {x = integers(n, 16 * M)} => x.bincount();
+        "histogram: computed edges", 8 * K - 1, {x = floats(16 * M)} => x.histogram_range(n, 0.0..=1.0).0.eval();
+    }
+    Ok(())
+}
+
+#[cfg(feature = "linalg")]
+pub fn matrices() -> Result<()> {
+    use cp::linalg;
+
+    fn positive(count: usize, side: usize) -> Result<Array<f32>> {
+        let x = floats([count, side, side])?;
+        (x.matmul(x.swapaxes(1, 2)) + cp::eye::<f32>(side)).eval()
+    }
+    thresholds! { |n|
+        "inv: registers", 6, {a = positive(16 * K, n)} => linalg::inv(&a);
+        "inv: double precision", 16, {a = positive(4 * K, n)} => linalg::inv(&a);
+        "inv: own kernel", 32, {a = positive(4 * K, n)} => linalg::inv(&a);
+        "inv: own kernel, one matrix", 32, {a = positive(1, n)} => linalg::inv(&a);
+        "cholesky: own kernel", 32, {a = positive(4 * K, n)} => linalg::cholesky(&a);
+        "qr: own kernel", 32, {a = positive(64, n)} => linalg::qr(&a);
+        "eigh: registers", 4, {a = positive(16 * K, n)} => linalg::eigh(&a);
+        "eigh: own kernel", 32, {a = positive(64, n)} => linalg::eigh(&a);
+        "svd: own kernel", 32, {a = positive(16, n)} => linalg::svd(&a);
+    }
+    Ok(())
+}

@@ -1,0 +1,106 @@
+// The direct form of a long convolution. src/routines/math/window_sums.rs launches the kernels.
+//
+// Output `k` is the sum over `j` of signal[k + j - before] * taps[j], without the terms that lie outside
+// the signal. Those are left out rather than multiplied by 0, which could give NaN.
+#pragma once
+#include <cupric/complex.cuh>
+#include <cupric/loops/accumulators.cuh>
+#include <cupric/primitive.cuh>
+#ifdef CUPRIC_ON_CPU
+#include <cpu/cooperation.h>
+#endif
+
+namespace cupric {
+
+template <class T> CUPRIC_INLINE T add_product(T sum, T a, T b) {
+  if constexpr (IsInteger<T>::value) return wide(sum) + wide(a) * wide(b);
+  else if constexpr (Kind<T>::value == 'c') return sum + a * b;
+  else return fma(a, b, sum);
+}
+
+// A thread computes `Run` consecutive outputs, and slides a window of the signal through its registers,
+// `Run` taps at a time. A block stages `Chunk` taps at a time, with the signal that they meet.
+// `blockIdx.y` picks a share of the taps, and a row of `sums`.
+template <class T, int Threads, int Run, int Chunk>
+__global__ void __launch_bounds__(Threads)
+window_sums(Strided<const T, 1> signal, Strided<const T, 1> taps, long long before, long long share, T* sums, long long outputs) {
+  // Each sum of this many products is then added in higher precision.
+  constexpr int narrow_terms = 48, tile = Threads * Run;
+  static_assert(narrow_terms % Run == 0 && Chunk % narrow_terms == 0, "each step divides the next");
+  struct alignas(16) Piece { T at[Run]; };
+  __shared__ __align__(16) char memory[(tile + 2 * Chunk) * sizeof(T)];
+  T *const near = (T*)memory, *const own_taps = near + tile + Chunk;
+
+  const long long first_output = (long long)blockIdx.x * tile, len = signal.shape[0];
+  const long long first_tap = blockIdx.y * share, end = taps.shape[0] - first_tap < share ? taps.shape[0] : first_tap + share;
+  Sum<T, true> totals[Run];
+  for (long long start = first_tap; start < end; start += Chunk) {
+    // `near[0]` is this element of the signal, and those from `low` to `high` lie within it.
+    const long long origin = first_output + start - before;
+    const int count = end - start < Chunk ? end - start : Chunk;
+    if (origin >= len || origin + tile + count <= 0) continue;
+    const int low = origin < 0 ? -origin : 0, high = len - origin < tile + Chunk ? len - origin : tile + Chunk;
+    const int padded = (count + Run - 1) / Run * Run;
+    __syncthreads();
+#pragma unroll 4
+    for (int n = threadIdx.x; n < tile + padded; n += Threads) near[n] = n >= low && n < high ? signal(origin + n) : T(0);
+    for (int n = threadIdx.x; n < padded; n += Threads) own_taps[n] = n < count ? taps(start + n) : T(0);
+    __syncthreads();
+
+    Piece window = ((const Piece*)near)[threadIdx.x];
+    for (int group = 0; group < count; group += narrow_terms) {
+      Piece narrow = {};
+#pragma unroll 1
+      for (int tap = group; tap < group + narrow_terms && tap < count; tap += Run) {
+        const int place = threadIdx.x * Run + tap;
+        const Piece ahead = *(const Piece*)(near + place + Run), weights = *(const Piece*)(own_taps + tap);
+        const auto element = [&](int n) { return n < Run ? window.at[n % Run] : ahead.at[n % Run]; };
+        if (place >= low && place + 2 * Run <= high) {
+#pragma unroll
+          for (int j = 0; j < Run; ++j) {
+            if (tap + j >= count) break;
+#pragma unroll
+            for (int k = 0; k < Run; ++k) narrow.at[k] = add_product(narrow.at[k], element(j + k), weights.at[j]);
+          }
+        } else if (place < high && place + 2 * Run > low) {
+          // Only a few threads meet an end of the signal, so this is kept short rather than fast.
+#pragma unroll 1
+          for (int j = 0; j < Run && tap + j < count; ++j) {
+#pragma unroll
+            for (int k = 0; k < Run; ++k) {
+              const int n = place + j + k;
+              if (n >= low && n < high) narrow.at[k] = add_product(narrow.at[k], near[n], own_taps[tap + j]);
+            }
+          }
+        }
+        window = ahead;
+      }
+#pragma unroll
+      for (int k = 0; k < Run; ++k) totals[k].add(narrow.at[k]);
+    }
+  }
+
+  // The outputs go through shared memory, so that the stores are coalesced.
+  Piece results;
+#pragma unroll
+  for (int k = 0; k < Run; ++k) results.at[k] = result(totals[k]);
+  __syncthreads();
+  ((Piece*)near)[threadIdx.x] = results;
+  __syncthreads();
+  sums += blockIdx.y * outputs + first_output;
+#pragma unroll
+  for (int n = threadIdx.x; n < tile; n += Threads) {
+    if (first_output + n < outputs) sums[n] = near[n];
+  }
+}
+
+template <class T> __global__ void add_shares(const T* __restrict__ shares, int count, T* sums, long long outputs) {
+  const long long output = (long long)blockIdx.x * blockDim.x + threadIdx.x;
+  if (output >= outputs) return;
+  Sum<T, true> total;
+#pragma unroll 4
+  for (int share = 0; share < count; ++share) total.add(shares[share * outputs + output]);
+  sums[output] = result(total);
+}
+
+}  // namespace cupric

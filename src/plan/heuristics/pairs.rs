@@ -1,0 +1,47 @@
+//! When a reduction over pairs gets tiles, and their shape. `schedule::rows::pairs` explains the
+//! schedule.
+
+use crate::device::Profile;
+use crate::ir::Tape;
+use crate::plan::KernelStage;
+
+/// With fewer terms in all, a general kernel takes about the time of a launch.
+const MIN_TERMS: usize = 1 << 21;
+/// Fewer rows make too few tiles to keep up with a kernel whose blocks share each row.
+const MIN_ROWS: usize = 1 << 14;
+/// Along a shorter loop, most of even the narrowest tile would be empty.
+const MIN_SIDE: usize = 5;
+/// A thread unrolls the terms of 16 rows, and keeps two accumulators for each.
+const MAX_COST: u32 = 128;
+const MAX_STATE_BYTES: usize = 16;
+
+/// The rows in a tile, and the limits of its shorter side.
+const TILE_AREA: usize = 4096;
+const SIDES: [usize; 2] = [16, 64];
+
+/// A thread sums each staged run of 16 terms, and then adds the runs' sums. Up to this length, that
+/// keeps the documented error of a sum.
+const MAX_NARROW_LEN: usize = 2048;
+
+/// A quick test, which rules out most stages before their strides are looked at.
+pub(in crate::plan) fn may_pay(tape: &Tape, stage: &KernelStage, profile: Profile) -> bool {
+    let layout = &stage.operands[0].layout;
+    profile.has_cheap_barriers
+        && layout.len() >= MIN_TERMS.max(MIN_ROWS.saturating_mul(stage.rows.len_in(&layout.shape)))
+        && tape.cost() <= MAX_COST
+        && tape.state_bytes() <= MAX_STATE_BYTES
+}
+
+/// The tile's sides, for left and right loops of these extents. Slices may grow, so they get one shape.
+pub(in crate::plan) fn tile_sides([left, right]: [usize; 2], is_sliced: bool) -> Option<[u16; 2]> {
+    let [narrowest, square] = SIDES;
+    let shorter = left.min(right);
+    let side =
+        if is_sliced { square } else { shorter.next_power_of_two().clamp(narrowest, square) };
+    let sides = [TILE_AREA / side, side].map(|side| side as u16);
+    (shorter >= MIN_SIDE).then_some(if right <= left { sides } else { [sides[1], sides[0]] })
+}
+
+pub(in crate::plan) fn needs_wide_sums(len: usize) -> bool {
+    len > MAX_NARROW_LEN
+}
