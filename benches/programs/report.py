@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from .catalogue import SETS
 from .compare import UNROLLED, Outcome
 
+ROLLED = "JAX without unrolling"
+
 
 def figure(outcome: Outcome, library: str, key: str) -> float | None:
     """JAX gets the lesser of its figures with and without unrolling. Wrong results get none."""
-    forms = [library, UNROLLED] if library == "JAX" else [library]
+    forms = {"JAX": ["JAX", UNROLLED], ROLLED: ["JAX"]}.get(library, [library])
     rows = [outcome.rows.get(form, {}) for form in forms if form not in outcome.faults]
     return min((row[key] for row in rows if row.get(key) is not None), default=None)
 
@@ -60,15 +62,17 @@ def summary(outcomes: Sequence[Outcome], peer: str) -> Iterator[str]:
     ratios = [
         (f"{peer} / cupric", (peer, "cupric", "ms"), min),
         ("cupric / JAX", ("cupric", "JAX", "ms"), max),
+        (f"cupric / {ROLLED}", ("cupric", ROLLED, "ms"), max),
         (f"{peer} / JAX", (peer, "JAX", "ms"), min),
         (f"cold, {peer} / cupric", (peer, "cupric", "first_ms"), min),
         ("cold, cupric / JAX", ("cupric", "JAX", "first_ms"), max),
+        (f"cold, cupric / {ROLLED}", ("cupric", ROLLED, "first_ms"), max),
     ]
     yield "| set | ratio | geometric mean | worst | programs counted |\n|---|---|--:|---|--:|"
     for title, names in {**SETS, "all": [name for it in SETS.values() for name in it]}.items():
         for label, terms, worst_of in ratios:
             # Only one set has versions for JAX, so its rows would only be repeated.
-            if title == "all" and "JAX" in terms:
+            if title == "all" and {"JAX", ROLLED} & set(terms):
                 continue
             found = [
                 (x, it.name) for it in outcomes if it.name in names and (x := ratio(it, *terms))

@@ -41,13 +41,16 @@ macro_rules! thresholds {
 
 pub fn reductions() -> Result<()> {
     thresholds! { |n|
-        "pairs: terms in all", 63, {x = floats([256, n]), y = floats([128, n])} => distances(&x, &y);
-        "pairs: rows", 127, {x = floats([n, 4 * K]), y = floats([128, 4 * K])} => distances(&x, &y);
-        "pairs: shorter side", 4, {x = floats([256 * K, 64]), y = floats([n, 64])} => distances(&x, &y);
+        "pairs: terms in all", 63, {x = floats([256, n])} => distances(&x, &x);
+        "pairs: rows of a product", 159, {x = integers(9, n * K), y = integers(9, 128 * K)}
+            => x.reshape([n, K]).matmul(y.reshape([K, 128])).eval();
+        "pairs: rows of distances", 351, {x = floats([n, K]), y = floats([512, K])} => distances(&x, &y);
+        "pairs: shorter side", 7, {x = floats([256 * K, 64]), y = floats([n, 64])} => distances(&x, &y);
         "pairs: wide sums", 2 * K, {x = floats([K, n])} => distances(&x, &x);
         "tails: row length", 255, {x = floats([64 * K, 2 * n + 1])?.cast::<f16>().eval()} => x.sum(1).eval();
-        "convolve: products", 16 * K - 1, {x = floats(n), w = floats(64)} => x.convolve(&w, Same).eval();
-        "convolve: taps", 3, {x = floats(16 * M), w = floats(n)} => x.convolve(&w, Same).eval();
+        "tails: last tile", 2 * K + 135, {x = floats([4 * K, 2 * n + 1])} => x.max(1).eval();
+        "convolve: products", 32 * K - 1, {x = floats(n), w = floats(64)} => x.convolve(&w, Same).eval();
+        "convolve: taps", 6, {x = floats(16 * M), w = floats(n)} => x.convolve(&w, Same).eval();
         "convolve: outputs", 255, {x = floats(M + n - 1), w = floats(M)} => x.convolve(&w, Valid).eval();
     }
     Ok(())
@@ -57,13 +60,14 @@ pub fn joins_and_scatters() -> Result<()> {
     thresholds! { |n|
         "join: stored pieces", 3, {p = pieces(n, [24 * M / n, 1])} => cp::vstack(&p).eval();
         "join: elements", M - 1, {p = pieces(4, [n, 1])} => cp::vstack(&p).eval();
-        "join: bytes of a piece", 4 * K - 1, {p = pieces(9, [n, K])} => cp::vstack(&p).eval();
-        "join: bytes of a row", 63, {p = pieces(9, [128 * K, n])} => cp::hstack(&p).eval();
+        "join: bytes of a piece", 8 * K - 1, {p = pieces(9, [n, K])} => cp::vstack(&p).eval();
+        "join: bytes of a row", 63, {p = pieces(9, [256 * K, n])} => cp::hstack(&p).eval();
         "put: compared writes", 256, {x = floats(K), i = integers(K, n), v = floats(n)} => x.put(&i, &v);
-        "put: hashed filter", 64 * M, {x = floats(n), i = integers(n, M), v = floats(M)} => x.put(&i, &v);
+        "put: hashed filter", 16 * M, {x = floats(n), i = integers(n, M), v = floats(M)} => x.put(&i, &v);
         "add_at: block sums", 128 * K - 1, {x = floats(M), i = integers(M, n)} => x.add_at(&i, 1.0);
-        "add_at: two checks", M - 1, {x = floats(M), i = integers(M, n)} => x.add_at(&i, 1.0);
-        "add_at: widened halves", 4 * K - 1, {x = cp::zeros::<f16>(K).eval(), i = integers(K, n)} => x.add_at(&i, 0.5);
+        "add_at: whole target", 256, {x = floats(n), i = integers(n, M / 2)} => x.add_at(&i, 1.0);
+        "add_at: two checks", 4 * M - 1, {x = floats(M), i = integers(M, n)} => x.add_at(&i, 1.0);
+        "add_at: widened halves", 16 * K - 1, {x = cp::zeros::<f16>(K).eval(), i = integers(K, n)} => x.add_at(&i, 0.5);
         "add_at: widened target", 4 * M + 3, {x = cp::zeros::<f16>(n).eval(), i = integers(n, M)} => x.add_at(&i, 0.5);
     }
     Ok(())
@@ -72,15 +76,15 @@ pub fn joins_and_scatters() -> Result<()> {
 pub fn order() -> Result<()> {
     thresholds! { |n|
         "sort: short rows", 32, {x = floats([256 * K, n])} => x.sort(1).eval();
-        "sort: skipped bytes", 256 * K - 1, {x = integers(1000, n)} => x.sort(0).eval();
+        "sort: skipped bytes", 64 * K - 1, {x = integers(1000, n)} => x.sort(0).eval();
         "median: network length", 27, {x = floats([256 * K, n])} => x.median(1).eval();
-        "median: network rows", K - 1, {x = floats([n, 9])} => x.median(1).eval();
+        "median: network rows", 16 * K - 1, {x = floats([n, 9])} => x.median(1).eval();
         "median: bisected length", 16 * K, {x = floats([K, n])} => x.median(1).eval();
         "quantiles: positions", 5, {x = floats(4 * M), q = cp::linspace(0.1, 0.9, n).to_vec()} => x.quantiles(&q, 0).eval();
-        "unique: counted length", 64 * K - 1, {x = integers(1000, n)} => x.unique();
+        "unique: counted length", 8 * K - 1, {x = integers(1000, n)} => x.unique();
         "unique: counted range", 4 * M, {x = integers(n, 16 * M)} => x.unique();
         "bincount: private bins", 8 * K, {x = integers(n, 16 * M)} => x.bincount();
-        "histogram: computed edges", 8 * K - 1, {x = floats(16 * M)} => x.histogram_range(n, 0.0..=1.0).0.eval();
+        "histogram: computed edges", 2 * K - 1, {x = floats(16 * M)} => x.histogram_range(n, 0.0..=1.0).0.eval();
     }
     Ok(())
 }

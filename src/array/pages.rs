@@ -87,7 +87,8 @@ macro_rules! paragraph {
          evaluating a part of an array copies nothing."
     };
     (checks_indices) => {
-        "It waits for the device to check the indices, and then queues the writes. With \
+        "It waits for the device to check the indices, and then queues the writes. Indices \
+         straight from `argmin` or `argmax` over no longer an axis may need no check. With \
          indices in a [`NoWait`](crate::NoWait), it queues the check too, and does not wait."
     };
     (sized_by_data) => {

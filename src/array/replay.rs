@@ -64,7 +64,6 @@ use crate::exec::{self, Replay};
 pub struct Graph<'a, S: GraphState> {
     /// A state with the nesting and the list lengths of the user's. Its values are never read.
     structure: S,
-    /// The length of each list in the state.
     outline: Outline,
     replay: Replay,
     /// The closure is never called again. Holding it keeps what it has captured alive, and makes

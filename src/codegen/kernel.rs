@@ -85,7 +85,9 @@ fn widths(kernel: &FusedKernel) -> impl Iterator<Item = usize> {
         Traversal::Vectors { width, row_crossing, .. } => {
             (width, row_crossing != RowCrossing::Never)
         }
-        Traversal::Rows(rows) if rows.interleaved || !rows.per_row => (rows.width, rows.has_tail),
+        Traversal::Rows(rows) if rows.interleaved || !rows.per_row => {
+            (rows.width, rows.has_tail && rows.width > 1)
+        }
         _ => (1, false),
     };
     std::iter::once(width.into()).chain(has_leftovers.then_some(1))

@@ -44,7 +44,9 @@ pub use compile::{LoadedSource, loaded_sources, set_kernel_cache_size};
 pub(crate) use cpu::{Workers, prefer_huge_pages};
 pub(crate) use cuda::ptx;
 pub use doctor::{Diagnosis, doctor};
-pub(crate) use faults::{Taint, register_site, register_sites, report_parameter, wait_for_faults};
+pub(crate) use faults::{
+    Taint, has_unchecked_launches, register_site, register_sites, report_parameter, wait_for_faults,
+};
 pub use grid::{Extent3, Grid};
 pub use handle::{Device, synchronize};
 #[allow(unused_imports, reason = "for `cupric::ext`")]

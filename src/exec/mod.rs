@@ -15,8 +15,9 @@ use std::slice;
 use smallvec::SmallVec;
 
 use crate::device::{Device, Taint};
+use crate::dtype::DType;
 use crate::error::Result;
-use crate::graph::{Contents, Devices, Node, NodeRef};
+use crate::graph::{Contents, Devices, Node, NodeRef, index_bound};
 use crate::plan::{Goal, Keeping, Leaves, Plan, should_keep};
 use cache::{Planned, Prepared, find_or_plan, new_key};
 use program::Program;
@@ -58,6 +59,12 @@ pub(crate) fn evaluate(roots: &[NodeRef]) -> Result<SmallVec<[NodeRef; 2]>> {
             results.push(program.result(leaves, number, root.dtype)?);
             if root.buffer().is_none() && should_keep(root) {
                 root.keep(&results[number]);
+            }
+            if root.buffer().is_none()
+                && root.dtype == DType::Int64
+                && let Some((bound, buffer)) = index_bound(root).zip(results[number].buffer())
+            {
+                buffer.note_index_bound(bound);
             }
         }
         results.truncate(roots.len());

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use rustc_hash::FxBuildHasher;
 use smallvec::smallvec;
 
-use super::{NodeRef, helper, integer, scalar};
+use super::{IndexRange, Node, NodeKind, NodeRef, cast, helper, integer, scalar};
 use crate::codegen::Site;
 use crate::device::register_site;
 use crate::dtype::{DType, Scalar};
 use crate::error::{CallSite, ErrorKind, Result, bail};
-use crate::ir::Helper;
+use crate::ir::{Helper, Opcode};
 
 const CHECKED_INDEX: &Helper = &Helper::new("checked_index", "cupric/report.cuh", 6).reporting();
 const REQUIRE: &Helper = &Helper::new("require", "cupric/report.cuh", 2).reporting();
@@ -45,11 +45,34 @@ pub(crate) fn checked_index(
     if extent == 0 && indices.layout.len() != 0 {
         bail!(Index, "every index is out of range for axis {axis}, of length 0");
     }
+    if are_known_within(&indices, extent) {
+        // Clamping costs next to nothing, and memory safety then does not rest on the bound.
+        return Ok(cast(IndexRange { start: 0, len: extent }.clamp(indices)?, DType::Int64));
+    }
     let site = site(call, ErrorKind::Index, axis, 3, move |words| {
         let index = if words[1] != 0 { i128::from(words[0]) } else { (words[0] as u64).into() };
         format!("index {index} is out of range for axis {axis}, of length {}", words[2])
     });
     helper(CHECKED_INDEX, DType::Int64, smallvec![site, indices, integer(extent as i64)])
+}
+
+/// Whether [`checked_index`] needs no check.
+pub(crate) fn are_known_within(indices: &Node, extent: usize) -> bool {
+    index_bound(indices).is_some_and(|bound| bound <= extent)
+}
+
+/// A number that all of a node's values are known to be below, and not negative. Those of `argmin` and
+/// `argmax` have one, which stays with their array until it is written.
+pub(crate) fn index_bound(mut node: &Node) -> Option<usize> {
+    loop {
+        match &node.kind {
+            NodeKind::Stored(buffer) if node.dtype == DType::Int64 => return buffer.index_bound(),
+            NodeKind::Reduce(reducer, _) if reducer.takes_index() => return Some(node.terms),
+            NodeKind::Compute(Opcode::Cast) if node.dtype == DType::Int64 => node = &node.inputs[0],
+            NodeKind::View => node = &node.inputs[0],
+            _ => return None,
+        }
+    }
 }
 
 /// `value`, and a fault with this message wherever `holds` is false.

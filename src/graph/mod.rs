@@ -19,7 +19,7 @@ mod signature;
 mod stored;
 mod views;
 
-pub(crate) use checks::{checked_index, require};
+pub(crate) use checks::{are_known_within, checked_index, index_bound, require};
 pub(crate) use creation::{
     arange, constant, count, host_values, integer, iota, linspace, positions, scalar, zeros,
 };

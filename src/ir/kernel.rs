@@ -123,7 +123,8 @@ pub(crate) struct RowTraversal {
     pub per_row: bool,
     /// Whether a row may end within a tile, so that vectors need bounds checks.
     pub partial_tile: bool,
-    /// Whether a row may end with a few elements that do not fill a vector.
+    /// Whether a row may end with a few elements that do not fill a vector, or without
+    /// `partial_tile` a tile.
     pub has_tail: bool,
     /// How many of each thread's first vectors are known to lie within a resident row, and so skip
     /// the bounds check. If not 0, a thread's vectors are `group_size` vectors apart.

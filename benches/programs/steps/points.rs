@@ -46,7 +46,7 @@ pub fn kmeans(run: &mut Run) -> Results {
     let points = points.eval()?;
     let centres = points.slice(s![..k]).copy().eval()?;
 
-    // `add_at` waits for its indices to be checked.
+    // `add_at` may wait for its indices to be checked, which a graph cannot.
     let centres = run.drive(centres, steps, |centres, _| {
         let distances = (points.slice(s![.., NewAxis]) - &*centres).square().sum(2);
         let labels = distances.argmin(1).eval()?;

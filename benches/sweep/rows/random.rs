@@ -11,7 +11,7 @@ rows! { |n, rng|
     random_normal_f32(B) => Generator::fast(1).standard_normal::<f32>(n);
     random_normal_f64(N) => Generator::fast(1).standard_normal::<f64>(n);
     random_normal_scaled(N) => Generator::fast(1).normal(1.0f64, 2.0, n);
-    random_exponential(B) => rng.exponential(1.0f32, n);
+    random_exponential(B) => Generator::fast(1).exponential(1.0f32, n);
     random_integers(B) => Generator::fast(1).integers(0i32, 1000, n);
     random_normal_new(N) => rng.standard_normal::<f32>(n);
     random_integers_new(N) => rng.integers(0i32, 1000, n);

@@ -20,8 +20,8 @@
 //   merge(into, other)       merges two sets of accumulators of one pass
 //   compute(values, states)  fills the outputs' vectors
 //
-// If `has_tail`, a row ends with a few columns that do not fill a vector. They are taken one by one,
-// after the tiles.
+// If `has_tail`, a row ends with a few columns that do not fill a vector, or without `partial_tile` a
+// tile. They are taken one by one, after the tiles.
 //
 // If rows are split, `split_count` blocks take `split_len` columns each. The kernel is then launched
 // once for each pass, as `current_pass` says, and leaves each block's accumulators in `partials`.
@@ -57,7 +57,8 @@ template <class K> struct RowTraversal {
   // Spare threads repeat the last row or the last vector, so that no barrier is under a branch. They
   // may see that data half written, so they compute on it only in a pure kernel. There, computing
   // without a branch lets the compiler share work between passes.
-  CUPRIC_INLINE RowTraversal(const K& k) : k(k), begin(0), end(K::has_tail ? k.columns.size / C * C : k.columns.size) {
+  CUPRIC_INLINE RowTraversal(const K& k) : k(k), begin(0), end(k.columns.size) {
+    if constexpr (K::has_tail) end -= end % (K::partial_tile ? C : tile_columns);
     row = (Count(blockIdx.x) * (K::block_size / K::group_size) + Group::index()) * R;
     has_row = row < k.rows.size;
     if (!has_row) row = k.rows.size - R;

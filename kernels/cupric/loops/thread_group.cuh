@@ -63,7 +63,11 @@ template <int Size, int Count, bool Interleaved> struct ThreadGroup {
       // every thread merges them all.
       share_totals(own, [&](auto total_of) {
         own = total_of(subgroups <= subgroup_size ? thread_rank() % subgroups : 0);
-        if constexpr (subgroups > subgroup_size) {
+        if constexpr (subgroups > subgroup_size && sizeof(A) > 16) {
+          // Large accumulators have long merges, each copy of which adds to the time to compile.
+#pragma unroll 1
+          for (int subgroup = 1; subgroup < subgroups; ++subgroup) k.merge(own, total_of(subgroup));
+        } else if constexpr (subgroups > subgroup_size) {
 #pragma unroll
           for (int subgroup = 1; subgroup < subgroups; ++subgroup) k.merge(own, total_of(subgroup));
         }

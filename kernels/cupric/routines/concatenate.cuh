@@ -4,12 +4,9 @@
 // the column at which it ends, counted from the first piece's start, and the words between its rows.
 #pragma once
 #include <cupric/primitive.cuh>
+#include <cupric/routines/words.cuh>
 
 namespace cupric {
-
-template <int Bytes> struct alignas(Bytes) WordOf { unsigned parts[Bytes / 4]; };
-template <> struct WordOf<2> { unsigned short part; };
-template <> struct WordOf<1> { unsigned char part; };
 
 // Each thread copies `Items` words. If `Down`, they are in one column, so that one search serves them
 // all. Otherwise they are in one row, a block's width apart.

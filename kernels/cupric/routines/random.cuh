@@ -65,26 +65,31 @@ CUPRIC_INLINE T random_narrow_integer(long long position, rust::Size seed, rust:
   return T(low + __umul64hi(rng_at<2>(position, seed, subsequence).next_u64(), count));
 }
 
-// The logarithm of a normal number, without the branches of the library's. With x = m * 2^e and
-// s = (m - 1) / (m + 1), it is e log(2) + 2 (s + s^3 / 3 + s^5 / 5 + ...).
-template <class T> CUPRIC_INLINE T plain_log(T x) {
-  constexpr bool is_single = sizeof(T) == 4;
-  T m, e;
-  // Subtracting the bits of the square root of 1/2 leaves the exponent that brings m nearest to 1.
-  if constexpr (is_single) {
-    const int bits = reinterpret<int>(x), power = (bits - 0x3f3504f3) >> 23;
-    m = reinterpret<float>(bits - power * (1 << 23)), e = power;
-  } else {
-    const long long bits = reinterpret<long long>(x);
-    const int power = (int(bits >> 32) - 0x3fe6a09e) >> 20;
-    m = reinterpret<double>(bits - power * (1ll << 52)), e = power;
-  }
-  const T s = (m - 1) / (m + 1), square = s * s;
-  constexpr int last = is_single ? 9 : 19;
-  T series = T(2.0 / last);
+// The logarithm of a normal number, without the branches of the library's. With x = m * 2^e, it is
+// e log(2) + log(m). Subtracting the bits of the square root of 1/2 leaves the e that brings m nearest to 1.
+CUPRIC_INLINE float plain_log(float x) {
+  const int bits = reinterpret<int>(x), scaled_e = (bits - 0x3f3504f3) & ~0x7fffff;
+  const float f = reinterpret<float>(bits - scaled_e) - 1;
+  // A minimax fit of (log(1 + f) - f) / f^2, which gives the logarithm within a relative 3.5e-8.
+  float fit = fma(0.0873486176f, f, -0.143075466f);
+  fit = fma(fma(fma(fit, f, 0.149179786f), f, -0.165705055f), f, 0.199620709f);
+  fit = fma(fma(fma(fit, f, -0.250017554f), f, 0.333339512f), f, -0.499999911f);
+  return fma(float(scaled_e), 0.69314718056f * 0x1p-23f, fma(fit * f, f, f));
+}
+
+// Here log(m) is 2 (s + s^3 / 3 + s^5 / 5 + ...), with s = (m - 1) / (m + 1).
+CUPRIC_INLINE double plain_log(double x) {
+  const long long bits = reinterpret<long long>(x);
+  const int e = (int(bits >> 32) - 0x3fe6a09e) >> 20;
+  const double m = reinterpret<double>(bits - e * (1ll << 52)), s = (m - 1) / (m + 1);
+  double series = 2.0 / 19;
 #pragma unroll
-  for (int k = last - 2; k > 0; k -= 2) series = fma(series, square, T(2.0 / k));
-  return fma(e, T(0.69314718055994530942), s * series);
+  for (int k = 17; k > 0; k -= 2) series = fma(series, s * s, 2.0 / k);
+  return fma(double(e), 0.69314718055994530942, s * series);
+}
+
+template <class T, class... Place> CUPRIC_INLINE T random_plain_exponential(Place... place) {
+  return 0 - plain_log(1 - random_uniform<T>(place...));
 }
 
 // Taylor's series for cos(x) if `Odd` is 0, and for sin(x) / x if it is 1, up to |x| = pi / 4.

@@ -59,9 +59,10 @@ template <class T> struct BlockSums<const T*> {
     return *(Table*)memory;
   }
 
+  // Sums start from -0, which changes no term.
   static CUPRIC_INLINE void clear() {
     for (unsigned slot = threadIdx.x; slot < slots; slot += blockDim.x) {
-      table().sums[slot] = T(0), table().owners[slot] = nobody;
+      table().sums[slot] = -T(0), table().owners[slot] = nobody;
     }
     __syncthreads();
   }
@@ -71,15 +72,14 @@ template <class T> struct BlockSums<const T*> {
     if (wide_position >= nobody) return nullptr;
     const unsigned position = wide_position, slot = (position ^ position >> 8 ^ position >> 16) % slots;
     const unsigned owner = atomicCAS(table().owners + slot, nobody, position);
-    // A position's first addition goes straight to the array, since most have no second.
-    return owner == position ? table().sums + slot : nullptr;
+    return owner == nobody || owner == position ? table().sums + slot : nullptr;
   }
 
   static CUPRIC_INLINE void flush(const T* array) {
     __syncthreads();
     for (unsigned slot = threadIdx.x; slot < slots; slot += blockDim.x) {
-      const T sum = table().sums[slot];
-      if (sum != T(0)) add_atomically(const_cast<T*>(array) + table().owners[slot], sum);
+      const unsigned owner = table().owners[slot];
+      if (owner != nobody) add_atomically(const_cast<T*>(array) + owner, table().sums[slot]);
     }
   }
 };

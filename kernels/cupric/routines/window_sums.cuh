@@ -1,7 +1,7 @@
 // The direct form of a long convolution. src/routines/math/window_sums.rs launches the kernels.
 //
 // Output `k` is the sum over `j` of signal[k + j - before] * taps[j], without the terms that lie outside
-// the signal. Those are left out rather than multiplied by 0, which could give NaN.
+// the signal. Those must not be multiplied by 0 if that would give NaN.
 #pragma once
 #include <cupric/complex.cuh>
 #include <cupric/loops/accumulators.cuh>
@@ -25,7 +25,7 @@ template <class T, int Threads, int Run, int Chunk>
 __global__ void __launch_bounds__(Threads)
 window_sums(Strided<const T, 1> signal, Strided<const T, 1> taps, long long before, long long share, T* sums, long long outputs) {
   // Each sum of this many products is then added in higher precision.
-  constexpr int narrow_terms = 48, tile = Threads * Run;
+  constexpr int narrow_terms = 96, tile = Threads * Run;
   static_assert(narrow_terms % Run == 0 && Chunk % narrow_terms == 0, "each step divides the next");
   struct alignas(16) Piece { T at[Run]; };
   __shared__ __align__(16) char memory[(tile + 2 * Chunk) * sizeof(T)];
@@ -44,26 +44,38 @@ window_sums(Strided<const T, 1> signal, Strided<const T, 1> taps, long long befo
     __syncthreads();
 #pragma unroll 4
     for (int n = threadIdx.x; n < tile + padded; n += Threads) near[n] = n >= low && n < high ? signal(origin + n) : T(0);
-    for (int n = threadIdx.x; n < padded; n += Threads) own_taps[n] = n < count ? taps(start + n) : T(0);
-    __syncthreads();
+    bool has_wild_tap = false;
+    for (int n = threadIdx.x; n < padded; n += Threads) {
+      const T tap = own_taps[n] = n < count ? taps(start + n) : T(0);
+      has_wild_tap |= !(tap - tap == T(0));
+    }
+    // A finite tap can meet the zeros that stand for the outside.
+    const bool needs_masks = __syncthreads_or(has_wild_tap);
 
     Piece window = ((const Piece*)near)[threadIdx.x];
     for (int group = 0; group < count; group += narrow_terms) {
       Piece narrow = {};
-#pragma unroll 1
+#pragma unroll 2
       for (int tap = group; tap < group + narrow_terms && tap < count; tap += Run) {
         const int place = threadIdx.x * Run + tap;
         const Piece ahead = *(const Piece*)(near + place + Run), weights = *(const Piece*)(own_taps + tap);
-        const auto element = [&](int n) { return n < Run ? window.at[n % Run] : ahead.at[n % Run]; };
-        if (place >= low && place + 2 * Run <= high) {
+        const auto add_tap = [&](int j) {
 #pragma unroll
-          for (int j = 0; j < Run; ++j) {
-            if (tap + j >= count) break;
-#pragma unroll
-            for (int k = 0; k < Run; ++k) narrow.at[k] = add_product(narrow.at[k], element(j + k), weights.at[j]);
+          for (int k = 0; k < Run; ++k) {
+            const T element = j + k < Run ? window.at[(j + k) % Run] : ahead.at[(j + k) % Run];
+            narrow.at[k] = add_product(narrow.at[k], element, weights.at[j]);
           }
-        } else if (place < high && place + 2 * Run > low) {
-          // Only a few threads meet an end of the signal, so this is kept short rather than fast.
+        };
+        if (!needs_masks && tap + Run <= count) {
+#pragma unroll
+          for (int j = 0; j < Run; ++j) add_tap(j);
+        } else if (!needs_masks) {
+#pragma unroll
+          for (int j = 0; j < Run - 1; ++j) {
+            if (tap + j < count) add_tap(j);
+          }
+        } else {
+          // Infinite taps are rare, so this is kept short rather than fast.
 #pragma unroll 1
           for (int j = 0; j < Run && tap + j < count; ++j) {
 #pragma unroll

@@ -154,6 +154,11 @@ pub(crate) fn wait_for_faults() -> Result<()> {
     Ok(())
 }
 
+/// Whether [`wait_for_faults`] would have to wait.
+pub(crate) fn has_unchecked_launches() -> bool {
+    REPORTERS.with_borrow(|all| all.iter().any(|reporter| reporter.epoch.is_some()))
+}
+
 /// Forgets what this thread's launches have reported since its last wait.
 pub(super) fn discard() {
     // Closing fails only once the CUDA context is lost, which every other call reports.

@@ -2,6 +2,7 @@
 
 use std::mem::MaybeUninit;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::views::Views;
 use crate::device::capture::{self, Lease};
@@ -29,6 +30,8 @@ pub(crate) struct Buffer {
     /// Whoever queues work that writes the buffer adds that work's taint.
     pub taint: SharedTaint,
     pub views: Views,
+    /// If not 0, the buffer holds `i64` values from 0 to below this. Any write resets it.
+    index_bound: AtomicUsize,
 }
 
 /// Gives borrowed memory back to its owner. All uses of the memory are ordered before the given
@@ -62,6 +65,7 @@ impl Buffer {
             uses,
             taint: SharedTaint::default(),
             views: Views::default(),
+            index_bound: AtomicUsize::new(0),
         }
     }
 
@@ -267,7 +271,20 @@ impl Buffer {
 
     /// Orders the next work on the current stream after every use so far.
     pub fn order_for_writing(&self) -> Result<()> {
+        self.index_bound.store(0, Relaxed);
         self.uses().map_or(Ok(()), |uses| uses.write(self.device))
+    }
+
+    /// Notes that a new buffer holds `i64` values from 0 to below `bound`. A recording's memory gets no
+    /// note, since replays write it unseen.
+    pub fn note_index_bound(&self, bound: usize) {
+        if matches!(self.origin, Origin::Pool) {
+            self.index_bound.store(bound, Relaxed);
+        }
+    }
+
+    pub fn index_bound(&self) -> Option<usize> {
+        Some(self.index_bound.load(Relaxed)).filter(|&bound| bound != 0)
     }
 
     #[inline]

@@ -8,7 +8,7 @@
 //! and then asks whether the view has been evicted. An eviction is announced first, and then counts
 //! the references. So either the reader finds the copy, or the eviction is called off.
 
-use std::sync::atomic::{AtomicUsize, Ordering, fence};
+use std::sync::atomic::{AtomicUsize, Ordering, compiler_fence, fence};
 use std::sync::{Arc, Mutex};
 
 use smallvec::SmallVec;
@@ -115,7 +115,12 @@ impl Views {
     /// buffer, and the answer holds for as long as it keeps that.
     #[inline]
     pub fn copy_of(&self, id: ViewId) -> Option<Elements> {
-        fence(Ordering::SeqCst);
+        // On x86, the locked instruction that took the reference is itself a full fence.
+        if cfg!(target_arch = "x86_64") {
+            compiler_fence(Ordering::SeqCst)
+        } else {
+            fence(Ordering::SeqCst)
+        }
         if self.evicted.load(Ordering::Relaxed) == 0 {
             return None;
         }

@@ -5,7 +5,7 @@
 //! calls that are under way, and keeps new ones from starting. Exit handlers run newest first, so
 //! ours must be registered after the libraries' own.
 //!
-//! Each part has a test that fails without it, unless it says otherwise:
+//! Each part has a test that fails without it:
 //!
 //! - [`delay_exit`] and [`delay_exit_counted`] make the exit wait, and register the handler again
 //!   after a call: `an_exit_waits_for_a_call_before_the_librarys_destructors`.
@@ -20,8 +20,8 @@
 //! - [`forget_other_threads`] keeps a forked child's exit from waiting 10 s. Its test is below.
 //! - [`admit_submitter`] makes the exit wait until the driver has the launches that were queued for
 //!   batching: `an_exit_sends_what_is_queued`.
-//! - [`watch_driver`] and [`DRIVER_GRACE`] cover driver calls that are already under way. Only the
-//!   real driver can show their effect, and no test against the mock depends on them.
+//! - [`watch_driver`] puts the handler before the driver's own in a program that compiles nothing:
+//!   `the_process_may_end_while_threads_copy`.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
@@ -32,9 +32,6 @@ use crate::device::ScopeGuard;
 
 /// No wait here lasts longer, since another exit handler may want to join a thread.
 const MAX_WAIT: Duration = Duration::from_secs(10);
-/// How long an exit pauses for driver calls that are under way. Counting those calls instead would
-/// slow each launch.
-const DRIVER_GRACE: Duration = Duration::from_millis(2);
 /// How long an exit waits for queued launches to be sent. The driver stops taking them while the
 /// GPU is far behind.
 const MAX_SUBMITTER_WAIT: Duration = Duration::from_secs(1);
@@ -50,8 +47,6 @@ static ACTIVE_CALLS: AtomicUsize = AtomicUsize::new(0);
 static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
 /// The number of threads that are awake to send queued launches.
 static SUBMITTERS: AtomicUsize = AtomicUsize::new(0);
-/// Whether the driver has been started, and the exit has not paused for it yet.
-static NEEDS_GRACE: AtomicBool = AtomicBool::new(false);
 
 fn this_thread() -> libc::pthread_t {
     // SAFETY: it has no preconditions.
@@ -67,9 +62,6 @@ extern "C" fn wait_for_active_calls() {
         }
     }
     let (_, end) = *EXITING.get_or_init(|| (this_thread(), Instant::now() + MAX_WAIT));
-    if NEEDS_GRACE.swap(false, SeqCst) {
-        thread::sleep(DRIVER_GRACE);
-    }
     while ACTIVE_CALLS.fetch_add(0, SeqCst) != 0 && Instant::now() < end {
         thread::sleep(POLL_INTERVAL);
     }
@@ -106,7 +98,6 @@ fn register_handler() {
 
 /// Call this after creating a CUDA context, so that our handler runs before the driver shuts down.
 pub(in crate::device) fn watch_driver() {
-    NEEDS_GRACE.store(true, SeqCst);
     register_handler();
 }
 

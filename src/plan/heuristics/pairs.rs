@@ -6,11 +6,12 @@ use crate::ir::Tape;
 use crate::plan::KernelStage;
 
 /// With fewer terms in all, a general kernel takes about the time of a launch.
-const MIN_TERMS: usize = 1 << 21;
-/// Fewer rows make too few tiles to keep up with a kernel whose blocks share each row.
-const MIN_ROWS: usize = 1 << 14;
+const MIN_TERMS: usize = 1 << 22;
+/// Tiles pay once there is one for this many multiprocessors. The second number holds if thread groups
+/// would read every input along its rows, which is about eight times as fast as across them.
+const MULTIPROCESSORS_PER_TILE: [usize; 2] = [24, 3];
 /// Along a shorter loop, most of even the narrowest tile would be empty.
-const MIN_SIDE: usize = 5;
+const MIN_SIDE: usize = 8;
 /// A thread unrolls the terms of 16 rows, and keeps two accumulators for each.
 const MAX_COST: u32 = 128;
 const MAX_STATE_BYTES: usize = 16;
@@ -25,11 +26,23 @@ const MAX_NARROW_LEN: usize = 2048;
 
 /// A quick test, which rules out most stages before their strides are looked at.
 pub(in crate::plan) fn may_pay(tape: &Tape, stage: &KernelStage, profile: Profile) -> bool {
-    let layout = &stage.operands[0].layout;
     profile.has_cheap_barriers
-        && layout.len() >= MIN_TERMS.max(MIN_ROWS.saturating_mul(stage.rows.len_in(&layout.shape)))
+        && stage.operands[0].layout.len() >= MIN_TERMS
         && tape.cost() <= MAX_COST
         && tape.state_bytes() <= MAX_STATE_BYTES
+}
+
+/// Whether this many rows of `len` terms make enough tiles to keep up with a thread group for each.
+pub(in crate::plan) fn has_enough_rows(
+    rows: usize,
+    len: usize,
+    reads_along_rows: bool,
+    profile: Profile,
+) -> bool {
+    let tiles =
+        profile.multiprocessors as usize / MULTIPROCESSORS_PER_TILE[usize::from(reads_along_rows)];
+    // Wide sums take twice the time.
+    rows >= (tiles * TILE_AREA) << usize::from(needs_wide_sums(len))
 }
 
 /// The tile's sides, for left and right loops of these extents. Slices may grow, so they get one shape.

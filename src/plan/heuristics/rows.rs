@@ -21,6 +21,8 @@ const MIN_LONG_INTERLEAVED_ROW: usize = 1 << 16;
 const MAX_STAGED_BYTES: usize = 32 << 10;
 /// In a shorter row, a tail would cost about as much as vectors save.
 const MIN_LEN_FOR_A_TAIL: usize = 512;
+/// A tail is slow for each element, so it takes a partial tile only in a row this many times as long.
+const MIN_ROW_PER_TAIL: usize = 16;
 /// A group is slow to merge accumulators of more bytes than this. Groups with such accumulators
 /// shrink, as long as the whole grid still keeps the GPU busy.
 const MAX_CHEAP_STATE_BYTES: usize = 8;
@@ -57,7 +59,8 @@ pub(in crate::plan) fn choose(problem: &RowProblem, profile: Profile) -> RowChoi
     }
     let (grouping, unchecked_vectors) = chooser.grouping();
     let max_splits = |blocks, tiles| chooser.max_splits(grouping, blocks, tiles);
-    let partition = Partition::new(problem.loops, grouping, max_splits);
+    let has_whole_tiles = unchecked_vectors == 0 && chooser.prefers_whole_tiles(grouping);
+    let partition = Partition::new(problem.loops, grouping, has_whole_tiles, max_splits);
     RowChoices {
         grouping,
         partition,
@@ -74,6 +77,12 @@ pub(in crate::plan) fn choose(problem: &RowProblem, profile: Profile) -> RowChoi
 /// A thread's terms are the elements that it adds, or the partial results that it merges.
 fn has_many_terms(grouping: Grouping, partition: Partition) -> bool {
     partition.terms_per_thread.max(partition.splits / grouping.group_size) > MAX_NARROW_TERMS
+}
+
+/// The unroll factor, from a third of `most` on, that leaves the least of a row's last tile empty.
+fn unroll_that_fits(vectors: usize, most: usize) -> usize {
+    let factors = (most.div_ceil(3)..=most).rev();
+    factors.min_by_key(|&unroll| vectors.next_multiple_of(unroll)).unwrap_or(most)
 }
 
 struct Chooser<'a> {
@@ -102,7 +111,7 @@ impl Chooser<'_> {
                 self.max_splits(grouping, blocks, tiles).max(least)
             }
         };
-        let partition = Partition::new(self.problem.loops, grouping, max_splits);
+        let partition = Partition::new(self.problem.loops, grouping, false, max_splits);
         RowChoices {
             grouping,
             partition,
@@ -137,6 +146,7 @@ impl Chooser<'_> {
                 (size, unroll) if self.is_large && vectors <= size * unroll => {
                     self.fit_to_row(width, size, (2 * budget - 1) / width)
                 }
+                (1, unroll) if self.has_windows() => (1, unroll_that_fits(vectors, unroll), 0),
                 (size, unroll) => (size, unroll.min(vectors.next_power_of_two() / size), 0),
             },
         };
@@ -231,6 +241,18 @@ impl Chooser<'_> {
         (size, unroll(size), unroll(size) - step(size))
     }
 
+    /// Whether a row's last, partial tile should go to its tail. That spares all the other tiles their
+    /// bounds checks, which cost as much as the reduction itself if a vector is one element.
+    fn prefers_whole_tiles(&self, grouping: Grouping) -> bool {
+        let Grouping { group_size, width, unroll, .. } = grouping;
+        let RowProblem { loops, tape, .. } = *self.problem;
+        self.is_large
+            && width == 1
+            && !tape.scans()
+            && self.problem.allows_whole_tiles(grouping)
+            && loops.len % (group_size * unroll) <= loops.len / MIN_ROW_PER_TAIL
+    }
+
     /// The most blocks that should share each row, given the blocks and tiles of unsplit rows.
     fn max_splits(&self, grouping: Grouping, blocks: usize, tiles: usize) -> usize {
         let RowProblem { loops, per_row, is_serial, .. } = *self.problem;
@@ -280,6 +302,14 @@ impl Chooser<'_> {
 
     fn blocks_to_aim_for(&self) -> usize {
         (WAVES_TO_AIM_FOR * self.threads_to_keep_busy()).div_ceil(BLOCK_SIZE)
+    }
+
+    /// Whether rows overlap, as sliding windows do. The caches then serve most loads, so a spare one
+    /// costs as much as a real one.
+    fn has_windows(&self) -> bool {
+        let loops = self.problem.loops;
+        let strides = &self.lead().strides[loops.along.clone()];
+        loops.interleaved && strides.iter().any(|stride| stride.abs() == 1)
     }
 
     fn merges_cheaply(&self) -> bool {

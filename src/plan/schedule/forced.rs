@@ -40,6 +40,8 @@ pub struct ForcedSchedule {
     pub splits: usize,
     /// Whether vectors may leave a tail at the end of each row, rather than get narrower.
     pub allows_tail: bool,
+    /// Whether the tail also takes what would be a partial tile.
+    pub has_whole_tiles: bool,
     /// The left and right sides of a tile, each from 32 to 64, if the kernel reduces over pairs.
     pub pair_tile: Option<[u16; 2]>,
     /// Whether the kernel serves rows of any length.
@@ -97,6 +99,7 @@ impl ForcedSchedule {
         group_size: 1,
         splits: 1,
         allows_tail: false,
+        has_whole_tiles: false,
         pair_tile: None,
         any_length: false,
         skips_bounds_checks: false,
@@ -155,7 +158,7 @@ pub struct ChosenSchedule {
     pub split: bool,
     /// Whether a row may end within a tile.
     pub partial_tile: bool,
-    /// Whether a row ends with elements that do not fill a vector.
+    /// Whether a row ends with elements that are taken one by one.
     pub has_tail: bool,
     /// The left and right sides of a tile of pairs.
     pub pair_tile: Option<[u16; 2]>,

@@ -7,10 +7,11 @@ use crate::graph::NodeRef;
 pub(super) const MAX_COMPARED_WRITES: usize = 256;
 /// In a target that is larger than this for each write, elements share the buckets of the filter that
 /// finds repeats. About one write in this many then goes to the hash table for nothing.
-pub(super) const MAX_FILTER_BUCKETS_PER_WRITE: usize = 64;
-/// From this many indices on, `add_at` checks them twice rather than store them, if they are as cheap to
-/// compute again as a mask.
-const MIN_INDICES_TO_CHECK_TWICE: usize = 1 << 20;
+pub(super) const MAX_FILTER_BUCKETS_PER_WRITE: usize = 16;
+/// From this many indices on, a scatter that reads each once checks them twice rather than store them, if computing and
+/// checking one costs at most the second number of instructions.
+const MIN_INDICES_TO_CHECK_TWICE: usize = 1 << 22;
+const MAX_RECOMPUTED_COST: u32 = 32;
 
 /// Atomic additions to one address take turns, so `add_at` can spread them over copies of the
 /// target and then sum those. That costs two more launches, which pays from this many additions in
@@ -23,17 +24,16 @@ const ADDITIONS_PER_COPY: usize = 32;
 const MAX_COPIES: usize = 256;
 /// Elements of under 4 bytes are slow to add to atomically. They get a wider copy if there are this
 /// many additions in all, and at most this many elements for each.
-const MIN_WIDENED_ADDITIONS: usize = 1 << 12;
+const MIN_WIDENED_ADDITIONS: usize = 1 << 14;
 const MAX_WIDENED_ELEMENTS_PER_ADDITION: usize = 4;
 /// From this many additions on, each block first sums those to the same element in shared memory.
-pub(super) const MIN_CACHED_ADDITIONS: usize = 1 << 17;
-
-/// A mask is read in several passes. One that costs more instructions than this is stored, rather
-/// than computed again in each pass.
-const MAX_RECOMPUTED_MASK_COST: u32 = 32;
+const MIN_CACHED_ADDITIONS: usize = 1 << 17;
+/// Up to this many elements, a target has a slot there for each, as `BlockSums` in `scatter.cuh` says.
+/// That beats copies, and pays from as few additions.
+const MAX_WHOLLY_CACHED_LEN: usize = 256;
 
 pub(super) fn prefers_checking_twice(indices: &NodeRef) -> bool {
-    indices.layout.len() >= MIN_INDICES_TO_CHECK_TWICE && indices.cost <= MAX_RECOMPUTED_MASK_COST
+    indices.layout.len() >= MIN_INDICES_TO_CHECK_TWICE && indices.cost <= MAX_RECOMPUTED_COST
 }
 
 /// The number of copies of the target, a power of two, over which to spread atomic additions, or
@@ -51,8 +51,13 @@ pub(super) fn copies_for_additions(
     pays.then(copies).or(widening_pays.then_some(1))
 }
 
-/// Whether to store a mask that costs this many instructions and reads this many arrays. A stored
-/// mask is one read of one byte in each pass.
-pub(super) fn prefers_stored_mask(cost: u32, reads: usize) -> bool {
-    cost > MAX_RECOMPUTED_MASK_COST || reads > 1
+/// Whether blocks can hold all the sums of a target of this length, and should.
+pub(super) fn caches_whole_target(additions: usize, target_len: usize) -> bool {
+    target_len <= MAX_WHOLLY_CACHED_LEN && additions >= MIN_SPREAD_ADDITIONS
+}
+
+/// Whether blocks should hold the sums of the elements that they meet first. Additions to whole rows
+/// spread by themselves.
+pub(super) fn caches_hot_elements(additions: usize, adds_rows: bool) -> bool {
+    additions >= MIN_CACHED_ADDITIONS && !adds_rows
 }

@@ -1,110 +1,54 @@
 //! Selecting by a mask. The result's shape depends on the data, so these wait for the device.
 
-use super::heuristics::prefers_stored_mask;
-use super::scatter::{PUT, scatter};
+use super::compact::CountedFlags;
 use super::selection::unravel;
 use crate::array::{Array, Expr, IntoExpr, Operand, operations, page};
 use crate::dtype::{DType, Element, Fits, Mask, Number};
 use crate::error::{CallSite, Result, bail};
 use crate::exec;
-use crate::exec::allocate;
-use crate::graph::{self, Node, NodeKind, NodeRef, Pick};
-use crate::ir::{Op, Opcode, Reducer};
-use crate::layout::{AxisOrAll, AxisSet, Dims, Tuple};
-use crate::routines::reduce::reductions::nonzero_count;
+use crate::graph::{self, NodeRef, Pick};
+use crate::ir::{Op, Reducer};
+use crate::layout::{AxisOrAll, Dims, Tuple};
 use crate::routines::shape::axes::with_axis;
 
-/// A flattened mask, and how many of its elements are true.
-struct CountedMask {
-    flags: NodeRef,
-    count: usize,
+/// Counts the true or nonzero elements of a node, and waits for the count.
+fn counted(mask: NodeRef) -> Result<CountedFlags> {
+    CountedFlags::new(graph::ravel(&graph::cast(mask, DType::Bool)))
 }
 
-impl CountedMask {
-    /// Counts the true or nonzero elements of a node, and waits for the count.
-    ///
-    /// Later kernels read the flags again, and would write out of bounds if they found more true
-    /// ones. So the flags are stored unless computing them again is sure to give the same.
-    fn new(x: NodeRef) -> Result<Self> {
-        let mut flags = graph::ravel(&graph::cast(x, DType::Bool));
-        if prefers_stored_mask(flags.cost, flags.reads as usize) || !is_repeatable(&flags) {
-            flags = exec::evaluate_one(&flags)?;
-        }
-        let count =
-            graph::cast(nonzero_count(flags.clone(), AxisSet::from_iter([0]))?, DType::Int64);
-        Ok(Self { flags, count: exec::download::<i64>(&count)?[0] as usize })
-    }
-
-    /// Counts a mask that covers the first axes of an array of this shape. It also returns the
-    /// shape of what the mask selects.
-    fn over(mask: NodeRef, shape: &[usize]) -> Result<(Self, Dims)> {
-        let Some(rest) = shape.strip_prefix(mask.shape()) else {
-            bail!(
-                Shape,
-                "a mask of shape {} does not match the first axes of {}",
-                Tuple(mask.shape()),
-                Tuple(shape)
-            );
-        };
-        let mask = Self::new(mask)?;
-        let selected = std::iter::once(mask.count).chain(rest.iter().copied()).collect();
-        Ok((mask, selected))
-    }
-
-    /// For each flag, the number of true flags before it: an exclusive scan. For a true flag, that
-    /// is the index of its element in the selection.
-    fn output_indices(&self) -> Result<NodeRef> {
-        let ones = graph::cast(self.flags.clone(), DType::index_up_to(self.count));
-        graph::binary(Op::Subtract, graph::scan(Reducer::Sum, ones.clone(), 0), ones)
-    }
-
-    /// A stored vector of those values whose flags are true. The values have the flags' shape.
-    fn compact(&self, values: NodeRef) -> Result<NodeRef> {
-        let compacted = allocate(values.dtype, &[self.count])?;
-        if self.count != 0 {
-            // SAFETY: the buffer is new. The flags are as they were when counted, so each output
-            // index is within it, and belongs to just one true flag.
-            unsafe {
-                scatter(PUT, &compacted, [self.output_indices()?, values, self.flags.clone()])?
-            };
-        }
-        Ok(compacted)
-    }
-
-    /// A stored vector of the positions of the true flags.
-    fn positions(&self) -> Result<NodeRef> {
-        self.compact(graph::iota(self.flags.shape())?)
-    }
+/// Counts a mask that covers the first axes of an array of this shape. It also returns the shape of
+/// what the mask selects.
+fn counted_over(mask: NodeRef, shape: &[usize]) -> Result<(CountedFlags, Dims)> {
+    let Some(rest) = shape.strip_prefix(mask.shape()) else {
+        bail!(
+            Shape,
+            "a mask of shape {} does not match the first axes of {}",
+            Tuple(mask.shape()),
+            Tuple(shape)
+        );
+    };
+    let mask = counted(mask)?;
+    let selected = std::iter::once(mask.total).chain(rest.iter().copied()).collect();
+    Ok((mask, selected))
 }
 
-/// Whether the node can be computed again without a kernel of its own, and is sure to give the same
-/// values each time.
-fn is_repeatable(node: &Node) -> bool {
-    let mut pending = vec![node];
-    while let Some(node) = pending.pop() {
-        match node.kind {
-            NodeKind::Reduce(..)
-            | NodeKind::Scan(..)
-            | NodeKind::Result(_)
-            | NodeKind::Host(_)
-            | NodeKind::Compute(Opcode::Call(..)) => return false,
-            NodeKind::Address if node.inputs[0].buffer().is_none() => return false,
-            _ => pending.extend(node.inputs.iter().map(|input| &**input)),
-        }
-    }
-    true
+/// For each flag, the number of true flags before it: an exclusive scan. For a true flag, that is the
+/// index of its element in the selection.
+fn output_indices(mask: &CountedFlags) -> Result<NodeRef> {
+    let ones = graph::cast(mask.flags.clone(), DType::index_up_to(mask.total));
+    graph::binary(Op::Subtract, graph::scan(Reducer::Sum, ones.clone(), 0), ones)
 }
 
-/// The stored result of `extract`. Single elements are scattered straight to the result. Whole
+/// The stored result of `extract`. Single elements go straight to the result. Whole
 /// rows are gathered instead, at the positions of the true flags.
 fn extract_from(x: NodeRef, mask: NodeRef) -> Result<NodeRef> {
     let mask_axes = mask.shape().len();
-    let (mask, shape) = CountedMask::over(mask, x.shape())?;
+    let (mask, shape) = counted_over(mask, x.shape())?;
     if shape.len() == 1 {
-        return mask.compact(graph::ravel(&x));
+        return mask.select(graph::ravel(&x));
     }
     let mut column = Dims::from_elem(1, shape.len());
-    column[0] = mask.count;
+    column[0] = mask.total;
     let rows = unravel(graph::reshape(&mask.positions()?, &column)?, &x.shape()[..mask_axes])?;
     let picks: Vec<_> =
         rows.into_iter().map(Pick::At).chain((1..shape.len()).map(Pick::Axis)).collect();
@@ -113,17 +57,17 @@ fn extract_from(x: NodeRef, mask: NodeRef) -> Result<NodeRef> {
 
 /// The stored result of `compress`: a gather along the axis, at the positions of the true flags.
 fn compress_along(x: &NodeRef, mask: NodeRef, axis: usize) -> Result<NodeRef> {
-    let mask = CountedMask::new(mask)?;
+    let mask = counted(mask)?;
     let mut shape = Dims::from_slice(x.shape());
     let mut column = Dims::from_elem(1, shape.len());
-    (shape[axis], column[axis]) = (mask.count, mask.count);
+    (shape[axis], column[axis]) = (mask.total, mask.total);
     let positions = graph::reshape(&mask.positions()?, &column)?;
     exec::evaluate_one(&graph::gather_along(x, axis, positions, &shape)?)
 }
 
 /// A stored vector of the row-major positions of the true or nonzero elements.
 pub(super) fn true_positions(x: &NodeRef) -> Result<NodeRef> {
-    exec::on_device_of([x], || CountedMask::new(x.clone())?.positions())
+    exec::on_device_of([x], || counted(x.clone())?.positions())
 }
 
 operations! {
@@ -243,7 +187,7 @@ impl<T: Element> Array<T> {
         values: impl Operand<T, Out: Fits<T>>,
     ) -> Result<()> {
         let merged = CallSite::here("place").run(|| {
-            let count = || CountedMask::over(mask.into_expr().node?, self.shape());
+            let count = || counted_over(mask.into_expr().node?, self.shape());
             let (mask, shape) = self.device().scope(count)?;
             let values =
                 graph::broadcast_for_assignment(values.erase().0?.into_node(T::DTYPE)?, &shape)?;
@@ -256,7 +200,7 @@ impl<T: Element> Array<T> {
             let mut column = Dims::from_elem(1, shape.len());
             (rows[0], column[0]) = (mask.flags.layout.len(), mask.flags.layout.len());
             let index =
-                graph::binary(Op::Minimum, mask.output_indices()?, graph::count(mask.count - 1))?;
+                graph::binary(Op::Minimum, output_indices(&mask)?, graph::count(mask.total - 1))?;
             let index = graph::reshape(&graph::cast(index, DType::Int64), &column)?;
             let new = graph::gather_along(&values, 0, index, &rows)?;
             let old = graph::reshape(&self.node, &rows)?;

@@ -1,5 +1,6 @@
 //! Reading and writing at index arrays and masks.
 
+mod compact;
 mod coordinates;
 mod heuristics;
 mod last_writes;

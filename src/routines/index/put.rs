@@ -7,7 +7,7 @@ use super::heuristics::prefers_checking_twice;
 use super::scatter;
 use super::selection::{IndexArray, Indices, Selection, index_node, waits};
 use crate::array::{Array, Erased, Operand, page};
-use crate::device::wait_for_faults;
+use crate::device::{has_unchecked_launches, wait_for_faults};
 use crate::dtype::{Element, Fits, Number};
 use crate::error::{CallSite, Result};
 use crate::exec;
@@ -164,17 +164,9 @@ impl<T: Element> Array<T> {
         self.device().scope(|| {
             call.run(|| {
                 let mut selection = Selection::at(call, self.shape(), indices)?;
-                // Each index is read once, so its check can be part of the scatter. But indices that
-                // read the array must let go of it, and an empty scatter would check nothing.
-                let may_fuse = !selection.shape.contains(&0) && exec::is_writable(&self.node);
-                let check = match waits {
-                    false if may_fuse => Check::InScatter,
-                    true if may_fuse && selection.indices().all(prefers_checking_twice) => {
-                        Check::Twice
-                    }
-                    _ => Check::before(waits),
-                };
-                let values = prepare(&mut self.node, &mut selection, values.erase(), check)?;
+                let values = values.erase().0?.into_node(T::DTYPE)?;
+                let check = Check::for_one_reading(&self.node, &selection, waits);
+                let values = prepare(&mut self.node, &mut selection, values, check)?;
                 // SAFETY: a selection's indices are in range, and `prepare` has made the array writable.
                 unsafe { scatter::add(&mut self.node, &selection, values) }
             })
@@ -198,6 +190,21 @@ impl Check {
     fn before(waits: bool) -> Self {
         if waits { Self::Awaited } else { Self::Queued }
     }
+
+    /// For a scatter that reads each index once, so that its check can be part of it. But indices that
+    /// read the array must let go of it, and an empty scatter would check nothing. A wait is
+    /// needless if neither the indices nor any earlier launch can fault.
+    fn for_one_reading(target: &NodeRef, selection: &Selection, waits: bool) -> Self {
+        let may_fuse = !selection.shape.contains(&0) && exec::is_writable(target);
+        match waits {
+            false if may_fuse => Self::InScatter,
+            true if may_fuse && !selection.can_fault && !has_unchecked_launches() => {
+                Self::InScatter
+            }
+            true if may_fuse && selection.indices().all(prefers_checking_twice) => Self::Twice,
+            _ => Self::before(waits),
+        }
+    }
 }
 
 /// Starts the check of the indices, makes the target writable, and returns the values broadcast to
@@ -205,10 +212,9 @@ impl Check {
 fn prepare(
     target: &mut NodeRef,
     selection: &mut Selection,
-    values: Erased,
+    mut values: NodeRef,
     check: Check,
 ) -> Result<NodeRef> {
-    let mut values = values.0?.into_node(target.dtype)?;
     // A shape that does not fit is refused before any work is done.
     graph::broadcast_for_assignment(values.clone(), &selection.shape)?;
     if check == Check::Twice {
@@ -218,8 +224,13 @@ fn prepare(
         let mut checks = selection.indices().map(highest).collect::<Result<Vec<_>>>()?;
         exec::evaluate_together(checks.iter_mut())?;
     } else if check != Check::InScatter {
+        // Checked indices are stored in the narrowest type that serves, since they may be read thrice.
+        let narrow = graph::index_type(target.shape().iter().copied().max().unwrap_or(0));
         exec::evaluate_together(selection.picks.iter_mut().filter_map(|pick| match pick {
-            Pick::At(indices) if !indices.inputs.is_empty() => Some(indices),
+            Pick::At(indices) if !indices.inputs.is_empty() => {
+                *indices = graph::cast(indices.clone(), narrow);
+                Some(indices)
+            }
             _ => None,
         }))?;
     }
@@ -237,7 +248,13 @@ fn prepare(
 
 /// Checks the selection's indices, and then writes the values to the selected elements.
 fn put(target: &mut NodeRef, mut selection: Selection, values: Erased, waits: bool) -> Result<()> {
-    let values = prepare(target, &mut selection, values, Check::before(waits))?;
+    let values = values.0?.into_node(target.dtype)?;
+    let order_matters = scatter::order_matters(&selection, &values);
+    let check = match order_matters {
+        true => Check::before(waits),
+        false => Check::for_one_reading(target, &selection, waits),
+    };
+    let values = prepare(target, &mut selection, values, check)?;
     // SAFETY: a selection's indices are in range, and `prepare` has made the array writable.
-    unsafe { scatter::put(target, &selection, values) }
+    unsafe { scatter::put(target, &selection, values, order_matters) }
 }

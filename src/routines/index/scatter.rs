@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 
-use super::heuristics::{MIN_CACHED_ADDITIONS, copies_for_additions};
+use super::heuristics::{caches_hot_elements, caches_whole_target, copies_for_additions};
 use super::last_writes;
 use super::selection::Selection;
 use crate::dtype::{DType, Scalar};
@@ -16,7 +16,7 @@ use crate::layout::{AxisSet, Layout, broadcast_shapes};
 const WORD_BYTES: usize = 4;
 
 /// `put(address, position, value, wanted)` writes the value if `wanted` is true.
-pub(super) const PUT: &Helper = &Helper::new("put", "cupric/routines/scatter.cuh", 6);
+const PUT: &Helper = &Helper::new("put", "cupric/routines/scatter.cuh", 6);
 /// `add_at(address, position, value)` adds the value atomically.
 const ADD_AT: &Helper = &Helper::new("add_at", "cupric/routines/scatter.cuh", 12);
 /// The same through a block's own sums, which keeps a much-named element from serialising the GPU.
@@ -24,23 +24,33 @@ const ADD_AT_CACHED: &Helper =
     &Helper::new("add_at_cached", "cupric/routines/scatter.cuh", 24).with_block_cache("BlockSums");
 
 /// Writes values, of the selection's shape, to the selected elements. Threads run in no fixed
-/// order, so where an element is selected twice, only the thread with the last value writes.
+/// order, so if [`order_matters`] and an element is selected twice, only the thread with the last value writes.
 ///
 /// # Safety
 /// The selection's indices must be in range for the target, and nothing else may hold its buffer.
-pub(super) unsafe fn put(target: &NodeRef, selection: &Selection, values: NodeRef) -> Result<()> {
+pub(super) unsafe fn put(
+    target: &NodeRef,
+    selection: &Selection,
+    values: NodeRef,
+    order_matters: bool,
+) -> Result<()> {
     if values.layout.len() == 0 {
         return Ok(());
     }
-    let is_one_value = matches!(values.kind, NodeKind::Constant(_));
-    let is_last = match is_one_value || selection.names_each_once {
-        true => always()?,
+    let is_last = match order_matters {
         // SAFETY: the caller vouches for the indices.
-        false => unsafe { is_last_write(target.shape(), selection)? },
+        true => unsafe { is_last_write(target.shape(), selection)? },
+        false => always()?,
     };
     let positions = selection.positions_in(&target.layout)?;
     // SAFETY: the caller vouches for the indices and the buffer.
     unsafe { scatter(PUT, target, [positions, values, is_last]) }
+}
+
+/// Whether an element might be given different values, so that the last must be found.
+pub(super) fn order_matters(selection: &Selection, values: &Node) -> bool {
+    let has_one_value = matches!(values.kind, NodeKind::Constant(_)) || values.layout.len() == 1;
+    !(has_one_value || selection.names_each_once)
 }
 
 /// A constant `true`, for a scatter that writes every value.
@@ -85,11 +95,19 @@ pub(super) unsafe fn add(
     let positions = |layout| selection.positions_in(layout);
     let additions = values.layout.len();
     let is_narrow = dtype.size() < WORD_BYTES;
-    let Some(copies) = copies_for_additions(additions, len, is_narrow) else {
+    let may_cache = target.devices.device()?.profile().has_cheap_barriers;
+    let is_wholly_cached = may_cache && caches_whole_target(additions, len);
+    let adds_rows = matches!(selection.picks.last(), Some(Pick::Axis(_)));
+    let is_cached = is_wholly_cached || may_cache && caches_hot_elements(additions, adds_rows);
+    let copies = match is_wholly_cached {
+        true => is_narrow.then_some(1),
+        false => copies_for_additions(additions, len, is_narrow),
+    };
+    let Some(copies) = copies else {
         if is_narrow && additions != 0 {
             keep_in_whole_words(target)?;
         }
-        let helper = addition(target, selection)?;
+        let helper = if is_cached && !is_narrow { ADD_AT_CACHED } else { ADD_AT };
         // SAFETY: the caller vouches for the indices and the buffer.
         return unsafe { scatter(helper, target, [positions(&target.layout)?, values]) };
     };
@@ -102,7 +120,7 @@ pub(super) unsafe fn add(
     let copy = graph::binary(Op::BitwiseAnd, graph::iota(&selection.shape)?, copies as i64 - 1)?;
     let copy_start = graph::binary(Op::Multiply, copy, len as i64)?;
     let spread = graph::binary(Op::Add, copy_start, positions(&whole)?)?;
-    let helper = if copies == 1 { addition(&partial, selection)? } else { ADD_AT };
+    let helper = if is_cached && copies == 1 { ADD_AT_CACHED } else { ADD_AT };
     // SAFETY: the copies are new, and checked indices stay within each.
     unsafe { scatter(helper, &partial, [spread, graph::cast(values, wide)])? };
     let sums = graph::reduce(Reducer::Sum, partial, AxisSet::from_iter([0]))?;
@@ -111,15 +129,6 @@ pub(super) unsafe fn add(
     // An element whose sum is zero is left alone, because adding 0.0 would turn -0.0 into 0.0.
     let total = graph::select(graph::cast(sums, DType::Bool), added, &*target, dtype)?;
     exec::assign(target, &whole, total)
-}
-
-/// The faster way to add to the selected elements. Whole rows spread their additions by themselves.
-fn addition(target: &Node, selection: &Selection) -> Result<&'static Helper> {
-    let is_cached = target.devices.device()?.profile().has_cheap_barriers
-        && selection.shape.iter().product::<usize>() >= MIN_CACHED_ADDITIONS
-        && matches!(selection.picks.last(), Some(Pick::At(_)))
-        && target.dtype.size() >= WORD_BYTES;
-    Ok(if is_cached { ADD_AT_CACHED } else { ADD_AT })
 }
 
 /// Moves an array to a longer buffer if its own does not start and end on a word's boundary. An
@@ -143,7 +152,7 @@ fn keep_in_whole_words(target: &mut NodeRef) -> Result<()> {
 ///
 /// # Safety
 /// Each position that is written must be in the buffer, which nobody else may be able to see.
-pub(super) unsafe fn scatter<const N: usize>(
+unsafe fn scatter<const N: usize>(
     helper: &'static Helper,
     target: &Node,
     arguments: [NodeRef; N],

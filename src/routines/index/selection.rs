@@ -226,6 +226,8 @@ pub(super) struct Selection {
     pub shape: Dims,
     /// Whether it is known from the shapes alone that no element is selected twice.
     pub names_each_once: bool,
+    /// False if the indices are known to be in range, as those from `argmin` may be.
+    pub can_fault: bool,
 }
 
 impl Selection {
@@ -262,6 +264,9 @@ impl Selection {
         shape.insert_from_slice(first_index_axis, &index_shape);
         check_shape(&shape)?;
         let mut kept_axes = (0..first_index_axis).chain(first_index_axis + index_shape.len()..);
+        let can_fault = list.iter().zip(source).any(|(indices, &extent)| {
+            indices.as_ref().is_some_and(|indices| !graph::are_known_within(indices, extent))
+        });
         let picks = list.into_iter().enumerate().map(|(axis, indices)| {
             let Some(indices) = indices else {
                 return Ok(Pick::Axis(kept_axes.next().unwrap_or(0)));
@@ -273,7 +278,7 @@ impl Selection {
             graph::checked_index(call, graph::reshape(&indices, &aligned)?, axis, source[axis])
                 .map(Pick::At)
         });
-        Ok(Self { picks: picks.collect::<Result<_>>()?, shape, names_each_once: false })
+        Ok(Self { picks: picks.collect::<Result<_>>()?, shape, names_each_once: false, can_fault })
     }
 
     /// The selection of `take_along_axis`. The indices have as many axes as the array, and
@@ -295,16 +300,19 @@ impl Selection {
             );
         };
         let mut picks: Vec<_> = (0..source.len()).map(Pick::Axis).collect();
+        let can_fault = !graph::are_known_within(&indices, source[axis]);
         picks[axis] = Pick::At(graph::checked_index(call, indices, axis, source[axis])?);
-        Ok(Self { picks, names_each_once: shape == others, shape })
+        Ok(Self { picks, names_each_once: shape == others, shape, can_fault })
     }
 
     /// The selection of `put`, whose indices are positions in the array's row-major order.
     pub fn flat(call: CallSite, source: &[usize], indices: NodeRef) -> Result<Self> {
         let shape = Dims::from_slice(indices.shape());
-        let flat = graph::checked_index(call, indices, 0, source.iter().product())?;
+        let len = source.iter().product();
+        let can_fault = !graph::are_known_within(&indices, len);
+        let flat = graph::checked_index(call, indices, 0, len)?;
         let picks = unravel(flat, source)?.into_iter().map(Pick::At).collect();
-        Ok(Self { picks, shape, names_each_once: false })
+        Ok(Self { picks, shape, names_each_once: false, can_fault })
     }
 
     /// The index array of each axis that has one.

@@ -116,7 +116,7 @@ pub(super) fn singular_triple(
 /// ```
 ///
 /// # Errors
-/// It fails if the matrices are not square, if one holds NaN or an infinity, or if the iteration
+/// It fails if the matrices are not square, if a lower triangle is not finite, or if the iteration
 /// does not converge.
 #[track_caller]
 pub fn eigh<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<(Array<T::Real>, Array<T>)> {

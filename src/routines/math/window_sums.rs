@@ -12,8 +12,8 @@ use crate::primitive::{ArrayType, PlanBuilder, PlannedArray, Primitive};
 const HEADER: &str = "cupric/routines/window_sums.cuh";
 
 /// With fewer products, taps or outputs, a generated reduction is as fast, and it fuses.
-const MIN_PRODUCTS: usize = 1 << 20;
-const MIN_TAPS: usize = 4;
+const MIN_PRODUCTS: usize = 1 << 21;
+const MIN_TAPS: usize = 7;
 const MIN_OUTPUTS: usize = 256;
 
 const THREADS: usize = 128;

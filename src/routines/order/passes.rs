@@ -22,7 +22,7 @@ const MAX_UNSCANNED_TILES: usize = 8;
 pub(super) const SCAN_ITEMS: usize = 8;
 pub(super) const SCAN_THREADS: usize = 512;
 /// With fewer keys, a pass that is skipped takes nearly as long as one that runs.
-pub(super) const MIN_KEYS_TO_SKIP: usize = 1 << 18;
+pub(super) const MIN_KEYS_TO_SKIP: usize = 1 << 16;
 /// The threads of a block in a sort of that many keys of 8 bytes, without indices. With fewer
 /// threads for the same tile, a block has fewer warps' counts to add up.
 const THREADS_FOR_WIDE_KEYS: usize = 256;

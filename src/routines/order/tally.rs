@@ -9,7 +9,7 @@ use crate::graph::{self, IndexRange, NodeRef};
 use crate::routines::stats::count_bins::{Edges, count_bins};
 
 /// Finding the range is one more wait for the device, which fewer elements than this do not repay.
-const MIN_LEN: usize = 1 << 16;
+const MIN_LEN: usize = 1 << 13;
 /// Counts that do not stay in a GPU's L2 cache are slower than a sort. Counting
 /// still beats the searches that an inverse would need after the sort.
 const CACHE_BYTES_PER_BIN: usize = 12;

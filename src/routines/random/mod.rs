@@ -20,6 +20,7 @@ const NORMAL: &Helper = &Helper::new("random_normal", HEADER, 110);
 const EXPONENTIAL: &Helper = &Helper::new("random_exponential", HEADER, 80);
 const INTEGER: &Helper = &Helper::new("random_integer", HEADER, 64);
 const PAIRED_NORMAL: &Helper = &Helper::new("random_paired_normal", HEADER, 80);
+const PLAIN_EXPONENTIAL: &Helper = &Helper::new("random_plain_exponential", HEADER, 70);
 const NARROW_INTEGER: &Helper = &Helper::new("random_narrow_integer", HEADER, 56);
 
 /// [`Generator::fast`] draws from a range of up to this many integers with 64 random bits.
@@ -76,8 +77,11 @@ struct Subsequence {
 
 impl Subsequence {
     fn draw(self, distribution: &'static Helper, dtype: DType, shape: &[usize]) -> Result<NodeRef> {
-        let distribution =
-            if self.is_fast && distribution == NORMAL { PAIRED_NORMAL } else { distribution };
+        let distribution = match self.is_fast {
+            true if distribution == NORMAL => PAIRED_NORMAL,
+            true if distribution == EXPONENTIAL => PLAIN_EXPONENTIAL,
+            _ => distribution,
+        };
         graph::helper(distribution, dtype, self.arguments(shape)?)
     }
 
@@ -169,7 +173,8 @@ impl Generator {
     /// It uses half as many random bits. Neighbouring normal values are the two results of one
     /// Box-Muller transform, and have the same bits on every device. An integer from a range of up to
     /// 2³² is scaled from 64 bits, so probabilities differ by at most one part in 2³². That applies to
-    /// [`choice`](Self::choice) too. All other draws are those of `new(seed)`.
+    /// [`choice`](Self::choice) too. Exponential values differ from those of `new(seed)` only in their
+    /// last bits, and all other draws not at all.
     ///
     /// ```
     /// let mut random = cupric::random::Generator::fast(7);

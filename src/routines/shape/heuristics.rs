@@ -13,7 +13,7 @@ const MIN_LARGE_ELEMENTS: usize = 1 << 22;
 
 /// A piece of this many bytes takes long enough to copy to hide its own launch. But that copy writes
 /// whole cache lines only if the piece's rows have the second number of bytes.
-const MIN_BYTES_FOR_OWN_LAUNCH: usize = 16 << 20;
+const MIN_BYTES_FOR_OWN_LAUNCH: usize = 32 << 20;
 const MIN_ROW_BYTES_FOR_OWN_LAUNCH: usize = 256;
 /// The same on the CPU device, where a generated copy is the faster for all but tiny pieces.
 const MIN_HOST_BYTES_FOR_OWN_LAUNCH: usize = 1 << 10;

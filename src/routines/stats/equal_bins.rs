@@ -19,7 +19,7 @@ use crate::routines::host_step::HostStep;
 
 /// From this many bins on, counting computes the edges that it needs. Fewer edges stay in the L1
 /// cache, and reading them there takes no `f64` arithmetic.
-const MIN_BINS_TO_COMPUTE_EDGES: usize = 1 << 13;
+const MIN_BINS_TO_COMPUTE_EDGES: usize = 1 << 11;
 /// Edges that are only a few roundings apart are compared one by one. More than this many are
 /// refused unseen.
 const MAX_COMPARED_EDGES: usize = 1 << 32;

@@ -16,7 +16,7 @@ const MAX_SELECTED_POSITIONS: usize = 5;
 /// the elements where they are, so overlapping windows are never copied out.
 const MAX_NETWORK_LEN: usize = 27;
 /// Each length is a kernel to compile, which fewer rows than this do not repay.
-const MIN_NETWORK_ROWS: usize = 1 << 10;
+const MIN_NETWORK_ROWS: usize = 1 << 14;
 
 /// `nth_smallest(position, values...)`. Its cost is that of a network for about ten values.
 const NTH_SMALLEST: &Helper =
@@ -54,6 +54,10 @@ impl Rows {
         let shape =
             if keep { reduced.collapse(node.shape()) } else { reduced.remove(node.shape()) };
         Ok(Self { len: reduced.len_in(node.shape()), node, reduced, shape })
+    }
+
+    pub fn input_shape(&self) -> &[usize] {
+        self.node.shape()
     }
 
     /// The neighbours at some positions. Their shape is `leading`, which the positions fill, followed

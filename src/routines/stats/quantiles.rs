@@ -113,7 +113,11 @@ fn locate(rows: &Rows, q: f64, max_q: f64) -> Result<Place> {
         bail!(Value, "q must be from 0 to {max_q}, not {q}");
     }
     if rows.len == 0 {
-        bail!(Shape, "there are no elements behind a result of shape {}", Tuple(&rows.shape));
+        bail!(
+            Shape,
+            "the axes of shape {} that are reduced have no elements",
+            Tuple(rows.input_shape())
+        );
     }
     let last = rows.len - 1;
     let exact = last as f64 * (q / max_q);

@@ -7,7 +7,7 @@ use crate::support::samples::small;
 
 #[test]
 fn distances_and_integer_products_match_numpy_at_each_shape_of_tile() {
-    for (points, centres, features) in [(1700, 11, 115), (131, 130, 129), (20, 850, 125)] {
+    for (points, centres, features) in [(17_000, 11, 25), (261, 260, 65), (20, 9100, 27)] {
         let ((x, a), (y, b)) =
             (small::<i32>(&[points, features], 1), small::<i32>(&[centres, features], 2));
         numpy::assert_equal(x.matmul(y.t()), &format!("{a} @ {b}.T"));
@@ -22,9 +22,9 @@ fn distances_and_integer_products_match_numpy_at_each_shape_of_tile() {
 #[test]
 fn long_sums_over_pairs_keep_their_error_bound() -> Result<()> {
     for len in [2048, 2049] {
-        let x = cp::full([128, len], 0.1f32).eval()?;
-        let sums = (x.slice(s![.., NewAxis]) + &x).sum(-1);
-        numpy::assert_close(sums, &format!("np.full((128, 128), np.float32(0.2) * {len})"), 80);
+        let x = cp::full([144, len], 0.1f32).eval()?;
+        let sums = (x.slice(s![.., NewAxis]) + cp::full([len, 288], 0.1f32).eval()?.t()).sum(-1);
+        numpy::assert_close(sums, &format!("np.full((144, 288), np.float32(0.2) * {len})"), 80);
     }
     Ok(())
 }

@@ -176,6 +176,7 @@ fn rows_with_tails_give_the_same_values() {
         ForcedSchedule { unroll: 3, independent_accumulators: true, ..TAILS },
         ForcedSchedule { group_size: 2, unroll: 2, splits: 5, ..TAILS },
         ForcedSchedule { group_size: 64, unroll: 2, stages_output: true, ..TAILS },
+        ForcedSchedule { group_size: 8, unroll: 5, splits: 2, has_whole_tiles: true, ..PLAIN },
     ];
     let mut trial = Trial::<f32>::new(&[7, 331], SCHEDULES);
     trial.check(|x| x.sum(1), "x.sum(1)");

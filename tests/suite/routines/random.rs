@@ -152,6 +152,12 @@ fn a_fast_generator_differs_only_where_it_says() {
     let ours = fast.integers(-500i64, 500, 101).to_vec().unwrap();
     assert!(ours.into_iter().all(|x| x == scaled(host.next_u64())));
 
+    let [fast, new] = [Generator::fast(9), Generator::new(9)].map(|mut random| {
+        (random.exponential(1.0f32, SAMPLES), random.exponential(1.0f64, SAMPLES))
+    });
+    assert!(fast.0.allclose_within(new.0, 3e-7, 0.0).item().unwrap());
+    assert!(fast.1.allclose_within(new.1, 1e-15, 0.0).item().unwrap());
+
     let draws = |mut random: Generator| {
         let wide = random.integers(0i64, (1 << 32) + 1, 9).to_vec().unwrap();
         (wide, random.random::<f32>(9).to_vec().unwrap(), random.permutation(9).to_vec().unwrap())

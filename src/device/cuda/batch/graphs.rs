@@ -37,6 +37,10 @@ struct NodeParameters {
 const _: () = assert!(std::mem::offset_of!(NodeParameters, arguments) == 40);
 const _: () = assert!(size_of::<NodeParameters>() == 72);
 
+/// `CUgraphEdgeData` for an edge that is a programmatic dependent launch: it leaves the first kernel's
+/// programmatic port, and has the programmatic type.
+const EARLY_EDGE: [u8; 8] = [1, 0, 1, 0, 0, 0, 0, 0];
+
 /// Calls `work` with a launch as a node's parameters, which the driver copies.
 fn with_parameters(launch: Launch, work: impl FnOnce(&NodeParameters) -> CUresult) -> DriverResult {
     let mut pointers = launch.pointers();
@@ -60,7 +64,12 @@ pub(super) struct GraphFunctions {
         &NodeParameters,
     ) -> CUresult,
     update_node: unsafe extern "C" fn(CUgraphExec, CUgraphNode, &NodeParameters) -> CUresult,
+    /// Drivers have it from CUDA 12.3 on.
+    add_edge: Option<AddEdge>,
 }
+
+type AddEdge =
+    unsafe extern "C" fn(CUgraph, &CUgraphNode, &CUgraphNode, &[u8; 8], usize) -> CUresult;
 
 impl GraphFunctions {
     pub fn find() -> Result<Self> {
@@ -70,6 +79,7 @@ impl GraphFunctions {
                 create: symbol("cuGraphCreate")?,
                 add_node: symbol("cuGraphAddKernelNode_v2")?,
                 update_node: symbol("cuGraphExecKernelNodeSetParams_v2")?,
+                add_edge: symbol("cuGraphAddDependencies_v2").ok(),
             })
         }
     }
@@ -156,11 +166,19 @@ impl Chain {
         };
         for launch in launches.clone() {
             let (last, mut node) = (chain.nodes.last(), null_mut());
-            let (after, count) = last.map_or((std::ptr::null(), 0), |last| (&raw const *last, 1));
+            let add_early_edge = functions.add_edge.filter(|_| launch.call.launch_early.is_some());
+            let (after, count) = match (last, add_early_edge) {
+                (Some(last), None) => (&raw const *last, 1),
+                _ => (std::ptr::null(), 0),
+            };
             // SAFETY: the last node is of this graph, and the caller vouches for the launch.
             with_parameters(launch, |parameters| unsafe {
                 (functions.add_node)(&mut node, graph, after, count, parameters)
             })?;
+            if let Some((last, add_edge)) = last.zip(add_early_edge) {
+                // SAFETY: both nodes are of this graph, and the new one's kernel begins with a wait.
+                unsafe { add_edge(graph, last, &node, &EARLY_EDGE, 1) }.result()?;
+            }
             chain.nodes.push(node);
         }
         // SAFETY: the graph has just been built.

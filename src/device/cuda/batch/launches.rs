@@ -7,6 +7,10 @@ use smallvec::SmallVec;
 use crate::device::arguments::PackedArguments;
 use crate::device::cuda::launch::KernelCall;
 
+const CACHE_LINE_BYTES: usize = 64;
+/// About the size of the argument of a statement with five operands.
+const USUAL_ARGUMENT_BYTES: usize = 256;
+
 #[derive(Clone, Copy)]
 pub(in crate::device::cuda) struct Launch<'a> {
     pub call: &'a KernelCall,
@@ -59,6 +63,15 @@ impl Launches {
         self.starts.extend_from_slice(starts);
     }
 
+    /// Asks for the cache lines that the next launch will be written to. The submitter's core had them
+    /// last, and fetching them can overlap with building the next statement.
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch_for_writing(self.entries.as_ptr_range().end.cast(), size_of::<Entry>());
+        prefetch_for_writing(self.chunks.as_ptr_range().end.cast(), USUAL_ARGUMENT_BYTES);
+        prefetch_for_writing(self.starts.as_ptr_range().end.cast(), size_of::<u32>());
+    }
+
     /// Moves all of another list to the end of this one.
     pub fn append(&mut self, other: &mut Self) {
         self.entries.append(&mut other.entries);
@@ -92,5 +105,18 @@ impl Launches {
     pub fn set<'a>(&mut self, launches: impl Iterator<Item = Launch<'a>>) {
         self.remove_first(self.len());
         launches.for_each(|launch| self.push(launch));
+    }
+}
+
+#[inline(always)]
+fn prefetch_for_writing(start: *const u8, len: usize) {
+    for offset in (0..len + CACHE_LINE_BYTES - 1).step_by(CACHE_LINE_BYTES) {
+        let _line = start.wrapping_add(offset.min(len - 1));
+        // Rust's intrinsic would ask only to read, unless the build names a recent processor.
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch never faults or changes memory, and processors that lack it skip it.
+        unsafe {
+            std::arch::asm!("prefetchw [{}]", in(reg) _line, options(nostack, preserves_flags, readonly));
+        }
     }
 }

@@ -22,7 +22,7 @@ use crate::device::cuda::driver::is_fatal;
 use crate::device::stats;
 
 /// Stands for any kernel that is not short. Such a kernel is sent plainly and at once, with all
-/// before it, since a wait would leave the GPU idle, and a graph's node cannot start early.
+/// before it, since a wait would leave the GPU idle.
 const LONG_KERNEL: usize = 0;
 /// The driver's errors that are about a stream capture.
 const CAPTURE_ERRORS: std::ops::RangeInclusive<u32> = 900..=908;

@@ -81,6 +81,7 @@ impl Queue {
             return false;
         }
         inbox.launches.push(launch);
+        inbox.launches.prefetch();
         if inbox.launches.len() >= CAPACITY {
             drop(inbox);
             self.fill(self.lock_outbox()).send_what_is_due();

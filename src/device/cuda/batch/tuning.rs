@@ -11,9 +11,9 @@ use crate::device::Grid;
 use crate::device::cuda::is_sanitized;
 use crate::error::{Result, bail};
 
-/// A kernel takes longer than its launch if its threads, times the work of each, are more than this.
-/// With a vector for each thread, that is 4 MiB of results.
-const MAX_SHORT_WORK: usize = 1 << 18;
+/// A kernel takes longer than a statement and its launch if its threads, times the work of each, are more than this.
+/// With a vector for each thread, that is 16 MiB of results.
+const MAX_SHORT_WORK: usize = 1 << 20;
 
 pub(super) struct Tuning {
     /// A longer pause between two launches ends a burst.

@@ -118,6 +118,11 @@ impl RowProblem<'_> {
         width <= max_vector_width(self.operands).min(len) && !interleaved && along.len() == 1
     }
 
+    /// Whether a row can have only whole tiles, and a tail for the rest.
+    pub fn allows_whole_tiles(&self, Grouping { group_size, width, unroll, .. }: Grouping) -> bool {
+        !self.loops.interleaved && self.loops.len >= group_size * width * unroll
+    }
+
     /// The size of the output's elements, if a block could write its rows from shared memory. There
     /// must be just one output, whose rows follow each other in memory.
     pub fn stageable_size(&self) -> Option<usize> {
@@ -150,7 +155,9 @@ impl RowProblem<'_> {
         let unroll = forced.legal_unroll();
         let grouping = Grouping { block_size, group_size, width, unroll };
         let max_splits = if self.is_serial { 1 } else { forced.splits.max(1) };
-        let partition = Partition::new(self.loops, grouping, |_, _| max_splits);
+        let has_whole_tiles =
+            forced.has_whole_tiles && !forced.any_length && self.allows_whole_tiles(grouping);
+        let partition = Partition::new(self.loops, grouping, has_whole_tiles, |_, _| max_splits);
 
         let is_resident = !forced.any_length && partition.tiles == 1;
         let skips_checks = forced.skips_bounds_checks && is_resident && !self.loops.interleaved;
@@ -172,8 +179,8 @@ impl RowProblem<'_> {
         let Self { tape, loops, operands, .. } = *self;
         let RowChoices { grouping, partition, any_length, .. } = choices;
         let Grouping { block_size, group_size, width, unroll } = grouping;
-        let has_tail = !self.allows_width(width);
-        debug_assert!(!has_tail || self.allows_tail(width));
+        let has_tail = !loops.interleaved && partition.vectors * width != loops.len;
+        debug_assert!(self.allows_width(width) || self.allows_tail(width));
         debug_assert!(block_size.is_multiple_of(group_size));
         debug_assert!(!self.is_serial || group_size == 1 && partition.splits == 1);
         debug_assert!(choices.unchecked_vectors * group_size <= partition.vectors);

@@ -42,8 +42,15 @@ pub(super) fn schedule(
     let launch = {
         let operands = loop_operands(tape, stage, slots, &nest);
         let pairs = [row_rank - 2, row_rank - 1].map(|axis| nest.extents[axis]);
+        let [rows, len] = [&nest.extents[..row_rank], &nest.extents[row_rank..]]
+            .map(|part| part.iter().product());
+        let reads_along_rows = !operands[lead_operand(tape, stage)].is_output
+            && feeding.iter().all(|&input| operands[input].inner_stride().abs() <= 1);
         let [left, right] = match forced.and_then(|forced| forced.pair_tile) {
             Some(sides) => sides.map(|side| power_of_two_within(side.into(), 32, 64) as u16),
+            None if !heuristics::has_enough_rows(rows, len, reads_along_rows, profile) => {
+                return None;
+            }
             None => heuristics::tile_sides(pairs, stage.is_sliced)?,
         };
         let is_right = |operand: &LoopOperand| operand.strides[row_rank - 1] != 0;
@@ -54,7 +61,6 @@ pub(super) fn schedule(
             return None;
         }
 
-        let len = nest.extents[row_rank..].iter().product();
         let is_invariant =
             |operand: &LoopOperand| operand.strides[row_rank..].iter().all(|&s| s == 0);
         let traversal = RowTraversal {

@@ -31,7 +31,7 @@ pub(in crate::plan) struct Partition {
     pub blocks: usize,
     /// The number of blocks that share each row. It is the grid's extent along `y`.
     pub splits: usize,
-    /// The number of vectors, and of tiles, in a whole row.
+    /// The number of vectors, and of tiles, in a whole row but for its tail.
     pub vectors: usize,
     pub tiles: usize,
     /// The most elements of one row that a thread adds to an accumulator.
@@ -40,12 +40,17 @@ pub(in crate::plan) struct Partition {
 
 impl Partition {
     /// `max_splits` is given `blocks` and `tiles`, and returns the most blocks that may share a row.
+    /// With `has_whole_tiles`, a row's elements after its last whole tile are left to its tail.
     pub fn new(
         loops: &RowLoops,
         Grouping { block_size, group_size, width, unroll }: Grouping,
+        has_whole_tiles: bool,
         max_splits: impl FnOnce(usize, usize) -> usize,
     ) -> Self {
-        let (groups, vectors) = loops.groups_and_vectors(width);
+        let (groups, mut vectors) = loops.groups_and_vectors(width);
+        if has_whole_tiles {
+            vectors -= vectors % (group_size * unroll);
+        }
         let blocks = groups.div_ceil(block_size / group_size);
         let tiles = vectors.div_ceil(group_size * unroll);
         let tiles_per_split = tiles.div_ceil(max_splits(blocks, tiles));

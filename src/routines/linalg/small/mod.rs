@@ -67,9 +67,6 @@ impl Kernel {
 
 /// Waits for a kernel, and says whether it raised its flag.
 pub(super) fn is_raised(flag: &NodeRef) -> Result<bool> {
-    if exec::download::<i32>(flag)?[0] != 0 {
-        eprintln!("RAISED {:?}", std::thread::current().name());
-    }
     Ok(exec::download::<i32>(flag)?[0] != 0)
 }
 

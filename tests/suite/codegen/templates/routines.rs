@@ -13,6 +13,8 @@ pub fn gathers() -> Result<()> {
     a.check(a.x.take(-&a.x, 0), "x[-x]");
     a.check(a.x.roll(3, 0).pad(2, cp::Pad::Edge), "np.pad(np.roll(x, 3), 2, 'edge')");
     a.check(a.x.extract(a.x.gt(40))?, "x[x > 40]");
+    let a = sample::<u8>(&[8211]);
+    a.check(a.x.flatnonzero()?, "np.flatnonzero(x)");
     Ok(())
 }
 
@@ -51,7 +53,7 @@ pub fn joins() -> Result<()> {
 }
 
 pub fn convolutions() -> Result<()> {
-    let a = sample::<i32>(&[2051]);
+    let a = sample::<i32>(&[4099]);
     a.check(a.x.convolve(a.x.slice(s![..517]), cp::ConvolveMode::Full), "np.convolve(x, x[:517])");
     Ok(())
 }
@@ -95,7 +97,7 @@ pub fn sorts() -> Result<()> {
     let a = sample::<f64>(&[4099]);
     a.check(a.x.argsort(0), "np.argsort(x, stable=True)");
     // These skip the passes over the upper byte, in a tile and in a long row.
-    for len in [333, (1 << 18) + 1] {
+    for len in [333, (1 << 16) + 1] {
         let a = sample::<i16>(&[len]);
         a.check(a.x.argsort(0), "np.argsort(x, stable=True)");
     }
@@ -106,7 +108,7 @@ pub fn sorts() -> Result<()> {
 
 pub fn selections() -> Result<()> {
     // These rows are held by a thread, a warp and a block, and the last takes a radix select.
-    for shape in [[1025, 3], [5, 33], [3, 515], [1, 16_387]] {
+    for shape in [[16_385, 3], [5, 33], [3, 515], [1, 16_387]] {
         let a = sample::<i16>(&shape);
         a.check(a.x.quantiles(&[0.25, 0.5], 1), "np.quantile(x, [0.25, 0.5], 1)");
     }

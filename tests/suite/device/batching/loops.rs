@@ -182,7 +182,7 @@ fn a_long_kernel_stays_out_of_graphs_and_the_short_ones_around_it_are_batched() 
         let mut folder = Folder::new()?;
         for _ in 0..100 {
             folder.repeat(6, 2)?;
-            folder.launch_on(Grid::over(1 << 19), 0)?;
+            folder.launch_on(Grid::over(1 << 21), 0)?;
         }
         folder.check()?;
         let batched = cp::stats().batched_launches;

@@ -106,6 +106,14 @@ fn leave_running(rounds: usize, work: fn(usize) -> Result<()>) {
 }
 
 #[test]
+fn the_process_may_end_while_threads_copy() {
+    ends_quietly(&["busy"], |_| {
+        leave_running(3, |_| cp::asarray(&[1, 2, 3]).map(drop));
+        Ok(())
+    });
+}
+
+#[test]
 fn the_process_may_end_while_threads_launch() {
     ends_quietly(&["busy"], |_| {
         std::mem::forget(one_of_each()?);

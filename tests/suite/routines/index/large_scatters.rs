@@ -73,7 +73,7 @@ fn skewed_additions_all_count() -> Result<()> {
     check::<u64>(5000, 140_001)?;
     check::<Complex<f64>>(5000, 140_001)?;
     // These get one wider copy, and then several.
-    for (len, count) in [(3000, 5000), (7, 40_000)] {
+    for (len, count) in [(3000, 17_000), (7, 40_000)] {
         check::<f16>(len, count)?;
         check::<bf16>(len, count)?;
         check::<i8>(len, count)?;
@@ -86,7 +86,7 @@ fn skewed_additions_all_count() -> Result<()> {
 
 #[test]
 fn a_bad_index_among_many_leaves_the_sums_unchanged() -> Result<()> {
-    let count = 1 << 20;
+    let count = 1 << 22;
     let mut i = (cp::arange(0, count, 1) % 4096).eval()?;
     let mut sums = cp::zeros::<i32>([4096]).eval()?;
     sums.add_at(&i, 1)?;

@@ -119,3 +119,32 @@ fn a_short_list_on_the_host_is_not_uploaded() {
         Ok(())
     });
 }
+
+#[test]
+fn indices_from_argmin_need_no_check_until_they_are_written() {
+    crate::support::process::alone(|| {
+        let scores = cp::asarray(&[[3, 1, 2], [0, 5, 5], [9, 9, 4], [7, 6, 8]])?;
+        let mut best = scores.argmin(1).eval()?;
+        let mut counts = cp::zeros::<i32>([3]).eval()?;
+        assert_eq!(crate::support::work_of(|| counts.add_at(&best, 1)).launches, 1);
+        counts.add_at(scores.argmax(1), 10)?;
+        assert_eq!(counts.to_vec()?, [21, 12, 11]);
+
+        // An axis that is too short is checked, and so are the indices after any kind of write.
+        let bad =
+            |result: cp::Result<()>| assert_fails(result, ErrorKind::Index, &["out of range"]);
+        bad(cp::zeros::<i32>([2]).eval()?.add_at(&best, 1));
+        best += 1;
+        bad(counts.add_at(&best, 1));
+        let mut best = scores.argmin(1).eval()?;
+        best.put([0], 3)?;
+        bad(counts.add_at(&best, 1));
+        bad(counts.take(&best, 0).to_vec().map(drop));
+
+        // An earlier launch's fault is still reported, before anything is written.
+        let (_faulted, best) = (counts.take([7], 0).eval()?, scores.argmin(1).eval()?);
+        bad(counts.add_at(&best, 1));
+        assert_eq!(counts.to_vec()?, [21, 12, 11]);
+        Ok(())
+    });
+}

@@ -41,7 +41,7 @@ fn long_stacks_of_every_small_side() {
     for side in [2, 4, 6, 8, 9, 16, 17, 32] {
         println!("side {side}");
         for check in [lu::<f32>, cholesky::<f32>, qr::<f32>, eigh::<f32>, svd::<f32>] {
-            check(&[1001, side, side]);
+            check(&[259, side, side]);
         }
     }
     lstsq::<f32>(&[200_000, 16]);

@@ -79,3 +79,15 @@ fn nan_in_a_slab_is_not_lost() -> cp::Result<()> {
     assert_fails(linalg::svdvals(&a), ErrorKind::Value, &["matrix [1] in", "holds NaN"]);
     Ok(())
 }
+
+#[test]
+fn a_broadcast_matrix_is_not_copied_for_each_right_hand_side() {
+    crate::support::process::alone(|| {
+        let a = (cupric::eye::<f64>(16) * 2.0).broadcast_to([2, 1, 16, 16]).eval()?;
+        let b = cupric::ones::<f64>([2, 500, 16, 1]).eval()?;
+        let work = crate::support::work_of(|| cupric::linalg::solve(&a, &b));
+        assert!(work.bytes_allocated < 8 * 8 * b.len() as u64, "{work:?}");
+        assert!(cupric::linalg::solve(&a, &b)?.equal(0.5).all(..).item()?);
+        Ok(())
+    });
+}

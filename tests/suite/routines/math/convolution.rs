@@ -82,7 +82,7 @@ fn a_short_convolution_fuses() -> cp::Result<()> {
 #[test]
 fn long_convolutions_match_numpy() {
     // The taps end within a thread's run, and within a block's chunk. The last are shared by blocks.
-    for (n, m) in [(210_001, 5), (3001, 385), (2500, 1999)] {
+    for (n, m) in [(310_001, 7), (6001, 385), (2500, 1999)] {
         let ((x, a), (y, b)) = (small::<i32>(&[n], 1), small::<i32>(&[m], 2));
         for (mode, name) in MODES {
             assert_equal(x.convolve(&y, mode), &format!("np.convolve({a}, {b}, '{name}')"));
@@ -91,7 +91,7 @@ fn long_convolutions_match_numpy() {
     }
     macro_rules! check {
         ($type:ty) => {{
-            let ((x, a), (y, b)) = (small::<$type>(&[6002], 1), small::<$type>(&[401], 2));
+            let ((x, a), (y, b)) = (small::<$type>(&[12_002], 1), small::<$type>(&[401], 2));
             let ours = x.slice(s![..;-2]).correlate(&y, ConvolveMode::Full);
             numpy::assert_same(ours, &format!("np.correlate({a}[::-2], {b}, 'full')"));
         }};
@@ -101,7 +101,7 @@ fn long_convolutions_match_numpy() {
 
 #[test]
 fn infinities_and_nan_stay_local_in_a_long_convolution() {
-    let signal = "np.where(np.arange(5000) == 2500, np.nan, 1.0)";
+    let signal = "np.where(np.arange(8000) == 2500, np.nan, 1.0)";
     let taps = "np.where(np.arange(301) == 7, np.inf, 1.0)";
     let (x, y) = (numpy::array::<f64>(signal), numpy::array::<f64>(taps));
     assert_equal(x.convolve(&y, ConvolveMode::Full), &format!("np.convolve({signal}, {taps})"));

@@ -55,12 +55,12 @@ fn the_middle_two_of_a_long_row_may_be_far_apart() {
 #[test]
 fn many_short_rows_take_one_fused_kernel() -> cp::Result<()> {
     for len in [1, 2, 5, 12, 27] {
-        check_selection::<f32>(&drawn::<f32>(&[1024, len]));
-        check_selection::<i16>(&format!("({} // 2)", drawn::<i16>(&[1024, len])));
+        check_selection::<f32>(&drawn::<f32>(&[16_384, len]));
+        check_selection::<i16>(&format!("({} // 2)", drawn::<i16>(&[16_384, len])));
     }
-    check_selection::<f16>(&drawn::<f16>(&[1024, 4]));
+    check_selection::<f16>(&drawn::<f16>(&[16_384, 4]));
 
-    let code = "np.random.default_rng(2).normal(size=(40, 50))";
+    let code = "np.random.default_rng(2).normal(size=(130, 135))";
     let windows = numpy::array::<f64>(code).sliding_window_view([3, 4], ..);
     let filtered = windows.median([2, 3]);
     assert_eq!(filtered.explain()?.temporary_bytes(), 0);

@@ -119,13 +119,13 @@ static thread_local size_t last_launch;
 static bool is_failing(const char* name) { return failing_call && !strcmp(name, failing_call) && calls_before_failure-- == 0; }
 
 // Other threads get the time to meet a driver that has shut down.
-static struct Shutdown {
+struct Shutdown {
   ~Shutdown() {
     { LOCKED; lost = SHUT_DOWN; }
     if (getenv("MOCK_COUNTS_AT_EXIT")) fprintf(stderr, "%zu kernels", totals.kernels);
     usleep(30000);
   }
-} shutdown_at_exit;
+};
 
 static Stream* added() {
   auto stream = std::make_shared<Stream>();
@@ -280,7 +280,10 @@ int mock_take_last_launch() {
 }
 
 int cuDriverGetVersion(int* number) { return *number = version, 0; }
-int cuInit(unsigned) { return setting("MOCK_INIT", 0); }
+int cuInit(unsigned) {
+  static Shutdown at_exit;
+  return setting("MOCK_INIT", 0);
+}
 int cuGetErrorString(int, const char** text) { return *text = "mock failure", 0; }
 int cuDeviceGetCount(int* count) { return *count = second_architecture ? 2 : 1, 0; }
 int cuDeviceGet(int* device, int ordinal) { return *device = ordinal, 0; }
