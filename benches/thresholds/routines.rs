@@ -42,7 +42,7 @@ macro_rules! thresholds {
 pub fn reductions() -> Result<()> {
     thresholds! { |n|
         "pairs: terms in all", 63, {x = floats([256, n])} => distances(&x, &x);
-        "pairs: rows of a product", 159, {x = integers(9, n * K), y = integers(9, 128 * K)}
+        "pairs: rows of a product", 415, {x = integers(9, n * K), y = integers(9, 128 * K)}
             => x.reshape([n, K]).matmul(y.reshape([K, 128])).eval();
         "pairs: rows of distances", 351, {x = floats([n, K]), y = floats([512, K])} => distances(&x, &y);
         "pairs: shorter side", 7, {x = floats([256 * K, 64]), y = floats([n, 64])} => distances(&x, &y);
@@ -50,7 +50,7 @@ pub fn reductions() -> Result<()> {
         "tails: row length", 255, {x = floats([64 * K, 2 * n + 1])?.cast::<f16>().eval()} => x.sum(1).eval();
         "tails: last tile", 2 * K + 135, {x = floats([4 * K, 2 * n + 1])} => x.max(1).eval();
         "convolve: products", 32 * K - 1, {x = floats(n), w = floats(64)} => x.convolve(&w, Same).eval();
-        "convolve: taps", 6, {x = floats(16 * M), w = floats(n)} => x.convolve(&w, Same).eval();
+        "convolve: taps", 4, {x = floats(16 * M), w = floats(n)} => x.convolve(&w, Same).eval();
         "convolve: outputs", 255, {x = floats(M + n - 1), w = floats(M)} => x.convolve(&w, Valid).eval();
     }
     Ok(())

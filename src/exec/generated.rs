@@ -73,6 +73,10 @@ impl GeneratedKernel {
     ) {
         resize.stage(&mut stage);
         let planned = Schedule::new(&mut stage, slots, device.profile());
+        // Slices so long would not fit in any buffer that has this key.
+        if planned.kernel.wide_index && !code.wide_index {
+            return;
+        }
         let pass = SplitPass { number: 0, partials: 0 };
         let expected = PreparedArgument::new(&planned, &stage, uses, pass, None);
         let (grid, argument) = &self.launches[0];

@@ -105,6 +105,8 @@ fn all_rows() -> Vec<Row> {
 }
 
 fn calls(call: &str, function: &str) -> bool {
+    // Both kinds of generator have the same methods.
+    let call = call.replace("Generator::fast(1).", "rng.");
     let operator = |name| OPERATORS.iter().find(|(method, _)| *method == name);
     if let Some((_, symbol)) = function.strip_suffix("_assign").and_then(operator) {
         return call.contains(&format!("{symbol}= "));

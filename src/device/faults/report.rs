@@ -63,7 +63,8 @@ impl Report {
         let address = memory.address().next_multiple_of(ALIGNMENT as u64);
         let uses = Mutex::new(Uses::new(current::segment(device)));
         let report = Self { device, address, uses, _memory: memory };
-        report.clear().map(|()| report)
+        // Messages are downloaded with the gaps between them, which initcheck would report.
+        report.zero(LOG_START).map(|()| report)
     }
 
     /// The word that a kernel takes as its `Report` parameter.
@@ -86,11 +87,15 @@ impl Report {
         lock(&self.uses).are_known_done()
     }
 
+    /// Clears the header and the claims.
     pub fn clear(&self) -> Result<()> {
-        let raw_stream = current::raw_stream(self.device)?;
-        let zeros = raw_bytes(&[0u8; MESSAGES_START]);
-        // SAFETY: a report starts with its header and its claims.
-        unsafe { self.device.backend().upload(raw_stream, self.address, zeros) }
+        self.zero(MESSAGES_START)
+    }
+
+    fn zero(&self, len: usize) -> Result<()> {
+        let (raw_stream, zeros) = (current::raw_stream(self.device)?, vec![0u8; len]);
+        // SAFETY: the callers stay within the report.
+        unsafe { self.device.backend().upload(raw_stream, self.address, raw_bytes(&zeros)) }
     }
 
     /// Waits for the current stream, and returns the faults so far and the number of bytes that

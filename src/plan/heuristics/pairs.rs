@@ -8,8 +8,8 @@ use crate::plan::KernelStage;
 /// With fewer terms in all, a general kernel takes about the time of a launch.
 const MIN_TERMS: usize = 1 << 22;
 /// Tiles pay once there is one for this many multiprocessors. The second number holds if thread groups
-/// would read every input along its rows, which is about eight times as fast as across them.
-const MULTIPROCESSORS_PER_TILE: [usize; 2] = [24, 3];
+/// would read every input along its rows, which is several times as fast as across them.
+const MULTIPROCESSORS_PER_TILE: [usize; 2] = [10, 3];
 /// Along a shorter loop, most of even the narrowest tile would be empty.
 const MIN_SIDE: usize = 8;
 /// A thread unrolls the terms of 16 rows, and keeps two accumulators for each.

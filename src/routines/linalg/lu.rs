@@ -30,6 +30,24 @@ fn refuse_singular(a: &NodeRef, (x, singular): (NodeRef, Vec<usize>)) -> Result<
     Ok(x)
 }
 
+/// [`solve_or_fail`], where the stack of `a` is broadcast to that of `b`. All the right-hand sides that
+/// share a matrix become the columns of one system.
+fn solve_for_shared_matrices(a: &NodeRef, b: &NodeRef) -> Result<NodeRef> {
+    let (of_a, side) = split_square(a.shape())?;
+    let rank = b.shape().len() - 2;
+    let is_own = |axis: &usize| (axis + of_a.len()).checked_sub(rank).is_some_and(|k| of_a[k] > 1);
+    let (own, shared): (Vec<_>, Vec<_>) = (0..rank).partition(is_own);
+    let order = [own, shared, vec![rank + 1, rank]].concat();
+    let mut undone = order.clone();
+    order.iter().enumerate().for_each(|(place, &axis)| undone[axis] = place);
+
+    let columns = graph::view(b, |layout| layout.permuted(&order))?;
+    let count = b.layout.len() / (a.layout.len() / side);
+    let together = graph::reshape(&columns, &joined(of_a, &[count, side]))?;
+    let solved = transposed(&solve_or_fail(a, &transposed(&together)?)?)?;
+    graph::view(&graph::reshape(&solved, columns.shape())?, |layout| layout.permuted(&undone))
+}
+
 /// NumPy's `solve`: checks and broadcasts the shapes, and solves each system.
 fn solution(a: &NodeRef, b: &NodeRef) -> Result<NodeRef> {
     let (of_a, side) = split_square(a.shape())?;
@@ -54,12 +72,8 @@ fn solution(a: &NodeRef, b: &NodeRef) -> Result<NodeRef> {
     let matrices = graph::broadcast_to(&matrices, &shape)?;
     let x = if len == 0 {
         matrices
-    } else if a.layout.len() == side * side {
-        // There is only one matrix, so all the columns of `b` are solved for in one system.
-        let columns = transposed(&matrices)?;
-        let together = graph::reshape(&columns, &joined(of_a, &[len / side, side]))?;
-        let solved = transposed(&solve_or_fail(&a, &transposed(&together)?)?)?;
-        transposed(&graph::reshape(&solved, columns.shape())?)?
+    } else if a.layout.len() / side < len / columns {
+        solve_for_shared_matrices(&a, &matrices)?
     } else {
         solve_or_fail(&a, &matrices)?
     };

@@ -13,7 +13,7 @@ const HEADER: &str = "cupric/routines/window_sums.cuh";
 
 /// With fewer products, taps or outputs, a generated reduction is as fast, and it fuses.
 const MIN_PRODUCTS: usize = 1 << 21;
-const MIN_TAPS: usize = 7;
+const MIN_TAPS: usize = 5;
 const MIN_OUTPUTS: usize = 256;
 
 const THREADS: usize = 128;

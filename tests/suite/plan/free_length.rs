@@ -105,3 +105,12 @@ fn a_sum_does_not_depend_on_the_lengths_before_it() {
         Ok(())
     });
 }
+
+/// Longer slices with this stride would need 64-bit indices, and a larger buffer.
+#[test]
+fn a_sparse_slice_of_the_largest_narrow_buffer_has_a_free_length() -> cp::Result<()> {
+    let len = (1 << 31) - (1 << 16);
+    let bytes = cp::full([len], 7u8).eval()?;
+    assert_eq!(bytes.slice(s![..;100_003]).to_vec()?, vec![7; len.div_ceil(100_003)]);
+    Ok(())
+}

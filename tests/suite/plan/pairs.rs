@@ -22,9 +22,9 @@ fn distances_and_integer_products_match_numpy_at_each_shape_of_tile() {
 #[test]
 fn long_sums_over_pairs_keep_their_error_bound() -> Result<()> {
     for len in [2048, 2049] {
-        let x = cp::full([144, len], 0.1f32).eval()?;
-        let sums = (x.slice(s![.., NewAxis]) + cp::full([len, 288], 0.1f32).eval()?.t()).sum(-1);
-        numpy::assert_close(sums, &format!("np.full((144, 288), np.float32(0.2) * {len})"), 80);
+        let x = cp::full([256, len], 0.1f32).eval()?;
+        let sums = (x.slice(s![.., NewAxis]) + cp::full([len, 448], 0.1f32).eval()?.t()).sum(-1);
+        numpy::assert_close(sums, &format!("np.full((256, 448), np.float32(0.2) * {len})"), 80);
     }
     Ok(())
 }

@@ -195,8 +195,9 @@ fn a_vectors_elements_share_their_blocks_of_random_words() -> cp::Result<()> {
         let ptx = draws.kernels()[0].ptx_for(90)?;
         // A block multiplies by this constant of Philox's in each of its ten rounds.
         let blocks = ptx.matches("3528531795").count().div_ceil(10);
-        let elements =
-            ptx.matches("st.global.v4").count() * 4 + ptx.matches("st.global.v2").count() * 2;
+        let stores =
+            |width| ptx.lines().filter(|line| line.contains("st.") && line.contains(width)).count();
+        let elements = 4 * stores(".v4.") + 2 * stores(".v2.");
         assert!(blocks > 0 && 4 * blocks <= words * elements, "{blocks} blocks in {ptx}");
     }
     Ok(())

@@ -67,7 +67,7 @@ impl Tuning {
             repeats: 6,
             delay_per_launch: Duration::from_micros(5),
             max_delay: Duration::from_micros(80),
-            poll_interval: Duration::from_micros(4),
+            poll_interval: Duration::from_micros(10),
             linger: Duration::from_micros(200),
             max_submitters: thread::available_parallelism().map_or(1, usize::from) / 2,
         }

@@ -168,9 +168,7 @@ impl Lu {
 pub(super) fn solve(a: &NodeRef, b: &NodeRef) -> Result<(NodeRef, Vec<usize>)> {
     let (leading, side, columns) = split(b.shape())?;
     let kernel = Kernel::Solve { columns };
-    // The kernel would need a copy of a broadcast matrix for each use, and would factor each copy.
-    let is_broadcast = a.layout.len() / (side * side) < b.layout.len() / (side * columns);
-    if is_broadcast || !kernel.takes(a)? {
+    if !kernel.takes(a)? {
         let [x, outcomes] = first_attempt(When::Now, a, b)?;
         return retry_failed(a, b, x, &outcomes);
     }

@@ -91,3 +91,9 @@ fn a_broadcast_matrix_is_not_copied_for_each_right_hand_side() {
         Ok(())
     });
 }
+
+#[test]
+fn any_axes_of_the_matrices_may_be_broadcast() {
+    solves::<f64>(&[3, 1, 4, 4], &[2, 3, 5, 4, 2]);
+    solves::<f32>(&[1, 2, 1, 5, 5], &[3, 1, 4, 5, 1]);
+}

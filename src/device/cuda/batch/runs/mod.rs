@@ -17,7 +17,7 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// A longer graph costs no less for each node, and its first launch would wait longer for its last.
-const MAX_LEN: usize = 32;
+const MAX_LEN: usize = 16;
 /// A shorter graph saves too little beside the cost of launching it.
 const MIN_LEN: usize = 4;
 /// Past this many, the run that was used least recently is dropped.

@@ -68,7 +68,9 @@ fn a_loop_of_any_period_is_sent_in_runs_that_cover_it_about_once() {
         let drawn = Vec::from_iter((0..period).map(|_| random.usize(..5)));
         for body in [Vec::from_iter(0..period), drawn] {
             let trial = Trial::of(&body.repeat(100.max(6000 / period)));
-            assert!(trial.percent_in_runs() >= 85, "{}% of {body:?}", trial.percent_in_runs());
+            // At worst, each full run leaves a gap that is too short to be a run.
+            let least = 100 * MAX_LEN / (MAX_LEN + MIN_LEN) - 5;
+            assert!(trial.percent_in_runs() >= least, "{}% of {body:?}", trial.percent_in_runs());
             assert!(trial.nodes_built <= period + 2 * MAX_LEN, "{} of {body:?}", trial.nodes_built);
         }
     }
@@ -99,13 +101,14 @@ fn bursts_between_waits_become_runs_and_do_not_hold_back_a_later_loop() {
     assert_eq!((trial.in_runs, trial.nodes_built), (94 * 6, 6));
     let before = trial.runs_sent;
     trial.send(&[1, 2].repeat(16_000), usize::MAX);
-    assert!(trial.runs_sent - before < 1100, "{} runs", trial.runs_sent - before);
+    let runs = trial.runs_sent - before;
+    assert!(runs < 35_000 / MAX_LEN, "{runs} runs");
 }
 
 #[test]
 fn launches_that_could_not_wait_make_no_second_run_for_the_same_loop() {
     let mut trial = Trial::new();
-    trial.send(&Vec::from_iter(0..20).repeat(500), 0);
+    trial.send(&Vec::from_iter(0..MAX_LEN * 5 / 8).repeat(500), 0);
     assert_eq!((trial.in_runs, trial.runs.runs.len()), (0, 1));
 }
 
