@@ -8,6 +8,8 @@ namespace cupric {
 
 template <class Data, class T> CUPRIC_INLINE void load_one(Data from, Vector<T, 1>& to) { to.element[0] = from[0]; }
 template <class T> CUPRIC_INLINE void load_one(const T* from, InPlace<T>& to) { to.element = from; }
+// g++ vectorises no loop that loads a `bool` as such.
+CUPRIC_INLINE void load_one(const bool* from, Vector<bool, 1>& to) { to.element[0] = *(const char*)from != 0; }
 
 // `IsPure` says that computing an element touches nothing but that element.
 template <int Length, bool IsPure, class K> CUPRIC_INLINE void run_chunk(const K& arguments) {

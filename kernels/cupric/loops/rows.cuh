@@ -175,8 +175,16 @@ template <class K> struct RowTraversal {
 #pragma unroll
       for (State& one : separate) one = state[0];
       for_tiles([&](Count start) {
+#ifdef CUPRIC_ON_CPU
+        for (int u = 0; u < U && column(start, u).in_bounds; ++u) {
+          // g++ vectorises comparisons in a loop, but not once it has unrolled that.
+#pragma GCC unroll 1
+          for (int n = 0; n < W; ++n) k.add(pass, values[u], n, separate[u * W + n], true);
+        }
+#else
 #pragma unroll
         for (int n = 0; n < U * W; ++n) k.add(pass, values[n / W], n % W, separate[n], column(start, n / W).in_bounds);
+#endif
       });
 #pragma unroll
       for (State& one : separate) k.merge(K::part(state[0], pass), K::part(one, pass));

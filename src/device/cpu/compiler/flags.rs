@@ -116,7 +116,13 @@ fn instruction_sets() -> &'static str {
         && is_x86_feature_detected!("fma")
         && is_x86_feature_detected!("f16c")
     {
-        return "-mavx2 -mfma -mf16c";
+        let has_avx512 = is_x86_feature_detected!("avx512vl")
+            && is_x86_feature_detected!("avx512bw")
+            && is_x86_feature_detected!("avx512dq");
+        return match has_avx512 {
+            true => "-mavx512vl -mavx512bw -mavx512dq -mprefer-vector-width=512 -mfma -mf16c",
+            false => "-mavx2 -mfma -mf16c",
+        };
     }
     ""
 }
