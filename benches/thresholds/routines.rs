@@ -64,6 +64,7 @@ pub fn joins_and_scatters() -> Result<()> {
         "join: bytes of a row", 63, {p = pieces(9, [256 * K, n])} => cp::hstack(&p).eval();
         "put: compared writes", 256, {x = floats(K), i = integers(K, n), v = floats(n)} => x.put(&i, &v);
         "put: hashed filter", 16 * M, {x = floats(n), i = integers(n, M), v = floats(M)} => x.put(&i, &v);
+        "put: bits on a CPU", 16 * M + 255, {x = floats(n), i = integers(n, 64 * K), v = floats(64 * K)} => x.put(&i, &v);
         "add_at: block sums", 128 * K - 1, {x = floats(M), i = integers(M, n)} => x.add_at(&i, 1.0);
         "add_at: whole target", 256, {x = floats(n), i = integers(n, M / 2)} => x.add_at(&i, 1.0);
         "add_at: two checks", 4 * M - 1, {x = floats(M), i = integers(M, n)} => x.add_at(&i, 1.0);

@@ -18,14 +18,16 @@ template <class T> CUPRIC_INLINE T add_product(T sum, T a, T b) {
   else return fma(a, b, sum);
 }
 
+// Each sum of this many products is then added in higher precision.
+constexpr int narrow_terms = 96;
+
 // A thread computes `Run` consecutive outputs, and slides a window of the signal through its registers,
 // `Run` taps at a time. A block stages `Chunk` taps at a time, with the signal that they meet.
 // `blockIdx.y` picks a share of the taps, and a row of `sums`.
 template <class T, int Threads, int Run, int Chunk>
 __global__ void __launch_bounds__(Threads)
 window_sums(Strided<const T, 1> signal, Strided<const T, 1> taps, long long before, long long share, T* sums, long long outputs) {
-  // Each sum of this many products is then added in higher precision.
-  constexpr int narrow_terms = 96, tile = Threads * Run;
+  constexpr int tile = Threads * Run;
   static_assert(narrow_terms % Run == 0 && Chunk % narrow_terms == 0, "each step divides the next");
   struct alignas(16) Piece { T at[Run]; };
   __shared__ __align__(16) char memory[(tile + 2 * Chunk) * sizeof(T)];
@@ -104,6 +106,32 @@ window_sums(Strided<const T, 1> signal, Strided<const T, 1> taps, long long befo
   for (int n = threadIdx.x; n < tile; n += Threads) {
     if (first_output + n < outputs) sums[n] = near[n];
   }
+}
+
+// The same for the CPU device, where barriers are slow. A block is one thread, which computes `Tile`
+// outputs in loops that the host's compiler can vectorise.
+template <class T, int Tile>
+__global__ void serial_window_sums(Strided<const T, 1> signal, Strided<const T, 1> taps, long long before, long long share,
+                                   T* sums, long long outputs) {
+  const long long first_output = (long long)blockIdx.x * Tile, len = signal.shape[0];
+  const long long first_tap = blockIdx.y * share, end = taps.shape[0] - first_tap < share ? taps.shape[0] : first_tap + share;
+  Sum<T, true> totals[Tile];
+  for (long long start = first_tap; start < end; start += narrow_terms) {
+    // `near[0]` is this element of the signal, and those from `low` to `high` lie within it.
+    const long long origin = first_output + start - before, count = end - start < narrow_terms ? end - start : narrow_terms;
+    const long long low = origin < 0 ? -origin : 0, high = len - origin < Tile + count ? len - origin : Tile + count;
+    T near[Tile + narrow_terms], narrow[Tile] = {};
+    for (long long n = low; n < high; ++n) near[n] = signal(origin + n);
+    for (long long j = 0; j < count; ++j) {
+      const T tap = taps(start + j);
+      const long long stop = high - j < Tile ? high - j : Tile;
+      for (long long k = low > j ? low - j : 0; k < stop; ++k) narrow[k] = add_product(narrow[k], near[k + j], tap);
+    }
+    for (int k = 0; k < Tile; ++k) totals[k].add(narrow[k]);
+  }
+  sums += blockIdx.y * outputs + first_output;
+  const long long owned = outputs - first_output < Tile ? outputs - first_output : Tile;
+  for (long long k = 0; k < owned; ++k) sums[k] = result(totals[k]);
 }
 
 template <class T> __global__ void add_shares(const T* __restrict__ shares, int count, T* sums, long long outputs) {

@@ -8,6 +8,9 @@ pub(super) const MAX_COMPARED_WRITES: usize = 256;
 /// In a target that is larger than this for each write, elements share the buckets of the filter that
 /// finds repeats. About one write in this many then goes to the hash table for nothing.
 pub(super) const MAX_FILTER_BUCKETS_PER_WRITE: usize = 16;
+/// On the CPU device, atomics are slow. So one thread keeps a bit for each element, if there are at most
+/// this many for each write. The limit bounds memory: there, the bits are still four times as fast.
+pub(super) const MAX_SERIAL_CELLS_PER_WRITE: usize = 256;
 /// From this many indices on, a scatter that reads each once checks them twice rather than store them, if computing and
 /// checking one costs at most the second number of instructions.
 const MIN_INDICES_TO_CHECK_TWICE: usize = 1 << 22;

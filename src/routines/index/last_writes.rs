@@ -7,12 +7,15 @@
 
 use smallvec::smallvec;
 
-use super::heuristics::{MAX_COMPARED_WRITES, MAX_FILTER_BUCKETS_PER_WRITE};
+use super::heuristics::{
+    MAX_COMPARED_WRITES, MAX_FILTER_BUCKETS_PER_WRITE, MAX_SERIAL_CELLS_PER_WRITE,
+};
 use crate::device::Grid;
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::graph::{self, NodeRef};
 use crate::primitive::{ArrayType, PlanBuilder, PlannedArray, Primitive};
+use crate::routines::order::serial::is_serial;
 
 const HEADER: &str = "cupric/routines/last_writes.cuh";
 
@@ -34,7 +37,8 @@ struct LastWrites {
     cell_count: usize,
 }
 
-// SAFETY: `compare_all_writes` and `enter_contested_writes` each write the whole result.
+// SAFETY: `compare_all_writes`, `walk_writes_backwards` and `enter_contested_writes` each write the
+// whole result.
 unsafe impl Primitive for LastWrites {
     fn name(&self) -> &'static str {
         "last_writes"
@@ -58,6 +62,22 @@ unsafe impl Primitive for LastWrites {
             // SAFETY: both arrays have `writes` elements.
             unsafe {
                 builder.launch_from_header(HEADER, &kernel, for_writes, &[cells, is_last, &writes])
+            };
+            return Ok(());
+        }
+
+        if is_serial(builder) && self.cell_count / MAX_SERIAL_CELLS_PER_WRITE <= writes {
+            let seen = builder.temporary(DType::UInt32, &[self.cell_count.div_ceil(32)])?;
+            builder.zero(&seen)?;
+            let (kernel, alone) = (format!("walk_writes_backwards<{cell}>"), Grid::new(1, 1));
+            // SAFETY: the caller vouched that each cell has a bit, and the others have `writes` elements.
+            unsafe {
+                builder.launch_from_header(
+                    HEADER,
+                    &kernel,
+                    alone,
+                    &[cells, &seen, is_last, &writes],
+                )
             };
             return Ok(());
         }

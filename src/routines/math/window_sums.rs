@@ -8,6 +8,7 @@ use crate::dtype::DType;
 use crate::error::Result;
 use crate::graph::{self, NodeRef};
 use crate::primitive::{ArrayType, PlanBuilder, PlannedArray, Primitive};
+use crate::routines::order::serial::is_serial;
 
 const HEADER: &str = "cupric/routines/window_sums.cuh";
 
@@ -23,6 +24,10 @@ const RUN_BYTES: usize = 48;
 const CHUNK: usize = 384;
 /// With fewer blocks than this for each multiprocessor, several blocks share the taps.
 const BLOCKS_PER_MULTIPROCESSOR: usize = 8;
+/// The outputs of a block on the CPU device, whose sums stay in the first-level cache.
+const SERIAL_TILE: usize = 512;
+/// There, the taps are shared only if there would be fewer blocks than this in all.
+const SERIAL_BLOCKS: usize = 32;
 
 /// Whether [`window_sums`] is faster than a generated kernel.
 pub(super) fn pays(dtype: DType, outputs: usize, taps: usize) -> bool {
@@ -74,10 +79,15 @@ unsafe impl Primitive for WindowSums {
     ) -> Result<()> {
         let Self { before, outputs } = *self;
         let (signal, taps, result) = (&inputs[0], &inputs[1], &results[0]);
-        let (element, run) = (signal.dtype.c_name(), RUN_BYTES / signal.dtype.size());
-        let tiles = outputs.div_ceil(THREADS * run);
-        let wanted =
-            BLOCKS_PER_MULTIPROCESSOR * builder.device().profile().multiprocessors as usize;
+        let (element, profile) = (signal.dtype.c_name(), builder.device().profile());
+        let (kernel, threads, run, wanted) = if is_serial(builder) {
+            (format!("serial_window_sums<{element}, {SERIAL_TILE}>"), 1, SERIAL_TILE, SERIAL_BLOCKS)
+        } else {
+            let run = RUN_BYTES / signal.dtype.size();
+            let blocks = BLOCKS_PER_MULTIPROCESSOR * profile.multiprocessors as usize;
+            (format!("window_sums<{element}, {THREADS}, {run}, {CHUNK}>"), THREADS, run, blocks)
+        };
+        let tiles = outputs.div_ceil(threads * run);
         let share = taps.len().div_ceil((wanted / tiles).max(1)).next_multiple_of(CHUNK);
         let count = taps.len().div_ceil(share);
         let shares =
@@ -87,8 +97,8 @@ unsafe impl Primitive for WindowSums {
         unsafe {
             builder.launch_from_header(
                 HEADER,
-                &format!("window_sums<{element}, {THREADS}, {run}, {CHUNK}>"),
-                Grid::new((tiles, count), THREADS).with_thread_work(share.min(taps.len()) * run),
+                &kernel,
+                Grid::new((tiles, count), threads).with_thread_work(share.min(taps.len()) * run),
                 &[&signal.strided(), &taps.strided(), &before, &share, sums, &outputs],
             );
             if let Some(shares) = &shares {
