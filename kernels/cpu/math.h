@@ -1,24 +1,28 @@
 // The math that generated kernels use, on the compiler's builtins: <cmath> alone would
 // quadruple the time to compile one.
 #pragma once
+#include <cpu/float_math.h>
 
 #define CUPRIC_IF_BUILTIN(T) typename cupric::Enable<cupric::IsBuiltin<T>::value>::type = 0
 
-#define CUPRIC_UNARY_FROM(prefix, name) \
-  inline float name##f(float x) { return prefix##name##f(x); } \
-  inline float name(float x) { return prefix##name##f(x); } \
-  inline double name(double x) { return prefix##name(x); } \
-  template <class T, CUPRIC_IF_BUILTIN(T)> inline double name(T x) { return prefix##name(x); }
-#define CUPRIC_UNARY(name) CUPRIC_UNARY_FROM(__builtin_, name)
+#define CUPRIC_UNARY_FROM(name, of_float, of_double) \
+  CUPRIC_INLINE float name##f(float x) { return of_float(x); } \
+  CUPRIC_INLINE float name(float x) { return of_float(x); } \
+  inline double name(double x) { return of_double(x); } \
+  template <class T, CUPRIC_IF_BUILTIN(T)> inline double name(T x) { return of_double(x); }
+#define CUPRIC_UNARY(name) CUPRIC_UNARY_FROM(name, __builtin_##name##f, __builtin_##name)
+#define CUPRIC_ELEMENTARY(name) CUPRIC_UNARY_FROM(name, cupric_float::narrow<cupric_float::name>, __builtin_##name)
 
 // Declares a libm function that clang has no builtin for. It gets a new name, as our overloads have its own.
 #define CUPRIC_LIBM(Result, name, ...) extern "C" Result cupric_libm_##name(__VA_ARGS__) asm(#name) __attribute__((const));
 #define CUPRIC_UNARY_IN_LIBM(name) \
-  CUPRIC_LIBM(float, name##f, float) CUPRIC_LIBM(double, name, double) CUPRIC_UNARY_FROM(cupric_libm_, name)
+  CUPRIC_LIBM(float, name##f, float) CUPRIC_LIBM(double, name, double) \
+  CUPRIC_UNARY_FROM(name, cupric_libm_##name##f, cupric_libm_##name)
 
-#define CUPRIC_BINARY(name) \
-  inline float name##f(float a, float b) { return __builtin_##name##f(a, b); } \
-  inline float name(float a, float b) { return __builtin_##name##f(a, b); } \
+#define CUPRIC_BINARY(name) CUPRIC_BINARY_FROM(name, __builtin_##name##f)
+#define CUPRIC_BINARY_FROM(name, of_floats) \
+  CUPRIC_INLINE float name##f(float a, float b) { return of_floats(a, b); } \
+  CUPRIC_INLINE float name(float a, float b) { return of_floats(a, b); } \
   inline double name(double a, double b) { return __builtin_##name(a, b); } \
   template <class A, class B, CUPRIC_IF_BUILTIN(A), CUPRIC_IF_BUILTIN(B)> \
   inline double name(A a, B b) { return __builtin_##name(a, b); }
@@ -27,16 +31,16 @@
   inline bool name(float x) { return __builtin_##name(x); } \
   inline bool name(double x) { return __builtin_##name(x); }
 
-CUPRIC_UNARY(fabs) CUPRIC_UNARY(sqrt) CUPRIC_UNARY(cbrt)
-CUPRIC_UNARY(exp) CUPRIC_UNARY(exp2) CUPRIC_UNARY(expm1)
-CUPRIC_UNARY(log) CUPRIC_UNARY(log2) CUPRIC_UNARY(log10) CUPRIC_UNARY(log1p)
-CUPRIC_UNARY(sin) CUPRIC_UNARY(cos) CUPRIC_UNARY(tan)
-CUPRIC_UNARY(asin) CUPRIC_UNARY(acos) CUPRIC_UNARY(atan)
-CUPRIC_UNARY(sinh) CUPRIC_UNARY(cosh) CUPRIC_UNARY(tanh)
-CUPRIC_UNARY(asinh) CUPRIC_UNARY(acosh) CUPRIC_UNARY(atanh)
+CUPRIC_UNARY(fabs) CUPRIC_UNARY(sqrt) CUPRIC_ELEMENTARY(cbrt)
+CUPRIC_ELEMENTARY(exp) CUPRIC_ELEMENTARY(exp2) CUPRIC_ELEMENTARY(expm1)
+CUPRIC_ELEMENTARY(log) CUPRIC_ELEMENTARY(log2) CUPRIC_ELEMENTARY(log10) CUPRIC_ELEMENTARY(log1p)
+CUPRIC_ELEMENTARY(sin) CUPRIC_ELEMENTARY(cos) CUPRIC_ELEMENTARY(tan)
+CUPRIC_ELEMENTARY(asin) CUPRIC_ELEMENTARY(acos) CUPRIC_ELEMENTARY(atan)
+CUPRIC_ELEMENTARY(sinh) CUPRIC_ELEMENTARY(cosh) CUPRIC_ELEMENTARY(tanh)
+CUPRIC_ELEMENTARY(asinh) CUPRIC_ELEMENTARY(acosh) CUPRIC_ELEMENTARY(atanh)
 CUPRIC_UNARY(erf) CUPRIC_UNARY(erfc)
 CUPRIC_UNARY(floor) CUPRIC_UNARY(ceil) CUPRIC_UNARY(trunc) CUPRIC_UNARY(rint)
-CUPRIC_BINARY(pow) CUPRIC_BINARY(fmod) CUPRIC_BINARY(atan2) CUPRIC_BINARY(hypot)
+CUPRIC_BINARY(pow) CUPRIC_BINARY(fmod) CUPRIC_BINARY(hypot) CUPRIC_BINARY_FROM(atan2, cupric_float::narrow<cupric_float::atan2>)
 CUPRIC_BINARY(copysign) CUPRIC_BINARY(fmin) CUPRIC_BINARY(fmax)
 CUPRIC_PREDICATE(isnan) CUPRIC_PREDICATE(isinf) CUPRIC_PREDICATE(isfinite)
 

@@ -1,12 +1,13 @@
 // The special functions of CUDA's math library. Those that libm lacks are computed in long
-// double, whose spare bits let plain formulas serve.
+// double, whose spare bits let plain formulas serve. For floats, double has enough.
 #pragma once
 #include <cpu/grid.h>
 
-#define CUPRIC_DERIVED(name, formula) \
-  inline double name(double x) { return formula; } \
-  inline float name(float x) { return name(double(x)); } \
-  inline float name##f(float x) { return name(x); }
+#define CUPRIC_DERIVED_EACH(name, of_double, of_float) \
+  inline double name(double x) { return of_double; } \
+  CUPRIC_INLINE float name(float x) { return cupric_float::rounded(of_float); } \
+  CUPRIC_INLINE float name##f(float x) { return name(x); }
+#define CUPRIC_DERIVED(name, formula) CUPRIC_DERIVED_EACH(name, formula, name(double(x)))
 
 namespace cupric_special {
 
@@ -42,6 +43,23 @@ inline Long erf_root(Long inside, Long outside) {
   return x;
 }
 
+// The same root, to a float's precision. Winitzki's approximation is within 0.2%, and each of Halley's
+// steps triples the digits. The far tail needs a second, since erfc falls so steeply there.
+inline double float_erf_root(double inside, double outside) {
+  if (!(outside > 0)) return outside == 0 ? __builtin_inf() : __builtin_nan("");
+  constexpr double a = 0.147, slope_at_zero = 2 / root_pi;
+  if (inside < 1e-5) return inside / slope_at_zero;
+  const double depth = -log(outside * (1 + inside)), middle = 2 / (double(pi) * a) - depth / 2;
+  double x = sqrt(sqrt(middle * middle + depth / a) - middle);
+  for (int rounds = x > 1 ? 2 : 1; rounds > 0; --rounds) {
+    const double step = (outside < inside ? erfc(x) - outside : inside - erf(x)) / (slope_at_zero * exp(-x * x));
+    x += step / (1 - x * step);
+  }
+  return x;
+}
+
+inline double float_inverse_erfc(double y) { return y > 1 ? -float_erf_root(y - 1, 2 - y) : float_erf_root(1 - y, y); }
+
 inline Long inverse_erfc(Long y) { return y > 1 ? -erf_root(y - 1, 2 - y) : erf_root(1 - y, y); }
 
 // Sums the power series, whose terms have one sign. Past x = 720 the sum is too large for a double.
@@ -59,6 +77,11 @@ inline Long sin_pi(double x) {
   return (fmod(rint(x), 2.0) == 0 ? 1 : -1) * __builtin_sinl((x - rint(x)) * pi);
 }
 
+CUPRIC_INLINE double float_sin_pi(double x) {
+  const double turns = x / 2;
+  return cupric_float::choose(x == 0, x, cupric_float::sine({turns - rint(turns), 0}, 0));
+}
+
 }  // namespace cupric_special
 
 CUPRIC_UNARY(tgamma) CUPRIC_UNARY(lgamma)
@@ -70,11 +93,14 @@ inline double yn(int order, double x) { return cupric_libm_yn(order, x); }
 inline float jnf(int order, float x) { return jn(order, x); }
 inline float ynf(int order, float x) { return yn(order, x); }
 
-CUPRIC_DERIVED(sinpi, cupric_special::sin_pi(x))
-CUPRIC_DERIVED(erfcx, cupric_special::scaled_erfc(x))
-CUPRIC_DERIVED(erfinv, __builtin_copysignl(cupric_special::erf_root(fabs(x), 1.0L - fabs(x)), x))
-CUPRIC_DERIVED(erfcinv, cupric_special::inverse_erfc(x))
+CUPRIC_DERIVED_EACH(sinpi, cupric_special::sin_pi(x), cupric_special::float_sin_pi(x))
+CUPRIC_DERIVED_EACH(erfcx, cupric_special::scaled_erfc(x),
+                    x < 25 ? exp(double(x) * x) * erfc(double(x)) : erfcx(double(x)))
+CUPRIC_DERIVED_EACH(erfinv, __builtin_copysignl(cupric_special::erf_root(fabs(x), 1.0L - fabs(x)), x),
+                    copysign(cupric_special::float_erf_root(fabs(x), 1.0 - fabs(x)), x))
+CUPRIC_DERIVED_EACH(erfcinv, cupric_special::inverse_erfc(x), cupric_special::float_inverse_erfc(x))
 CUPRIC_DERIVED(normcdf, __builtin_erfcl(-x / cupric_special::root_two) / 2)
-CUPRIC_DERIVED(normcdfinv, 0 - cupric_special::root_two * cupric_special::inverse_erfc(2.0L * x))
+CUPRIC_DERIVED_EACH(normcdfinv, 0 - cupric_special::root_two * cupric_special::inverse_erfc(2.0L * x),
+                    0 - double(cupric_special::root_two) * cupric_special::float_inverse_erfc(2.0 * x))
 CUPRIC_DERIVED(cyl_bessel_i0, cupric_special::bessel_i(0, x))
 CUPRIC_DERIVED(cyl_bessel_i1, cupric_special::bessel_i(1, x))

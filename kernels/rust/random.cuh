@@ -5,6 +5,13 @@
 
 namespace cupric::rust {
 
+// A seed's values depend on the last bit of the math library's logarithm, and the CPU device's `log`
+// of a float is another.
+template <class T> CUPRIC_INLINE T library_log(T x) { return ::log(x); }
+#ifdef CUPRIC_ON_CPU
+CUPRIC_INLINE float library_log(float x) { return __builtin_logf(x); }
+#endif
+
 struct Rng {
   Size seed, stream, blocks;
   // The unused random words. They are shifted down as they are used, since indexing would move them
@@ -41,7 +48,7 @@ struct Rng {
   CUPRIC_INLINE double uniform_f64() { return (next_u64() >> 11) * 0x1p-53; }
 
   CUPRIC_INLINE float normal_f32() {
-    const float radius = sqrt(-2 * log(1 - uniform_f32()));
+    const float radius = sqrt(-2 * library_log(1 - uniform_f32()));
     return radius * cospi(2 * uniform_f32());
   }
 

@@ -70,6 +70,10 @@ template <class To, class From> CUPRIC_INLINE To convert(From value) {
     else return convert<To>(value.real());
   } else if constexpr (!IsBuiltin<From>::value) {
     return convert<To>(float(value));
+#ifdef CUPRIC_ON_CPU
+  } else if constexpr (IsSame<From, double>::value && IsSame<To, float>::value) {
+    return cupric_float::rounded(value);
+#endif
   } else if constexpr (to == 'c') {
     return To(typename To::value_type(value));
   } else if constexpr (from == 'f' && IsInteger<To>::value) {

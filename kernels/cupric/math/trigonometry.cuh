@@ -62,7 +62,7 @@ template <class T> CUPRIC_INLINE T sin_of(T x) { return ::sin(x); }
 template <class T> CUPRIC_INLINE T cos_of(T x) { return ::cos(x); }
 template <class T> CUPRIC_INLINE T tan_of(T x) { return ::tan(x); }
 
-// The CPU device uses libm's functions, which are not inlined. A host may also lack fused multiply-add.
+// The CPU device has its own in cpu/float_math.h, since a host may lack fused multiply-add.
 #ifndef CUPRIC_ON_CPU
 CUPRIC_INLINE float sin_of(float x) { return sin_of(angle_of(x)); }
 CUPRIC_INLINE float cos_of(float x) { return cos_of(angle_of(x)); }

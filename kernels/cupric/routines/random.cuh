@@ -44,7 +44,7 @@ template <class T, class... Place> CUPRIC_INLINE T random_normal(Place... place)
 }
 
 template <class T, class... Place> CUPRIC_INLINE T random_exponential(Place... place) {
-  return 0 - ::log(1 - random_uniform<T>(place...));
+  return 0 - rust::library_log(1 - random_uniform<T>(place...));
 }
 
 // A uniform integer among the `count` from `low` on: `low` plus the whole part of `count` times a

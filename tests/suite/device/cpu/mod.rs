@@ -1,3 +1,4 @@
 //! What only the CPU device has.
 
 mod compilers;
+mod float_math;

@@ -1,0 +1,148 @@
+// Elementary functions of floats, with no branch and no call, so that a loop over them vectorises.
+// Each is computed in double to a relative 1e-8 or better, and so is within 0.6 ulps once rounded. They
+// use no fused multiply-add, and give the same bits on every host, in a vector or alone.
+#pragma once
+
+namespace cupric_float {
+
+using cupric::reinterpret;
+typedef unsigned long long Bits;
+constexpr double pi = 3.14159265358979323846, ln_2 = 0.69314718055994530942, ln_10 = 2.30258509299404568402;
+constexpr double infinity = __builtin_inf(), not_a_number = __builtin_nan("");
+// Adding this rounds a number below 2^51 to a whole one, and leaves that in the last bits.
+constexpr double rounder = 0x1.8p52;
+
+CUPRIC_INLINE double size_of(double x) { return __builtin_fabs(x); }
+CUPRIC_INLINE double root(double x) { return __builtin_sqrt(x); }
+CUPRIC_INLINE double with_sign(double size, double of) { return __builtin_copysign(size, of); }
+
+// Given `?:`, g++ would move each side into a branch, which it then cannot vectorise.
+CUPRIC_INLINE double choose(bool condition, double yes, double no) {
+  const Bits mask = -Bits(condition);
+  return reinterpret<double>((reinterpret<Bits>(yes) & mask) | (reinterpret<Bits>(no) & ~mask));
+}
+
+// In a vector, g++ 12 drops a rounding to float that is then widened again. This step between the two
+// prevents that, and changes only one NaN into another.
+CUPRIC_INLINE float rounded(double x) {
+  const unsigned bits = reinterpret<unsigned>(float(x));
+  return reinterpret<float>(bits < ~1u ? bits : ~1u);
+}
+
+template <auto function, class... Floats> CUPRIC_INLINE float narrow(Floats... x) { return rounded(function(x...)); }
+
+// The coefficients start with the constant one.
+CUPRIC_INLINE double polynomial(double, double last) { return last; }
+template <class... Rest> CUPRIC_INLINE double polynomial(double x, double first, Rest... rest) {
+  return first + x * polynomial(x, rest...);
+}
+
+// The number `scale * (1 + excess)`, where `scale` is a power of two.
+struct Power { double scale, excess; };
+
+CUPRIC_INLINE Power power_of_e(double x) {
+  // Beyond this, a float is zero or infinite anyway.
+  x = choose(size_of(x) > 200, with_sign(200, x), x);
+  const double shifted = x * (1 / ln_2) + rounder, rest = x - (shifted - rounder) * ln_2;
+  const double series = polynomial(rest, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320);
+  return {reinterpret<double>((reinterpret<Bits>(shifted) + 1023) << 52), rest * series};
+}
+
+CUPRIC_INLINE double exp(double x) {
+  const Power power = power_of_e(x);
+  return power.scale * (1 + power.excess);
+}
+
+CUPRIC_INLINE double expm1(double x) {
+  const Power power = power_of_e(x);
+  return with_sign(power.scale - 1 + power.scale * power.excess, x);
+}
+
+// With x = m * 2^e and m near 1, this is e log(2) + 2 atanh((m - 1) / (m + 1)). No float is so small
+// that it is a subnormal double.
+CUPRIC_INLINE double log(double x) {
+  constexpr Bits one = 0x3ff0000000000000, root_half = 0x3fe6a09e667f3bcd;
+  const Bits bits = reinterpret<Bits>(x), biased = (bits + (one - root_half)) >> 52;
+  const double e = reinterpret<double>(reinterpret<Bits>(rounder) + biased) - (rounder + 1023);
+  const double m = reinterpret<double>(bits + one - (biased << 52)), s = (m - 1) / (m + 1);
+  const double value = e * ln_2 + s * polynomial(s * s, 2, 2. / 3, 2. / 5, 2. / 7, 2. / 9);
+  const double special = choose(x == 0, -infinity, choose(x < 0, not_a_number, x));
+  return choose((x > 0) & (x < infinity), value, special);
+}
+
+CUPRIC_INLINE double exp2(double x) { return exp(x * ln_2); }
+CUPRIC_INLINE double log2(double x) { return log(x) * (1 / ln_2); }
+CUPRIC_INLINE double log10(double x) { return log(x) * (1 / ln_10); }
+CUPRIC_INLINE double cbrt(double x) { return with_sign(exp(log(size_of(x)) * (1. / 3)), x); }
+
+// For a function that is about x near 0, where its formula would lose x in adding it to 1.
+CUPRIC_INLINE double unless_tiny(double x, double formula) { return choose(size_of(x) < 0x1p-26, x, formula); }
+
+CUPRIC_INLINE double log1p(double x) { return unless_tiny(x, log(1 + x)); }
+CUPRIC_INLINE double atanh(double x) { return unless_tiny(x, log((1 + x) / (1 - x)) / 2); }
+CUPRIC_INLINE double asinh(double x) { return unless_tiny(x, with_sign(log(size_of(x) + root(x * x + 1)), x)); }
+CUPRIC_INLINE double acosh(double x) { return log(choose(x < 1, not_a_number, x) + root(x * x - 1)); }
+
+CUPRIC_INLINE double sinh(double x) {
+  const double excess = expm1(size_of(x));
+  return with_sign((excess + excess / (excess + 1)) / 2, x);
+}
+
+CUPRIC_INLINE double cosh(double x) {
+  const double power = exp(x);
+  return (power + 1 / power) / 2;
+}
+
+CUPRIC_INLINE double tanh(double x) {
+  const double excess = expm1(2 * x);
+  return excess / (excess + 2);
+}
+
+// The angle is measured from the nearest multiple of pi / 4, so that the series converges quickly.
+CUPRIC_INLINE double atan2(double y, double x) {
+  const bool is_steep = size_of(y) > size_of(x);
+  const double low = size_of(choose(is_steep, x, y)), high = size_of(choose(is_steep, y, x));
+  const bool is_diagonal = low > 0.4142 * high;
+  const double t = choose(is_diagonal, low - high, low) / choose(is_diagonal, low + high, high);
+  const double series = polynomial(t * t, 1, -1. / 3, 1. / 5, -1. / 7, 1. / 9, -1. / 11, 1. / 13, -1. / 15, 1. / 17, -1. / 19);
+  double angle = choose(is_diagonal, pi / 4, 0) + t * series;
+  // Two zeros, or two infinities, have no quotient.
+  angle = choose(low != high, angle, choose(high == 0, 0, pi / 4));
+  angle = choose(is_steep, pi / 2 - angle, angle);
+  return with_sign(choose(with_sign(1, x) < 0, pi - angle, angle), y);
+}
+
+CUPRIC_INLINE double atan(double x) { return atan2(x, 1); }
+CUPRIC_INLINE double asin(double x) { return atan2(x, root(1 - x * x)); }
+CUPRIC_INLINE double acos(double x) { return atan2(root(1 - x * x), x); }
+
+// A number of turns, as `coarse + fine`. Whole turns are dropped, and `coarse` is a multiple of 2^-40,
+// so that its sums are exact.
+struct Turns { double coarse, fine; };
+
+CUPRIC_INLINE Turns plus(Turns sum, double turns) {
+  const double fraction = turns - __builtin_rint(turns), coarse = fraction + 0x1.8p12 - 0x1.8p12;
+  return {sum.coarse + coarse, sum.fine + (fraction - coarse)};
+}
+
+// 1 / (2 pi) comes in pieces of 29 bits, whose products with a float are exact. The largest floats need
+// them all.
+CUPRIC_INLINE Turns in_turns(double x) {
+  Turns sum = plus(plus({0, 0}, x * 0x145f306dp-31), x * 0x19391054p-60);
+  sum = plus(plus(plus(sum, x * 0x14fe13abp-89), x * 0x1d1f534dp-118), x * 0x1b81b6c5p-147);
+  return {sum.coarse, sum.fine + x * (0x05664f10p-176 + 0x1c820ff2p-205)};
+}
+
+// The sine of an angle plus `ahead` turns, from the nearest half turn.
+CUPRIC_INLINE double sine(Turns angle, double ahead) {
+  const double coarse = angle.coarse + ahead, shifted = 2 * coarse + rounder;
+  const double rest = (coarse - (shifted - rounder) / 2 + angle.fine) * (2 * pi);
+  const double series = polynomial(rest * rest, 1, -1. / 6, 1. / 120, -1. / 5040, 1. / 362880, -1. / 39916800, 1. / 6227020800);
+  return reinterpret<double>(reinterpret<Bits>(rest * series) ^ reinterpret<Bits>(shifted) << 63);
+}
+
+CUPRIC_INLINE double sin(double x) { return unless_tiny(x, sine(in_turns(x), 0)); }
+CUPRIC_INLINE double cos(double x) { return sine(in_turns(x), 0.25); }
+CUPRIC_INLINE double tan(double x) { return sin(x) / cos(x); }
+
+}  // namespace cupric_float
