@@ -86,7 +86,7 @@ template <class Slot, int Items> __global__ void mark_winners(const Slot* __rest
 
 // For the CPU device, as one thread. `seen` has a clear bit for each cell.
 template <class Cell>
-__global__ void walk_writes_backwards(const Cell* cells, unsigned* seen, bool* is_last, long long writes) {
+__global__ void walk_writes_serially(const Cell* cells, unsigned* seen, bool* is_last, long long writes) {
   for (long long write = writes - 1; write >= 0; --write) {
     const unsigned long long cell = cells[write];
     const unsigned word = seen[cell / 32], bit = 1u << cell % 32;

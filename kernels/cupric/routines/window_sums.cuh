@@ -111,8 +111,8 @@ window_sums(Strided<const T, 1> signal, Strided<const T, 1> taps, long long befo
 // The same for the CPU device, where barriers are slow. A block is one thread, which computes `Tile`
 // outputs in loops that the host's compiler can vectorise.
 template <class T, int Tile>
-__global__ void serial_window_sums(Strided<const T, 1> signal, Strided<const T, 1> taps, long long before, long long share,
-                                   T* sums, long long outputs) {
+__global__ void window_sums_serially(Strided<const T, 1> signal, Strided<const T, 1> taps, long long before, long long share,
+                                     T* sums, long long outputs) {
   const long long first_output = (long long)blockIdx.x * Tile, len = signal.shape[0];
   const long long first_tap = blockIdx.y * share, end = taps.shape[0] - first_tap < share ? taps.shape[0] : first_tap + share;
   Sum<T, true> totals[Tile];

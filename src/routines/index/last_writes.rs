@@ -37,7 +37,7 @@ struct LastWrites {
     cell_count: usize,
 }
 
-// SAFETY: `compare_all_writes`, `walk_writes_backwards` and `enter_contested_writes` each write the
+// SAFETY: `compare_all_writes`, `walk_writes_serially` and `enter_contested_writes` each write the
 // whole result.
 unsafe impl Primitive for LastWrites {
     fn name(&self) -> &'static str {
@@ -69,7 +69,7 @@ unsafe impl Primitive for LastWrites {
         if is_serial(builder) && self.cell_count / MAX_SERIAL_CELLS_PER_WRITE <= writes {
             let seen = builder.temporary(DType::UInt32, &[self.cell_count.div_ceil(32)])?;
             builder.zero(&seen)?;
-            let (kernel, alone) = (format!("walk_writes_backwards<{cell}>"), Grid::new(1, 1));
+            let (kernel, alone) = (format!("walk_writes_serially<{cell}>"), Grid::new(1, 1));
             // SAFETY: the caller vouched that each cell has a bit, and the others have `writes` elements.
             unsafe {
                 builder.launch_from_header(

@@ -81,7 +81,12 @@ unsafe impl Primitive for WindowSums {
         let (signal, taps, result) = (&inputs[0], &inputs[1], &results[0]);
         let (element, profile) = (signal.dtype.c_name(), builder.device().profile());
         let (kernel, threads, run, wanted) = if is_serial(builder) {
-            (format!("serial_window_sums<{element}, {SERIAL_TILE}>"), 1, SERIAL_TILE, SERIAL_BLOCKS)
+            (
+                format!("window_sums_serially<{element}, {SERIAL_TILE}>"),
+                1,
+                SERIAL_TILE,
+                SERIAL_BLOCKS,
+            )
         } else {
             let run = RUN_BYTES / signal.dtype.size();
             let blocks = BLOCKS_PER_MULTIPROCESSOR * profile.multiprocessors as usize;
