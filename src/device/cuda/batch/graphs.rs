@@ -85,7 +85,7 @@ impl GraphFunctions {
     }
 }
 
-/// The graphs of one run, which take turns. The first is built when the run is first sent.
+/// The graphs of one run, which take turns.
 #[derive(Default)]
 pub(super) struct Graphs {
     /// The one that was launched longest ago is first.
@@ -94,43 +94,51 @@ pub(super) struct Graphs {
 }
 
 impl Graphs {
-    /// Sends the run's launches as one graph. After an error none of them has been sent, and the
-    /// graphs must be dropped. `runs_between` counts the other runs since this one was last sent,
-    /// and `waits` is the number of times that the host has waited for the stream.
+    pub fn is_empty(&self) -> bool {
+        self.chains.is_empty()
+    }
+
+    pub fn add(&mut self, chain: Chain) {
+        self.chains.insert(0, chain);
+    }
+
+    /// Notes that the run is about to be sent, and returns whether it should get one more graph.
+    /// `runs_between` counts the other runs since this one was last sent, and `waits` is the number of
+    /// times that the host has waited for the stream.
+    pub fn note_use(&mut self, runs_between: u64, waits: u64) -> bool {
+        let count = self.chains.len();
+        let may_be_running = self.chains.first().is_some_and(|next| next.waits == Some(waits));
+        let is_early = may_be_running && count as u64 * (runs_between + 1) < TURNS as u64;
+        self.early_reuses += usize::from(is_early);
+        count == 0 || is_early && self.early_reuses >= count * EARLY_REUSES_PER_GRAPH
+    }
+
+    /// Sends the run's launches as one graph, which there must be. After an error none of them has
+    /// been sent, and the graphs must be dropped.
     ///
     /// # Safety
-    /// As for `KernelCall::launch`, for each launch. They are of the same kernels at each call, and
-    /// the graphs are dropped before any of those is unloaded.
+    /// As for `KernelCall::launch`, for each launch. They are of the kernels that the graphs were built
+    /// for.
     pub unsafe fn launch<'a>(
         &mut self,
-        (gpu, functions): (&'static Cuda, &GraphFunctions),
+        functions: &GraphFunctions,
         stream: RawStream,
         launches: impl Iterator<Item = Launch<'a>> + Clone,
-        runs_between: u64,
         waits: u64,
     ) -> DriverResult {
-        let count = self.chains.len();
-        let may_be_running = self.chains.first().is_some_and(|next| next.waits == waits);
-        if may_be_running && count as u64 * (runs_between + 1) < TURNS as u64 {
-            self.early_reuses += 1;
-        }
+        self.chains.rotate_left(1);
+        let chain = self.chains.last_mut().expect("a graph has been added");
+        chain.waits = Some(waits);
         // SAFETY: the caller vouches for the launches and the stream.
         unsafe {
-            if count == 0 || self.early_reuses >= count * EARLY_REUSES_PER_GRAPH {
-                self.chains.push(Chain::new(gpu, functions, launches)?);
-            } else {
-                self.chains[0].update(functions, launches)?;
-                self.chains.rotate_left(1);
-            }
-            let chain = self.chains.last_mut().expect("one has been built or updated");
-            chain.waits = waits;
+            chain.update(functions, launches)?;
             result::graph::launch(chain.executable, stream)
         }
     }
 }
 
 /// A graph in which each node follows the one before it.
-struct Chain {
+pub(super) struct Chain {
     gpu: &'static Cuda,
     /// It is kept because the executable's nodes are named by this graph's.
     graph: CUgraph,
@@ -139,7 +147,7 @@ struct Chain {
     /// What the executable's nodes hold now.
     launches: Launches,
     /// How often the host had waited for the stream when this graph was last launched.
-    waits: u64,
+    waits: Option<u64>,
 }
 
 // SAFETY: a graph may be used from any thread, by one at a time.
@@ -148,7 +156,8 @@ unsafe impl Send for Chain {}
 impl Chain {
     /// # Safety
     /// The context is current, and each launch has the arguments of its kernel, which is loaded.
-    unsafe fn new<'a>(
+    /// The graph is dropped before any of those is unloaded.
+    pub unsafe fn new<'a>(
         gpu: &'static Cuda,
         functions: &GraphFunctions,
         launches: impl Iterator<Item = Launch<'a>> + Clone,
@@ -162,7 +171,7 @@ impl Chain {
             executable,
             nodes: Vec::new(),
             launches: Launches::default(),
-            waits: 0,
+            waits: None,
         };
         for launch in launches.clone() {
             let (last, mut node) = (chain.nodes.last(), null_mut());

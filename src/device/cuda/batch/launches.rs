@@ -78,7 +78,11 @@ impl Launches {
         self.entries.append(&mut other.entries);
         self.chunks.append(&mut other.chunks);
         self.starts.append(&mut other.starts);
-        // The driver reads one byte of an argument that has none, since C++ has no empty type.
+        self.reserve_a_spare_byte();
+    }
+
+    /// The driver reads one byte of an argument that has none, since C++ has no empty type.
+    fn reserve_a_spare_byte(&mut self) {
         self.chunks.reserve(1);
     }
 
@@ -106,6 +110,15 @@ impl Launches {
     pub fn set<'a>(&mut self, launches: impl Iterator<Item = Launch<'a>>) {
         self.remove_first(self.len());
         launches.for_each(|launch| self.push(launch));
+    }
+}
+
+impl<'a> FromIterator<Launch<'a>> for Launches {
+    fn from_iter<I: IntoIterator<Item = Launch<'a>>>(launches: I) -> Self {
+        let mut list = Self::default();
+        list.set(launches.into_iter());
+        list.reserve_a_spare_byte();
+        list
     }
 }
 

@@ -3,14 +3,14 @@
 //! This code runs under a queue's lock, at times with the free list's lock too. So it must not
 //! allocate from the pool, free, or wait for the whole GPU in the usual way, which all flush.
 
-use std::sync::MutexGuard;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, MutexGuard};
 use std::time::Instant;
 
 use cudarc::driver::{DriverError, result};
 
 use super::burst::Pace;
-use super::graphs::Graphs;
+use super::graphs::{Chain, Graphs};
 use super::launches::{Launch, Launches};
 use super::queue::Inbox;
 use super::runs::{Runs, Step};
@@ -47,7 +47,15 @@ pub(super) struct Outbox {
     waits: u64,
     pace: Pace,
     runs: Runs<Graphs>,
+    /// The runs that should get one more graph. Each stays here until that has been built.
+    orders: Vec<Arc<Order>>,
     graph_failures: u32,
+}
+
+/// What a run's graph is built from.
+pub(super) struct Order {
+    kernels: Vec<usize>,
+    pub launches: Launches,
 }
 
 // SAFETY: a stream may be used from any thread on which its context is current.
@@ -75,6 +83,7 @@ impl Outbox {
             waits: 0,
             pace: Pace::new(now),
             runs: Runs::new(tuning.repeats),
+            orders: Vec::new(),
             graph_failures: 0,
         }
     }
@@ -106,9 +115,11 @@ impl Outbox {
         self.runs.note_break();
     }
 
-    /// Whether all is sent and the burst has ended, so that the submitter should sleep.
+    /// Whether all is sent and built, and the burst has ended, so that the submitter should sleep.
     pub fn is_idle(&self) -> bool {
-        self.launches.is_empty() && self.pace.has_burst_ended(self.last_look, self.tuning)
+        self.launches.is_empty()
+            && self.orders.is_empty()
+            && self.pace.has_burst_ended(self.last_look, self.tuning)
     }
 
     pub fn forget_pace(&mut self) {
@@ -117,6 +128,7 @@ impl Outbox {
 
     pub fn forget_functions(&mut self, functions: &[usize]) {
         self.runs.forget(functions);
+        self.orders.retain(|order| !order.kernels.iter().any(|kernel| functions.contains(kernel)));
     }
 
     pub fn release_memory(&mut self) {
@@ -124,7 +136,38 @@ impl Outbox {
             *self = Self::new(self.gpu, self.stream, self.tuning);
         } else {
             (self.runs, self.graph_failures) = (Runs::new(self.tuning.repeats), 0);
+            self.orders.clear();
         }
+    }
+
+    pub fn has_orders(&self) -> bool {
+        !self.orders.is_empty()
+    }
+
+    pub fn next_order(&self) -> Option<Arc<Order>> {
+        self.orders.first().cloned()
+    }
+
+    /// Gives a graph to the run that ordered it, unless that has been dropped meanwhile.
+    pub fn deliver(&mut self, order: &Order, built: DriverResult<Chain>) {
+        self.orders.retain(|other| other.kernels != order.kernels);
+        match built {
+            Ok(chain) => {
+                if let Some(graphs) = self.runs.value_of(&order.kernels) {
+                    graphs.add(chain);
+                }
+            }
+            Err(cause) if is_fatal(cause) => self.gpu.lose_to_queued_launch(cause),
+            Err(cause) => self.start_again(cause),
+        }
+    }
+
+    /// Drops all runs after the driver has refused a graph, and asks more of new ones.
+    fn start_again(&mut self, cause: DriverError) {
+        self.gpu.batching.has_graph_failed.fetch_or(!may_pass(cause), Relaxed);
+        self.graph_failures = MAX_DOUBLINGS.min(self.graph_failures + 1);
+        self.runs = Runs::new(self.tuning.repeats << self.graph_failures);
+        self.orders.clear();
     }
 
     fn send(&mut self, extent: Extent) {
@@ -132,7 +175,9 @@ impl Outbox {
             return;
         }
         let gpu = self.gpu;
-        let sent = gpu.enter(|| outside_any_capture(|| self.give_to_driver(extent)));
+        let launches = std::mem::take(&mut self.launches);
+        let sent = gpu.enter(|| outside_any_capture(|| self.give_to_driver(&launches, extent)));
+        self.launches = launches;
         let done = sent.unwrap_or_else(|cause| {
             gpu.lose_to_queued_launch(cause);
             self.launches.len()
@@ -143,34 +188,42 @@ impl Outbox {
     }
 
     /// Returns how many launches it has sent.
-    fn give_to_driver(&mut self, extent: Extent) -> DriverResult<usize> {
-        let Self { gpu, stream, tuning, waits, .. } = *self;
-        let (mut launches, mut sent, mut batched) = (self.launches.iter(), 0, 0);
+    fn give_to_driver(&mut self, launches: &Launches, extent: Extent) -> DriverResult<usize> {
+        let Self { gpu, stream, waits, .. } = *self;
+        let (mut launches, mut sent, mut batched) = (launches.iter(), 0, 0);
         while sent < self.kernels.len() {
             let functions = gpu.batching.graph_functions();
             match functions.map(|functions| (functions, self.next_step(sent, extent))) {
                 Some((_, Step::Wait)) => break,
                 Some((functions, Step::Run { number, len })) => {
                     let (graphs, runs_between) = self.runs.value(number);
-                    let run = launches.clone().take(len);
-                    // SAFETY: whoever queued the launches vouched for them. A run has the same
-                    // kernels each time, and is forgotten before one of them is unloaded.
-                    match unsafe {
-                        graphs.launch((gpu, functions), stream, run, runs_between, waits)
-                    } {
-                        Ok(()) => {
-                            self.runs.note_run(number);
-                            launches.by_ref().take(len).for_each(drop);
-                            sent += len;
-                            batched += len;
+                    let (run, kernels) = (launches.clone().take(len), &self.kernels[sent..][..len]);
+                    if graphs.note_use(runs_between, waits)
+                        && self.orders.iter().all(|order| order.kernels != kernels)
+                    {
+                        let launches = run.clone().collect();
+                        self.orders.push(Arc::new(Order { kernels: kernels.into(), launches }));
+                    }
+                    if graphs.is_empty() {
+                        for launch in run {
+                            // SAFETY: whoever queued the launch vouched for it.
+                            unsafe { send_alone(gpu, stream, launch)? };
                         }
-                        Err(cause) if is_fatal(cause) => return Err(cause),
-                        Err(cause) => {
-                            gpu.batching.has_graph_failed.fetch_or(!may_pass(cause), Relaxed);
-                            self.graph_failures = MAX_DOUBLINGS.min(self.graph_failures + 1);
-                            self.runs = Runs::new(tuning.repeats << self.graph_failures);
+                    } else {
+                        // SAFETY: whoever queued the launches vouched for them, and a run has the
+                        // same kernels each time.
+                        match unsafe { graphs.launch(functions, stream, run, waits) } {
+                            Ok(()) => batched += len,
+                            Err(cause) if is_fatal(cause) => return Err(cause),
+                            Err(cause) => {
+                                self.start_again(cause);
+                                continue;
+                            }
                         }
                     }
+                    self.runs.note_run(number);
+                    launches.by_ref().take(len).for_each(drop);
+                    sent += len;
                 }
                 Some((_, Step::Alone)) | None => {
                     let launch = launches.next().expect("each kernel has its launch");

@@ -4,6 +4,9 @@
 //! Whoever sends holds the outbox's from taking launches until the driver has them, which keeps
 //! them in order. A thread that needs both takes the outbox's first.
 //!
+//! Building a graph takes hundreds of microseconds, which no queued launch may wait for. So whoever
+//! builds one first flushes, and calling threads launch by themselves until it is done.
+//!
 //! No call depends on the submitter: a thread that flushes, or that finds the inbox full, sends the
 //! launches itself.
 
@@ -12,12 +15,14 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, TryLockError};
 use std::time::Instant;
 
 use super::burst::Burst;
+use super::graphs::Chain;
 use super::launches::{Launch, Launches};
 use super::outbox::Outbox;
 use super::submitter::{MAX_SPIN, SubmitterState, pause};
 use super::tuning::Tuning;
 use crate::device::backend::RawStream;
 use crate::device::cuda::Cuda;
+use crate::device::cuda::context::outside_any_capture;
 use crate::device::process::{exit, fork};
 use crate::device::{ScopeGuard, lock};
 
@@ -35,6 +40,9 @@ pub(in crate::device) struct Queue {
     pub(super) wake_up: Condvar,
     /// How often the host has waited for the stream.
     waits: AtomicU64,
+    /// Held while a graph is built, and to drop graphs, so that none outlives its kernels. It is taken
+    /// before the other two locks.
+    building: Mutex<()>,
     outbox: OwnCacheLines<Mutex<Outbox>>,
 }
 
@@ -49,7 +57,7 @@ pub(super) struct Inbox {
     /// awake. Only a thread that holds both locks clears it.
     is_queueing: bool,
     burst: Burst,
-    /// The number of library calls that are using the stream's handle.
+    /// The number of library calls that are using the stream's handle, and of builds of graphs.
     borrowers: usize,
     pub is_closed: bool,
     pub submitter: SubmitterState,
@@ -58,8 +66,9 @@ pub(super) struct Inbox {
 impl Queue {
     pub(super) fn new(gpu: &'static Cuda, stream: RawStream, tuning: &'static Tuning) -> Self {
         let outbox = OwnCacheLines(Mutex::new(Outbox::new(gpu, stream, tuning)));
-        let (inbox, wake_up, waits) = Default::default();
-        Self { gpu, tuning, generation: fork::generation(), inbox, wake_up, waits, outbox }
+        let (inbox, wake_up, waits, building) = Default::default();
+        let generation = fork::generation();
+        Self { gpu, tuning, generation, inbox, wake_up, waits, building, outbox }
     }
 
     /// Queues a launch, and returns true. Or it returns false, and then the driver has all earlier
@@ -84,7 +93,7 @@ impl Queue {
         inbox.launches.prefetch();
         if inbox.launches.len() >= CAPACITY {
             drop(inbox);
-            self.fill(self.lock_outbox()).send_what_is_due();
+            self.send_and_build(self.lock_outbox());
         }
         true
     }
@@ -130,12 +139,14 @@ impl Queue {
 
     pub(super) fn forget_functions(&self, functions: &[usize]) {
         if self.is_own() {
+            let _building = lock(&self.building);
             self.lock_outbox().forget_functions(functions);
         }
     }
 
     pub(super) fn release_memory(&self) {
         if self.is_own() {
+            let _building = lock(&self.building);
             self.lock_outbox().release_memory();
             let mut inbox = lock(&self.inbox);
             if inbox.launches.is_empty() {
@@ -147,8 +158,8 @@ impl Queue {
     /// The submitter's turn: sends what is due. If the burst is over, it returns the inbox, and
     /// nothing is queued.
     pub(super) fn poll(&self) -> Option<MutexGuard<'_, Inbox>> {
-        let mut outbox = self.fill(self.lock_outbox_with(|| pause(self.tuning.poll_interval)));
-        outbox.send_what_is_due();
+        let mut outbox =
+            self.send_and_build(self.lock_outbox_with(|| pause(self.tuning.poll_interval)))?;
         if !outbox.is_idle() {
             return None;
         }
@@ -162,6 +173,31 @@ impl Queue {
             inbox.burst.end(self.tuning);
         }
         Some(inbox)
+    }
+
+    /// Sends what is due. It returns the outbox, unless it has had to let go of that to build graphs.
+    fn send_and_build<'a>(&self, outbox: MutexGuard<'a, Outbox>) -> Option<MutexGuard<'a, Outbox>> {
+        let mut outbox = self.fill(outbox);
+        outbox.send_what_is_due();
+        if !outbox.has_orders() {
+            return Some(outbox);
+        }
+        drop(outbox);
+        let _building = lock(&self.building);
+        let _suspended = self.suspend();
+        let next_order = || self.lock_outbox().next_order();
+        while let Some(order) = next_order() {
+            let build = || {
+                let functions = self.gpu.batching.graph_functions.as_ref();
+                let functions = functions.expect("only a driver that has them gets orders");
+                // SAFETY: whoever queued the launches vouched for them. Before a kernel is unloaded,
+                // `forget_functions` waits for this build, and drops the orders and graphs that name it.
+                unsafe { Chain::new(self.gpu, functions, order.launches.iter()) }
+            };
+            let built = self.gpu.enter(|| outside_any_capture(build));
+            self.lock_outbox().deliver(&order, built);
+        }
+        None
     }
 
     /// False in a forked child. There the submitter is gone, perhaps with a lock, and the launches

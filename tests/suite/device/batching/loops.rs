@@ -171,6 +171,7 @@ fn a_loop_that_waits_in_each_turn_builds_one_graph() {
                 _ => cp::synchronize()?,
             }
         }
+        batching::wait_until(|| mock::totals().nodes_built >= 20);
         assert_eq!(mock::totals().nodes_built, 20);
         Ok(())
     });
@@ -180,12 +181,17 @@ fn a_loop_that_waits_in_each_turn_builds_one_graph() {
 fn a_long_kernel_stays_out_of_graphs_and_the_short_ones_around_it_are_batched() {
     batching::on_mock(|| {
         let mut folder = Folder::new()?;
-        for _ in 0..100 {
-            folder.repeat(6, 2)?;
-            folder.launch_on(Grid::over(1 << 21), 0)?;
+        let mut turn =
+            || folder.repeat(6, 2).and_then(|()| folder.launch_on(Grid::over(1 << 21), 0));
+        // Launches are sent plainly while a graph is built, and a run gets up to four.
+        while mock::totals().nodes_built < 4 * 6 {
+            turn()?;
         }
+        cp::synchronize()?;
+        let before = cp::stats();
+        (0..100).try_for_each(|_| turn())?;
         folder.check()?;
-        let batched = cp::stats().batched_launches;
+        let batched = cp::stats().since(&before).batched_launches;
         assert!((500..=600).contains(&batched) && batched.is_multiple_of(6), "{batched}");
         Ok(())
     });
@@ -234,7 +240,8 @@ fn a_variable_or_a_sanitizer_turns_batching_off() {
     let is_rerun = process::is_rerun_of(|| {
         match Folder::new() {
             Ok(mut folder) => {
-                folder.repeat(100, 1).and_then(|()| folder.check())?;
+                // So few launches make no run, whose graph would stop the queueing while it is built.
+                folder.repeat(4, 1).and_then(|()| folder.check())?;
                 eprint!("{} queued", cp::stats().queued_launches);
             }
             Err(error) => eprint!("{:?}: {error}", error.kind()),
@@ -245,7 +252,7 @@ fn a_variable_or_a_sanitizer_turns_batching_off() {
         return;
     }
     for (variable, value, start, end) in [
-        ("CUPRIC_BATCH", "", "99 queued", ""),
+        ("CUPRIC_BATCH", "", "3 queued", ""),
         ("CUPRIC_BATCH", "0", "0 queued", ""),
         ("NV_SANITIZER_INJECTION_TRANSPORT_TYPE", "any", "0 queued", ""),
         ("CUPRIC_BATCH", "off", "Setup", r#"CUPRIC_BATCH is "off", but must be 0 or 1"#),

@@ -6,6 +6,7 @@ use std::time::Duration;
 use cupric::{self as cp, Device, Result, Stream};
 
 use crate::support::batching::{self, Folder, submitters, unsent, wait_until};
+use crate::support::{mock, process};
 
 #[test]
 fn queued_launches_are_sent_with_no_further_call_and_then_no_thread_is_left() {
@@ -22,6 +23,26 @@ fn queued_launches_are_sent_with_no_further_call_and_then_no_thread_is_left() {
         }
         folder.check()
     });
+}
+
+#[test]
+fn no_launch_waits_while_a_graph_is_built() {
+    let is_rerun = process::is_rerun_of(|| {
+        let mut folder = Folder::new()?;
+        folder.repeat(100, 1)?;
+        wait_until(|| mock::totals().nodes_built > 0);
+        assert_eq!(unsent(), 0);
+        folder.repeat(99, 1).and_then(|()| folder.check())?;
+        assert_eq!((unsent(), cp::stats().batched_launches), (0, 0));
+        while cp::stats().batched_launches == 0 {
+            folder.repeat(100, 1)?;
+        }
+        folder.check()
+    });
+    if !is_rerun {
+        let (_root, mut mock) = batching::eager_machine();
+        process::run(mock.env("MOCK_KERNELS_BEFORE_BUILD", "200"));
+    }
 }
 
 #[test]

@@ -26,6 +26,8 @@ static const bool has_pools = setting("MOCK_POOLS", 1);
 static const long second_architecture = setting("MOCK_SECOND_ARCHITECTURE", 0);
 // Whether an allocation succeeds even when the card is full, as under WSL2.
 static const bool spills = setting("MOCK_SPILLS", 0);
+// Whether new and freed blocks are overwritten. If not, those that nothing touches take no memory.
+static const bool fills = setting("MOCK_FILLS", 1);
 // What a stream, a module or a graph takes of the GPU's memory. An event takes a byte.
 static const size_t HANDLE_BYTES = 64 << 10;
 // The function that fails once, and how many of its calls succeed before that.
@@ -173,14 +175,14 @@ static bool take_handle() { return free_bytes() >= 2 * HANDLE_BYTES && (handles 
 static int allocate(void** memory, size_t bytes, Kind kind) {
   size_t room = kind == PINNED ? pinnable - used[PINNED] : free_bytes() + (kind == POOL ? reserved - used[POOL] : 0);
   if (bytes + (kind == PINNED ? 0 : HANDLE_BYTES / 2) > room && !spills) return FULL;
-  *memory = memset(aligned_alloc(256, (bytes + 256) / 256 * 256), 0xAA, bytes);
+  *memory = memset(aligned_alloc(256, (bytes + 256) / 256 * 256), 0xAA, fills * bytes);
   blocks[*memory] = {kind, bytes, allocations}, used[kind] += bytes, allocations++, last_bytes = bytes;
   return reserved = std::max(reserved, used[POOL]), 0;
 }
 static void release(void* memory) {
   REQUIRE(blocks.count(memory));
   auto [kind, bytes, number] = blocks[memory];
-  blocks.erase(memory), used[kind] -= bytes, spoilt.push_back(memset(memory, 0xDD, bytes));
+  blocks.erase(memory), used[kind] -= bytes, spoilt.push_back(memset(memory, 0xDD, fills * bytes));
   if (spoilt.size() > 64) free(spoilt.front()), spoilt.pop_front();
 }
 static int release_now(void* memory) {
@@ -432,6 +434,9 @@ int cuGraphDestroy(Graph* graph) {
   return graphs.erase(graph), delete graph, 0;
 }
 int cuGraphInstantiateWithFlags(Graph** made, Graph* graph, unsigned long long flags) {
+  // A build may be made to last until so many kernels have been launched.
+  const auto launched = [] { LOCKED; return long(totals.kernels); };
+  while (launched() < setting("MOCK_KERNELS_BEFORE_BUILD", 0)) usleep(1000);
   ENTERED;
   MAY_FAIL;
   UNSAFE_IN_CAPTURE;

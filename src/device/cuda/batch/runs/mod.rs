@@ -117,6 +117,10 @@ impl<T: Default> Runs<T> {
         (&mut run.value, self.clock - run.last_use)
     }
 
+    pub fn value_of(&mut self, kernels: &[usize]) -> Option<&mut T> {
+        self.runs.iter_mut().find(|run| *run.kernels == *kernels).map(|run| &mut run.value)
+    }
+
     /// Notes that a run was sent. This and the next two methods may change the runs' numbers.
     pub fn note_run(&mut self, number: usize) {
         self.clock += 1;
