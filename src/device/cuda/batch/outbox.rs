@@ -58,6 +58,11 @@ pub(super) struct Order {
     pub launches: Launches,
 }
 
+// SAFETY: its only pointers are the kernels' handles, which any thread may use, and it never changes.
+unsafe impl Send for Order {}
+// SAFETY: as above.
+unsafe impl Sync for Order {}
+
 // SAFETY: a stream may be used from any thread on which its context is current.
 unsafe impl Send for Outbox {}
 
