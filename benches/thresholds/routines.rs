@@ -51,6 +51,7 @@ pub fn reductions() -> Result<()> {
         "tails: last tile", 2 * K + 135, {x = floats([4 * K, 2 * n + 1])} => x.max(1).eval();
         "convolve: products", 32 * K - 1, {x = floats(n), w = floats(64)} => x.convolve(&w, Same).eval();
         "convolve: taps", 4, {x = floats(16 * M), w = floats(n)} => x.convolve(&w, Same).eval();
+        "convolve: long runs", 4095, {x = floats(M), w = floats(n)} => x.convolve(&w, Same).eval();
         "convolve: outputs", 255, {x = floats(M + n - 1), w = floats(M)} => x.convolve(&w, Valid).eval();
     }
     Ok(())
@@ -77,6 +78,8 @@ pub fn joins_and_scatters() -> Result<()> {
 pub fn order() -> Result<()> {
     thresholds! { |n|
         "sort: short rows", 32, {x = floats([256 * K, n])} => x.sort(1).eval();
+        "sort: a tile for each row", 910, {x = floats([4 * K, n])} => x.sort(1).eval();
+        "sort: fitted tiles", 511, {x = floats([n, 2049])} => x.sort(1).eval();
         "sort: skipped bytes", 64 * K - 1, {x = integers(1000, n)} => x.sort(0).eval();
         "median: network length", 27, {x = floats([256 * K, n])} => x.median(1).eval();
         "median: network rows", 16 * K - 1, {x = floats([n, 9])} => x.median(1).eval();
@@ -107,6 +110,9 @@ pub fn matrices() -> Result<()> {
         "qr: own kernel", 32, {a = positive(64, n)} => linalg::qr(&a);
         "eigh: registers", 4, {a = positive(16 * K, n)} => linalg::eigh(&a);
         "eigh: own kernel", 32, {a = positive(64, n)} => linalg::eigh(&a);
+        "svdvals: own kernel, one matrix", 24, {a = positive(1, n)} => linalg::svdvals(&a);
+        "svd: polar", 64, {a = floats([n, n])} => linalg::svd(&a);
+        "svdvals: polar", 64, {a = floats([n, n])} => linalg::svdvals(&a);
         "svd: own kernel", 32, {a = positive(16, n)} => linalg::svd(&a);
     }
     Ok(())

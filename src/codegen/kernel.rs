@@ -239,8 +239,13 @@ fn define_entry_point(source: &mut Source, kernel: &FusedKernel, name: &str) {
             emit!(source, "  cupric::run_chunk<{len}, {}>(kernel);", kernel.tape.is_pure());
         }
         Traversal::Tiles(tile) => {
-            let settings =
-                format!("{block_size}, {}, {}, {}", tile.rows, tile.columns, tile.pitch());
+            let settings = format!(
+                "{block_size}, {}, {}, {}, {}",
+                tile.rows,
+                tile.columns,
+                tile.depth,
+                tile.pitch()
+            );
             emit!(source, "  extern __shared__ __align__(16) char cupric_tiles[];");
             emit!(source, "  cupric::run_tile<{settings}>(kernel, cupric_tiles);");
         }

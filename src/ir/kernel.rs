@@ -184,10 +184,13 @@ impl PairTile {
 pub(crate) struct Tile {
     pub rows: u16,
     pub columns: u16,
+    /// The elements of each cell, such as a pixel's channels. If more than 1, it is the whole extent of
+    /// the loop before the two, along which threads run first.
+    pub depth: u16,
 }
 
 impl Tile {
-    /// The elements from one column to the next in shared memory, padded to avoid bank conflicts.
+    /// The cells from one column to the next in shared memory, padded to avoid bank conflicts.
     pub fn pitch(self) -> usize {
         usize::from(match self.columns < SHARED_MEMORY_BANKS {
             true => self.rows + SHARED_MEMORY_BANKS / self.columns,
@@ -198,7 +201,7 @@ impl Tile {
     /// The extents of the loops over tiles, given the extents of the loops over elements.
     pub fn counts(self, extents: &Dims) -> Dims {
         let mut counts = extents.clone();
-        for (count, side) in counts.iter_mut().rev().zip([self.columns, self.rows]) {
+        for (count, side) in counts.iter_mut().rev().zip([self.columns, self.rows, self.depth]) {
             *count = count.div_ceil(side.into());
         }
         counts
@@ -206,7 +209,8 @@ impl Tile {
 
     /// The shared memory that one staged input takes, rounded up so that the next one is aligned.
     pub fn shared_bytes(self, element_size: usize) -> usize {
-        (self.pitch() * usize::from(self.columns) * element_size).next_multiple_of(MAX_VECTOR_BYTES)
+        let cell_bytes = usize::from(self.depth) * element_size;
+        (self.pitch() * usize::from(self.columns) * cell_bytes).next_multiple_of(MAX_VECTOR_BYTES)
     }
 }
 

@@ -138,10 +138,10 @@ macro_rules! __op_table {
                 Lgamma lgamma (RealNumber: Quotient -> Quotient) 96 "lgamma"
                     { _ => "lgamma(a)" in "special" }
                 /// The Bessel function of the first kind, of order 0.
-                J0 j0 (RealNumber: Quotient -> Quotient) 64 "j0"
+                J0 j0 (RealNumber: Quotient -> Quotient) 80 "j0"
                     { _ => "j0(a)" in "special" }
                 /// The Bessel function of the first kind, of order 1.
-                J1 j1 (RealNumber: Quotient -> Quotient) 64 "j1"
+                J1 j1 (RealNumber: Quotient -> Quotient) 80 "j1"
                     { _ => "j1(a)" in "special" }
                 /// The Bessel function of the second kind, of order 0.
                 Y0 y0 (RealNumber: Quotient -> Quotient) 96 "y0"

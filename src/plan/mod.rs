@@ -84,8 +84,8 @@ impl Plan {
     /// guards hold.
     pub fn new(goal: Goal, roots: &[NodeRef], leaves: &Leaves) -> Result<(Self, Guards)> {
         let (graph, constants) = match leaves.stand_ins.is_empty() {
-            true => rewrite(roots)?,
-            false => rewrite(&with_stand_ins(roots, &leaves.stand_ins))?,
+            true => rewrite(roots, leaves.has_parts)?,
+            false => rewrite(&with_stand_ins(roots, &leaves.stand_ins), leaves.has_parts)?,
         };
         let plan = fusion::fuse(goal, &graph.roots, leaves, &constants);
         Ok((plan, Guards::new(&constants, leaves)))

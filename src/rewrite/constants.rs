@@ -51,7 +51,7 @@ impl Predicate {
 /// A scalar that the host computes from a constant, each time that a plan runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Derivation {
-    /// For a constant that [has an exact reciprocal](Predicate::HasExactReciprocal).
+    /// A float's [exact reciprocal](Predicate::HasExactReciprocal), or 0 if it has none.
     Reciprocal,
     /// The parts of a constant's [integer reciprocal](Predicate::HasIntegerReciprocal).
     Multiplier,
@@ -61,7 +61,9 @@ pub(crate) enum Derivation {
 impl Derivation {
     pub fn of(self, scalar: &Scalar) -> Scalar {
         let Value::Integer(divisor) = scalar.value() else {
-            let reciprocal = Value::Float(scalar.value().to_f64().recip());
+            let is_exact = Predicate::HasExactReciprocal.holds_for(scalar);
+            let reciprocal =
+                Value::Float(if is_exact { scalar.value().to_f64().recip() } else { 0.0 });
             return reciprocal.to_scalar(scalar.dtype()).expect("a float converts to a float");
         };
         let bytes = multiplier_bytes(scalar);

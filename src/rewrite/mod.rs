@@ -54,8 +54,9 @@ const PASSES: [Pass; 8] = [
 ];
 
 /// Runs every pass over the graph beneath some roots. The roots keep their order.
-pub(crate) fn rewrite(roots: &[NodeRef]) -> Result<(ExprGraph, Constants)> {
+pub(crate) fn rewrite(roots: &[NodeRef], is_sliced: bool) -> Result<(ExprGraph, Constants)> {
     let mut graph = ExprGraph::new(roots);
+    graph.is_sliced = is_sliced;
     let mut constants = Constants::default();
     for &Pass { name, needs, run } in &PASSES {
         if !graph.has(needs) {

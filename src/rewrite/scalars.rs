@@ -3,13 +3,15 @@
 use smallvec::smallvec;
 
 use super::{Constants, Derivation, ExprGraph, Predicate};
-use crate::dtype::Kind;
+use crate::dtype::{DType, Kind};
 use crate::error::Result;
 use crate::graph::{self, Constant, Node, NodeKind, NodeRef};
 use crate::ir::{Helper, Op, Opcode};
 
 const CUBE: &Helper = &Helper::new("cube", "cupric/math/powers.cuh", 8);
 const WHOLE_POWER: &Helper = &Helper::new("whole_power", "cupric/math/powers.cuh", 32);
+/// It takes `(dividend, divisor, reciprocal)`.
+const DIVIDE: &Helper = &Helper::new("divide_by_scalar", "cupric/math/division.cuh", 8);
 /// These two take `(dividend, divisor, multiplier, shift)`.
 const FLOOR_DIVIDE: &Helper = &Helper::new("floor_divide_by_scalar", "cupric/math/integers.cuh", 8);
 const REMAINDER: &Helper = &Helper::new("remainder_by_scalar", "cupric/math/integers.cuh", 10);
@@ -37,16 +39,26 @@ pub(super) fn simplify_powers(graph: &mut ExprGraph, constants: &mut Constants) 
 }
 
 /// Replaces a division by a power of two with a product, which gives the same bits much sooner.
+///
+/// A loop over slices often divides by their length. Its kernel chooses as it runs, or each power of two
+/// would need kernels of its own.
 pub(super) fn multiply_by_reciprocals(
     graph: &mut ExprGraph,
     constants: &mut Constants,
 ) -> Result<()> {
-    graph.replace_each(|node| match with_weak_scalar(node, Op::Divide) {
-        Some((dividend, divisor)) if constants.ask(divisor, Predicate::HasExactReciprocal) => {
+    let is_sliced = graph.is_sliced;
+    graph.replace_each(|node| {
+        let Some((dividend, divisor)) = with_weak_scalar(node, Op::Divide) else { return Ok(None) };
+        if is_sliced && matches!(node.dtype, DType::Float32 | DType::Float64) {
+            let reciprocal = constants.derive(divisor, Derivation::Reciprocal);
+            let inputs = node.inputs.iter().cloned().chain([reciprocal]);
+            graph::helper(DIVIDE, node.dtype, inputs.collect()).map(Some)
+        } else if constants.ask(divisor, Predicate::HasExactReciprocal) {
             let reciprocal = constants.derive(divisor, Derivation::Reciprocal);
             graph::binary(Op::Multiply, dividend, reciprocal).map(Some)
+        } else {
+            Ok(None)
         }
-        _ => Ok(None),
     })
 }
 
@@ -88,7 +100,7 @@ fn with_weak_scalar(node: &Node, wanted: Op) -> Option<(&NodeRef, &Constant)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::dtype::{DType, Scalar};
+    use crate::dtype::Scalar;
     use crate::rewrite::testing::{array, run, show};
 
     #[test]
@@ -129,6 +141,17 @@ mod tests {
             let (graph, constants) = run(multiply_by_reciprocals, &[quotient]);
             assert_eq!(show(&graph.roots[0]), expected);
             assert_eq!((constants.answers.len(), constants.derived.len()), (1, derived));
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn a_graph_of_slices_does_not_look_at_its_divisor() -> Result<()> {
+        for (divisor, reciprocal) in [("4.0", "0.25"), ("3.0", "0.0")] {
+            let quotient = graph::binary(Op::Divide, array(&[4]), divisor.parse::<f64>().unwrap())?;
+            let (graph, constants) = crate::rewrite::rewrite(&[quotient], true)?;
+            let expected = format!("divide_by_scalar(x, {divisor}, {reciprocal})");
+            assert_eq!((show(&graph.roots[0]), constants.answers.len()), (expected, 0));
         }
         Ok(())
     }

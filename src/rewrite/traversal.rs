@@ -10,6 +10,8 @@ use crate::ir::{Op, Opcode};
 /// Some roots, and all the nodes beneath them.
 pub(crate) struct ExprGraph {
     pub roots: SmallVec<[NodeRef; 2]>,
+    /// Whether some array is only a part of its buffer, as in a loop over slices.
+    pub(super) is_sliced: bool,
     /// Sorted by id, so each node comes after its inputs.
     nodes: Vec<NodeRef>,
     /// A bit for each [`Feature`] that some node has.
@@ -66,7 +68,7 @@ impl ExprGraph {
         }
         nodes.sort_unstable_by_key(|node| node.id);
         nodes.dedup_by_key(|node| node.id);
-        Self { roots: roots.into(), nodes, features, edits: 0 }
+        Self { roots: roots.into(), is_sliced: false, nodes, features, edits: 0 }
     }
 
     pub(super) fn has(&self, feature: Feature) -> bool {
@@ -133,7 +135,7 @@ impl ExprGraph {
     }
 
     pub(super) fn set_roots(&mut self, roots: &[NodeRef]) {
-        *self = Self { edits: self.edits, ..Self::new(roots) };
+        *self = Self { edits: self.edits, is_sliced: self.is_sliced, ..Self::new(roots) };
     }
 }
 

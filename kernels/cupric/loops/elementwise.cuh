@@ -74,12 +74,23 @@ CUPRIC_INLINE void run_block_striped(const K& k) {
   static_assert(Crossing != Seldom, "long rows are for run_warp_striped");
   typedef decltype(k.space.size) Count;
   const Count end_of_vectors = k.space.size / W * W;
-  const Count start = (Count(blockIdx.x) * (BlockSize * U) + threadIdx.x) * W;
+  Count start = (Count(blockIdx.x) * (BlockSize * U) + threadIdx.x) * W;
 
   typename K::template Values<W> values[U];
+  // Stores of parts of sectors are slow, so warps are shifted back to where the output is aligned. The
+  // first few threads then wrap around, and have nothing to do at first.
+  constexpr bool is_shifted = W == 1 && U > 1 && K::rank == 1;
+  if constexpr (is_shifted) {
+    unsigned shift = 0;
+    k.outputs(values[0], [&](const auto& operand, auto& vector) {
+      shift = operand.step() == 1 ? (unsigned long long)operand.data / sizeof vector : 0;
+    });
+    start -= shift % warp_size;
+  }
 #pragma unroll
   for (int u = 0; u < U; ++u) {
     const Count first = start + u * (BlockSize * W);
+    if (is_shifted && u == 0 && first >= end_of_vectors) continue;
     if (first >= end_of_vectors) break;
     const auto position = k.space.position(first);
     if (Crossing != Often || k.space.row_holds(position, W)) load_all<W>(k, position, values[u]);
@@ -88,6 +99,7 @@ CUPRIC_INLINE void run_block_striped(const K& k) {
 #pragma unroll
   for (int u = 0; u < U; ++u) {
     const Count first = start + u * (BlockSize * W);
+    if (is_shifted && u == 0 && first >= end_of_vectors) continue;
     if (first >= end_of_vectors) break;
     compute_and_store(k, k.space.position(first), values[u]);
   }
@@ -155,14 +167,16 @@ CUPRIC_INLINE void for_staged(const K& k, V& values, char* shared, F f) {
 
 // Each block takes one tile of the last two loops. In `k.space` those loops count tiles, and `k.rows`
 // and `k.columns` are their extents in elements. Threads run down the tile's columns to read staged
-// inputs, and along its rows for everything else. In shared memory, columns are `Pitch` apart.
-template <int BlockSize, int Rows, int Columns, int Pitch, class K>
+// inputs, and along its rows for everything else. In shared memory, columns are `Pitch` cells apart. A cell
+// is one element, or the `Depth` elements of the loop before those two.
+template <int BlockSize, int Rows, int Columns, int Depth, int Pitch, class K>
 CUPRIC_INLINE void run_tile(const K& k, char* shared) {
-  constexpr int steps = Rows * Columns / BlockSize, down = K::rank - 2, along = K::rank - 1;
+  constexpr int steps = Rows * Columns * Depth / BlockSize, down = K::rank - 2, along = K::rank - 1;
   const auto corner = k.space.position(blockIdx.x);
   // Calls f(position) for an element of the tile, unless it is past the edge of the arrays.
-  const auto visit = [&](int row, int column, auto f) {
+  const auto visit = [&](int row, int column, int layer, auto f) {
     auto position = corner;
+    if constexpr (Depth > 1) position.at[down - 1] = layer;
     position.at[down] = corner.at[down] * Rows + row;
     position.at[along] = corner.at[along] * Columns + column;
     if (position.at[down] < k.rows && position.at[along] < k.columns) f(position);
@@ -171,28 +185,28 @@ CUPRIC_INLINE void run_tile(const K& k, char* shared) {
   typename K::template Values<1> values[steps] = {};
 #pragma unroll
   for (int step = 0; step < steps; ++step) {
-    const unsigned n = step * BlockSize + threadIdx.x;
+    const unsigned n = (step * BlockSize + threadIdx.x) / Depth, layer = (step * BlockSize + threadIdx.x) % Depth;
     k.inputs(values[step], [&](const auto& operand, auto& vector) {
       const auto read = [&](const auto& position) { load(operand, position, vector); };
-      if constexpr (access_of<decltype(operand)> == Staged) visit(n % Rows, n / Rows, read);
-      else visit(n / Columns, n % Columns, read);
+      if constexpr (access_of<decltype(operand)> == Staged) visit(n % Rows, n / Rows, layer, read);
+      else visit(n / Columns, n % Columns, layer, read);
     });
   }
 #pragma unroll
   for (int step = 0; step < steps; ++step) {
-    const unsigned n = step * BlockSize + threadIdx.x;
-    for_staged<Columns * Pitch>(k, values[step], shared, [&](auto* tile, auto& element) {
-      tile[n / Rows * Pitch + n % Rows] = element;
+    const unsigned n = (step * BlockSize + threadIdx.x) / Depth, layer = (step * BlockSize + threadIdx.x) % Depth;
+    for_staged<Columns * Pitch * Depth>(k, values[step], shared, [&](auto* tile, auto& element) {
+      tile[(n / Rows * Pitch + n % Rows) * Depth + layer] = element;
     });
   }
   __syncthreads();
 #pragma unroll
   for (int step = 0; step < steps; ++step) {
-    const unsigned n = step * BlockSize + threadIdx.x;
-    for_staged<Columns * Pitch>(k, values[step], shared, [&](auto* tile, auto& element) {
-      element = tile[n % Columns * Pitch + n / Columns];
+    const unsigned n = (step * BlockSize + threadIdx.x) / Depth, layer = (step * BlockSize + threadIdx.x) % Depth;
+    for_staged<Columns * Pitch * Depth>(k, values[step], shared, [&](auto* tile, auto& element) {
+      element = tile[(n % Columns * Pitch + n / Columns) * Depth + layer];
     });
-    visit(n / Columns, n % Columns, [&](const auto& position) { compute_and_store(k, position, values[step]); });
+    visit(n / Columns, n % Columns, layer, [&](const auto& position) { compute_and_store(k, position, values[step]); });
   }
 }
 

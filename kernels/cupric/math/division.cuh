@@ -1,10 +1,17 @@
-// Divides a vector by one number. The quotients have the same bits as from `/`, in about half as many
-// instructions.
+// Quicker divisions by one number. The quotients have the same bits as from `/`.
 #pragma once
 #include <cupric/base.cuh>
 
 namespace cupric {
 
+// `reciprocal` is the divisor's if that is exact, and otherwise 0.
+template <class T> CUPRIC_INLINE T divide_by_scalar(T dividend, T divisor, T reciprocal) {
+  if (reciprocal != 0) return dividend * reciprocal;
+  return dividend / divisor;
+}
+
+// Divides a vector in about half the usual instructions.
+//
 // Given the rounded reciprocal, one correction rounds a quotient correctly (Brisebarre, Muller and
 // Raina, 2004), as long as nothing overflows or underflows. Dividends that are `Whole` numbers of up
 // to 64 bits can do neither.

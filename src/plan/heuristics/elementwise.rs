@@ -3,16 +3,20 @@
 
 use std::ops::Range;
 
-use super::general::{is_small, wants_tuned_vectors};
+use super::general::{has_narrow_elements, is_small, wants_tuned_vectors};
 use crate::ir::{Access, MAX_VECTOR_BYTES, RowCrossing, Tile};
 use crate::layout::LoopNest;
 use crate::plan::schedule::operand::{LoopOperand, elements_per_access, max_vector_width};
 use crate::plan::schedule::tiles::Tiling;
-use crate::plan::schedule::vectors::{Vectorization, allows_width, row_crossing};
+use crate::plan::schedule::vectors::{
+    Vectorization, allows_any_length, allows_width, row_crossing,
+};
 
 /// The usual number of threads in a block.
 pub(super) const BLOCK_SIZE: usize = 256;
 pub(super) const CACHE_LINE_BYTES: usize = 128;
+/// The least that a GPU reads from its memory at once.
+pub(super) const SECTOR_BYTES: usize = 32;
 /// The number of elements that one block takes on the CPU device.
 pub(in crate::plan) const CHUNK_LEN: u16 = 4096;
 
@@ -34,11 +38,29 @@ const COST_PER_MOVED_BYTE: usize = 6;
 /// The costs of the kernels that load a second vector ahead. Cheaper kernels gain nothing by it, and
 /// costlier ones would take too long to compile.
 const COSTS_TO_LOAD_AHEAD: Range<usize> = 96..320;
+/// Below this cost, a kernel that its arithmetic bounds takes several vectors, which share the work of
+/// starting a thread. The next two numbers limit them, and their instructions.
+const MAX_COST_TO_UNROLL: usize = 79;
+const MAX_ARITHMETIC_UNROLL: usize = 4;
+const MAX_ARITHMETIC_UNROLLED_COST: usize = 1536;
 const MIN_ELEMENTS_TO_LOAD_AHEAD: usize = 1 << 22;
 
 /// An input whose consecutive elements are closer than this many bytes is read well enough directly.
 const MIN_SCATTERED_GAP: usize = 8;
+/// An innermost loop of up to this many elements, and the next number of bytes, reads too little of each
+/// sector. So it is transposed as a whole.
+const MAX_CELL_DEPTH: usize = 4;
+const MAX_CELL_BYTES: usize = 16;
 const TILE_ELEMENTS_PER_THREAD: usize = 8;
+const TILE_CELLS_PER_THREAD: usize = 2;
+
+const ONE_ELEMENT_EACH: Vectorization = Vectorization {
+    block_size: BLOCK_SIZE,
+    width: 1,
+    unroll: 1,
+    warp_striped: false,
+    is_general: false,
+};
 
 /// The most elements that one thread should take at a time, which is a power of two.
 pub(super) fn elements_per_thread(operands: &[LoopOperand], cost: u32) -> usize {
@@ -56,11 +78,14 @@ pub(in crate::plan) fn choose_vectors(
     is_sliced: bool,
 ) -> Vectorization {
     if is_small(nest) {
-        return Vectorization { block_size: BLOCK_SIZE, width: 1, unroll: 1, warp_striped: false };
+        return ONE_ELEMENT_EACH;
     }
     let budget = elements_per_thread(operands, cost);
     let is_tuned = wants_tuned_vectors(operands, nest, is_sliced);
     let mut width = max_vector_width(operands).min(budget);
+    if !is_tuned && has_narrow_elements(operands) {
+        return general_narrow_vectors(operands, nest, width, budget);
+    }
     if !is_tuned && !has_whole_vectors(operands, nest, width) {
         width = 1;
     }
@@ -71,10 +96,7 @@ pub(in crate::plan) fn choose_vectors(
     }
     let crossing = best_row_crossing(nest, width);
 
-    // A thread takes enough vectors to keep the memory bus busy.
-    let traffic = streamed(operands).map(|operand| operand.size).sum::<usize>();
-    let elements = elements_per_access(operands).max(MIN_THREAD_BYTES.div_ceil(traffic.max(1)));
-    let mut unroll = elements.next_power_of_two().min(budget) / width;
+    let mut unroll = elements_to_fill_the_bus(operands).min(budget) / width;
     if crossing == RowCrossing::Often {
         unroll = 1;
     }
@@ -87,6 +109,12 @@ pub(in crate::plan) fn choose_vectors(
         block_size /= 2;
         unroll = 2;
     }
+    let has_plain_vectors = (2..MAX_THREAD_ELEMENTS).contains(&width) && nest.rank() == 1;
+    if is_tuned && has_plain_vectors && should_unroll_arithmetic(operands, nest, cost) {
+        let affordable = MAX_ARITHMETIC_UNROLLED_COST / (cost as usize * width);
+        block_size = BLOCK_SIZE / 2;
+        unroll = 1 << affordable.clamp(unroll, MAX_ARITHMETIC_UNROLL.max(unroll)).ilog2();
+    }
 
     // In a warp-striped kernel, a thread's vectors share their row's addresses and reciprocals.
     let most_striped = nest.extents[nest.rank() - 1] / (width * MIN_VECTORS_TO_STRIPE_BY_WARP);
@@ -96,7 +124,39 @@ pub(in crate::plan) fn choose_vectors(
     } else {
         (is_tuned || width == 1) && nest.rank() > 1 && (2..=most_striped).contains(&unroll)
     };
-    Vectorization { block_size, width, unroll, warp_striped }
+    Vectorization { block_size, width, unroll, warp_striped, is_general: false }
+}
+
+/// How many elements a thread must take to keep the memory bus busy, which is a power of two.
+fn elements_to_fill_the_bus(operands: &[LoopOperand]) -> usize {
+    let traffic = streamed(operands).map(|operand| operand.size).sum::<usize>();
+    elements_per_access(operands).max(MIN_THREAD_BYTES.div_ceil(traffic.max(1))).next_power_of_two()
+}
+
+/// Narrow elements are several times slower one by one, so even their slices get vectors. Three kernels
+/// serve them all: for aligned operands, for aligned outputs, and for neither.
+fn general_narrow_vectors(
+    operands: &[LoopOperand],
+    nest: &LoopNest,
+    width: usize,
+    budget: usize,
+) -> Vectorization {
+    let elements = elements_to_fill_the_bus(operands).min(budget);
+    let is_aligned = |operand: &LoopOperand| {
+        let access = operand.access(width, false);
+        access != Access::Shifted && (access != Access::Strided || operand.inner_stride() != 1)
+    };
+    let is_exact = best_row_crossing(nest, width) == RowCrossing::Never
+        && allows_width(operands, nest, width)
+        && operands.iter().filter(|operand| operand.moves_memory()).all(is_aligned);
+    if width == 1
+        || !is_fast_width(operands, nest, width)
+        || !is_exact && !allows_any_length(operands, width)
+    {
+        return Vectorization { unroll: elements, ..ONE_ELEMENT_EACH };
+    }
+    let unroll = if is_exact || nest.rank() == 1 { elements / width } else { 1 };
+    Vectorization { width, unroll, is_general: !is_exact, ..ONE_ELEMENT_EACH }
 }
 
 /// Whether the operands are whole arrays, which vectors of `width` elements fit exactly. Slices of
@@ -128,7 +188,13 @@ fn best_row_crossing(nest: &LoopNest, width: usize) -> RowCrossing {
 /// Whether every operand does as well with vectors of `width` elements as with single elements.
 fn is_fast_width(operands: &[LoopOperand], nest: &LoopNest, width: usize) -> bool {
     let crossing = best_row_crossing(nest, width);
-    operands.iter().filter(|operand| operand.moves_memory()).all(|operand| {
+    let mut moving = operands.iter().filter(|operand| operand.moves_memory());
+    // Single elements gain nothing from rows so short, if only counters care where they end.
+    let has_tiny_rows = nest.extents[nest.rank() - 1] <= MAX_CELL_DEPTH;
+    if has_tiny_rows && moving.clone().all(|operand| operand.access(width, true) == Access::Flat) {
+        return true;
+    }
+    moving.all(|operand| {
         match (operand.access(width, crossing.crosses_rows()), operand.size) {
             (Access::Flat | Access::Row, ..4) => true,
             (Access::Flat | Access::Row, _) => crossing != RowCrossing::Often,
@@ -146,11 +212,20 @@ fn is_fast_width(operands: &[LoopOperand], nest: &LoopNest, width: usize) -> boo
 /// Whether a kernel's arithmetic takes about as long as its memory traffic. A block of half as many
 /// threads, each of which loads a second vector ahead, then overlaps the two better.
 fn should_load_ahead(operands: &[LoopOperand], nest: &LoopNest, cost: u32) -> bool {
-    let cost = cost as usize;
-    nest.len() >= MIN_ELEMENTS_TO_LOAD_AHEAD
-        && COSTS_TO_LOAD_AHEAD.contains(&cost)
+    COSTS_TO_LOAD_AHEAD.contains(&(cost as usize))
         && streamed(operands).any(|operand| !operand.is_output)
-        && cost >= COST_PER_MOVED_BYTE * streamed(operands).map(|each| each.size).sum::<usize>()
+        && is_bound_by_arithmetic(operands, nest, cost)
+}
+
+fn should_unroll_arithmetic(operands: &[LoopOperand], nest: &LoopNest, cost: u32) -> bool {
+    (1..=MAX_COST_TO_UNROLL).contains(&(cost as usize))
+        && streamed(operands).count() <= 2
+        && is_bound_by_arithmetic(operands, nest, cost)
+}
+
+fn is_bound_by_arithmetic(operands: &[LoopOperand], nest: &LoopNest, cost: u32) -> bool {
+    let bytes = streamed(operands).map(|each| each.size).sum::<usize>();
+    nest.len() >= MIN_ELEMENTS_TO_LOAD_AHEAD && cost as usize >= COST_PER_MOVED_BYTE * bytes
 }
 
 /// A tiling, if an input is transposed and the arrays are large enough for that to matter.
@@ -159,32 +234,60 @@ pub(in crate::plan) fn choose_tiling(
     nest: &LoopNest,
     cost: u32,
 ) -> Option<Tiling> {
-    let innermost = nest.rank() - 1;
     // The caches absorb a small transposed read.
-    if innermost == 0 || is_small(nest) {
+    if nest.rank() == 1 || is_small(nest) {
         return None;
     }
-    let down = transposed_loop(operands, nest)?;
+    let (down, depth) = transposed_loop(operands, nest)?;
+    let innermost = nest.rank() - 1 - usize::from(depth > 1);
 
     // A tile is as near to square as the two loops allow.
-    let area = BLOCK_SIZE * elements_per_thread(operands, cost).min(TILE_ELEMENTS_PER_THREAD);
+    let most = elements_per_thread(operands, cost);
+    let cells = if depth == 1 { TILE_ELEMENTS_PER_THREAD } else { TILE_CELLS_PER_THREAD };
+    let area = BLOCK_SIZE * cells.min(most / depth.next_power_of_two()).max(1);
     let [height, length] = [down, innermost].map(|axis| nest.extents[axis].next_power_of_two());
     let square_side = 1 << (area.ilog2() / 2);
     let rows = square_side.max(area / length).min(height);
-    let columns = area / rows;
+    let mut columns = area / rows;
+    if depth == 1 && most > cells && length > columns && has_ragged_rows(operands) {
+        columns *= 2;
+    }
     // If one side is a multiple of the block's size, the other need not be a power of two.
     let trimmed = |side: usize, other: usize, axis: usize| {
         (if other >= BLOCK_SIZE { side.min(nest.extents[axis]) } else { side }) as u16
     };
-    let tile =
-        Tile { rows: trimmed(rows, columns, down), columns: trimmed(columns, rows, innermost) };
+    let (rows, columns) = (trimmed(rows, columns, down), trimmed(columns, rows, innermost));
+    let tile = Tile { rows, columns, depth: depth as u16 };
     Some(Tiling { block_size: BLOCK_SIZE, tile, down })
 }
 
-/// The outer loop along which the first transposed input is most nearly contiguous.
-pub(in crate::plan) fn transposed_loop(operands: &[LoopOperand], nest: &LoopNest) -> Option<usize> {
-    let scattered = operands.iter().filter(|operand| is_scattered(operand));
-    scattered.filter_map(densest_loop).find(|&axis| axis != nest.rank() - 1)
+/// Whether a plain transpose has an output whose rows start within sectors. Both ends of a tile's row then
+/// write part of one, so longer rows are faster.
+fn has_ragged_rows(operands: &[LoopOperand]) -> bool {
+    let is_ragged = |each: &LoopOperand| {
+        let mut steps =
+            each.strides.iter().rev().skip(1).map(|stride| stride.unsigned_abs() * each.size);
+        each.is_output && each.size <= 4 && steps.any(|step| !step.is_multiple_of(SECTOR_BYTES))
+    };
+    streamed(operands).count() == 2 && streamed(operands).any(is_ragged)
+}
+
+/// The outer loop along which the first transposed input is most nearly contiguous, and the depth of the
+/// cells that are transposed.
+pub(in crate::plan) fn transposed_loop(
+    operands: &[LoopOperand],
+    nest: &LoopNest,
+) -> Option<(usize, usize)> {
+    let for_depth = |depth: usize| {
+        let fits = |operand: &&LoopOperand| depth == 1 || operand.size * depth <= MAX_CELL_BYTES;
+        let all = operands.iter().filter(fits).map(|operand| operand.by_cells(depth));
+        let is_transposed = |each: &LoopOperand| densest_loop(each) != Some(each.strides.len() - 1);
+        let transposed = all.filter(is_scattered).find(is_transposed)?;
+        Some((densest_loop(&transposed)?, depth))
+    };
+    let innermost = nest.extents[nest.rank() - 1];
+    let has_cells = nest.rank() > 2 && innermost <= MAX_CELL_DEPTH;
+    for_depth(1).or_else(|| has_cells.then(|| for_depth(innermost))?)
 }
 
 /// Whether an operand should go through shared memory, in tiles whose columns run along `down`.

@@ -1,6 +1,6 @@
 //! Which nodes share a kernel, and which are stored.
 
-use super::general::{has_few_rows, may_have_growing_rows};
+use super::general::{has_few_rows, has_room_for_longer_rows, may_have_growing_rows};
 use crate::codegen::MAX_PARAMETER_BYTES;
 use crate::graph::{Node, NodeKind};
 use crate::ir::{MAX_STATE_BYTES, MAX_VECTOR_BYTES, Opcode};
@@ -97,7 +97,7 @@ pub(in crate::plan) fn copied_bytes(node: &Node) -> usize {
 }
 
 /// Whether a kernel should hold this many folds of a reduction, and all that they read. Each number
-/// of terms is a kernel to compile, so a small reduction whose rows may grow is stored instead.
+/// of terms is a kernel to compile, so a reduction whose rows may grow is stored instead.
 pub(in crate::plan) fn should_fold(size: &KernelSize, reduction: &Node, times: usize) -> bool {
     let (term, terms) = (&reduction.inputs[0], reduction.terms);
     let copies = terms.saturating_mul(times);
@@ -107,6 +107,7 @@ pub(in crate::plan) fn should_fold(size: &KernelSize, reduction: &Node, times: u
             && copies * term.cost as usize <= 2 * MAX_ITEMS
             && size.has_room(copies * (term.reads as usize + 1))
             && !(has_few_rows(reduction) && may_have_growing_rows(reduction))
+            && !has_room_for_longer_rows(reduction)
 }
 
 /// Whether a thread should reduce several whole rows, since one would fill at most one access.

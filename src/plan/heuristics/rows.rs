@@ -1,7 +1,7 @@
 //! Picks the fastest schedule for a kernel that reduces or scans. `schedule::rows` explains the
 //! schedule. These choices change only speed and rounding, and were measured on an H200.
 
-use super::elementwise::{BLOCK_SIZE, CACHE_LINE_BYTES, elements_per_thread};
+use super::elementwise::{BLOCK_SIZE, CACHE_LINE_BYTES, SECTOR_BYTES, elements_per_thread};
 use super::general;
 use crate::codegen::{MAX_BLOCK_SIZE, WARP_SIZE};
 use crate::device::Profile;
@@ -11,12 +11,16 @@ use crate::plan::schedule::rows::loops::RowLoops;
 use crate::plan::schedule::rows::partition::{Grouping, Partition};
 use crate::plan::schedule::rows::{RowChoices, RowProblem};
 
-/// The least that a GPU reads from its memory at once.
-const SECTOR_BYTES: usize = 32;
 /// A row of this many vectors gets a group of twice the usual size, and so fewer partial results.
 const MIN_VERY_LONG_ROW: usize = 1 << 22;
 /// A few interleaved rows get blocks of twice the usual size if they have this many elements each.
 const MIN_LONG_INTERLEAVED_ROW: usize = 1 << 16;
+/// This many interleaved rows that have no vectors get blocks of two warps' rows, and the next number of
+/// loads in flight for each thread.
+const MIN_ROWS_FOR_TWO_WARPS: usize = 1024;
+const MAX_SCALAR_INTERLEAVED_UNROLL: usize = 8;
+/// Wider vectors across interleaved rows would leave a thread too few loads in flight.
+pub(super) const MAX_INTERLEAVED_WIDTH: usize = 4;
 /// The most shared memory in which a block collects its output.
 const MAX_STAGED_BYTES: usize = 32 << 10;
 /// In a shorter row, a tail would cost about as much as vectors save.
@@ -65,6 +69,7 @@ pub(in crate::plan) fn choose(problem: &RowProblem, profile: Profile) -> RowChoi
         grouping,
         partition,
         any_length: false,
+        any_alignment: false,
         unchecked_vectors,
         stages_output: chooser.should_stage_output(grouping),
         wide_sums: has_many_terms(grouping, partition),
@@ -97,7 +102,7 @@ struct Chooser<'a> {
 impl Chooser<'_> {
     /// The choices for a general kernel. With one grouping, they differ only in whether rows are split.
     fn general_choices(&self, grouping: Grouping) -> RowChoices {
-        let RowLoops { count, len, .. } = *self.problem.loops;
+        let RowLoops { interleaved, count, len, .. } = *self.problem.loops;
         let max_splits = |blocks, tiles: usize| match self.can_share_rows {
             _ if general::is_short_slice(count, len, self.problem.is_sliced) => 1,
             false if len <= MAX_UNSPLIT_HOST_LEN => 1,
@@ -105,9 +110,11 @@ impl Chooser<'_> {
             true if tiles <= MAX_UNSPLIT_GENERAL_TILES || grouping.group_size == WARP_SIZE => 1,
             true => {
                 // Wide sums would be one more kernel, so rows are split until they need none.
-                let to_stay_narrow = tiles.div_ceil(MAX_NARROW_TERMS / grouping.unroll);
-                let least =
-                    to_stay_narrow.min(self.affordable_splits()).min(self.blocks_to_aim_for());
+                let terms_per_tile = grouping.unroll * if interleaved { 1 } else { grouping.width };
+                let to_stay_narrow = tiles.div_ceil(MAX_NARROW_TERMS / terms_per_tile);
+                let affordable = self.affordable_splits(self.bytes_read_per_element().max(4)) + 1;
+                let most = self.blocks_to_aim_for().min(grouping.group_size * MAX_NARROW_TERMS);
+                let least = to_stay_narrow.min(affordable).min(most);
                 self.max_splits(grouping, blocks, tiles).max(least)
             }
         };
@@ -116,11 +123,16 @@ impl Chooser<'_> {
             grouping,
             partition,
             any_length: true,
+            any_alignment: self.can_share_rows && grouping.width > 1 && !interleaved,
             unchecked_vectors: 0,
             stages_output: false,
-            // A thread that takes a row of any length alone may have any number of terms.
-            wide_sums: grouping.group_size == 1 || has_many_terms(grouping, partition),
-            independent_accumulators: grouping.width > 1
+            // A thread that takes a row of any length alone may have any number of terms. So may
+            // one whose accumulators are too large to afford those splits.
+            wide_sums: grouping.group_size == 1
+                || self.problem.state_bytes > general::MAX_PLAIN_STATE_BYTES
+                || has_many_terms(grouping, partition),
+            independent_accumulators: !self.profile.has_cheap_barriers
+                && grouping.width > 1
                 && self.problem.allows_independent_accumulators(),
         }
     }
@@ -131,13 +143,13 @@ impl Chooser<'_> {
         let budget = elements_per_thread(operands, tape.cost());
         // Each element of an interleaved vector is in a row of its own, with its own accumulators.
         let width = self.width(match loops.interleaved {
-            true => budget.min(MAX_STATE_BYTES / state_bytes),
+            true => budget.min(MAX_STATE_BYTES / state_bytes).min(MAX_INTERLEAVED_WIDTH),
             false => budget,
         });
         let (groups, vectors) = loops.groups_and_vectors(width);
         // A scan of interleaved rows also keeps accumulators for each of a thread's vectors.
         let budget_per_vector =
-            if loops.interleaved && tape.scans() { width.max(4) } else { width };
+            if loops.interleaved && tape.scans() { width.max(2) } else { width };
         let unroll = (budget / budget_per_vector).max(1);
 
         let (group_size, unroll, unchecked_vectors) = match self.can_share_rows {
@@ -196,6 +208,11 @@ impl Chooser<'_> {
             let block_size = if is_narrow { 2 * BLOCK_SIZE } else { BLOCK_SIZE };
             let most = block_size / groups.next_power_of_two().min(WARP_SIZE);
             let fills_the_gpu = groups >= self.threads_to_keep_busy() / 2;
+            let is_plain = width == 1 && self.problem.tape.reducers().count() == 1;
+            if !fills_the_gpu && is_plain && groups >= MIN_ROWS_FOR_TWO_WARPS {
+                // Two warps side by side waste less of the sectors at their ends.
+                return (size.min(most / 2), unroll.min(MAX_SCALAR_INTERLEAVED_UNROLL));
+            }
             return (if fills_the_gpu { 1 } else { size.min(most) }, unroll);
         }
 
@@ -237,7 +254,7 @@ impl Chooser<'_> {
         let half = size.div_ceil(2);
         let may_halve = half >= smallest && unroll(half) <= max_unroll;
         let halving_pays = size * unroll(size) > half * unroll(half) + vectors / 16;
-        let size = if may_halve && halving_pays { half } else { size };
+        let size = if may_halve && (halving_pays || size > BLOCK_SIZE) { half } else { size };
         (size, unroll(size), unroll(size) - step(size))
     }
 
@@ -268,9 +285,17 @@ impl Chooser<'_> {
         if is_serial || blocks >= enough_blocks || tiles <= TILES_PER_LAUNCH {
             return 1;
         }
-        let most = (self.blocks_to_aim_for() / blocks).min(self.affordable_splits());
+        let affordable = self.affordable_splits(self.bytes_read_per_element());
+        let mut most = (self.blocks_to_aim_for() / blocks).min(affordable);
         if !self.profile.has_cheap_barriers {
             return most.max(1);
+        }
+        if loops.interleaved {
+            // Such blocks are long, so a second wave that is partly empty would cost much. Vectors need
+            // the registers of two threads, or of four if their accumulators are large.
+            let registers = grouping.width.min(if self.merges_cheaply() { 2 } else { 4 });
+            let threads = blocks * grouping.block_size * registers;
+            most = most.min(self.profile.resident_threads() / threads);
         }
         // One group merges a row's partial results while the rest of the GPU waits, so there are few
         // of them if that still keeps the GPU busy. Half as many threads do so if they read vectors.
@@ -280,9 +305,8 @@ impl Chooser<'_> {
     }
 
     /// The most blocks that can share a row, and still leave little memory in partial results.
-    fn affordable_splits(&self) -> usize {
-        let row_bytes = self.problem.loops.len * self.bytes_read_per_element();
-        row_bytes / (INPUT_PER_PARTIAL * self.problem.state_bytes)
+    fn affordable_splits(&self, element_bytes: usize) -> usize {
+        self.problem.loops.len * element_bytes / (INPUT_PER_PARTIAL * self.problem.state_bytes)
     }
 
     /// Whether a group would write less than a cache line at a time, and its block can do better.

@@ -13,6 +13,7 @@ use crate::device::Buffer;
 use crate::dtype::DType;
 use crate::graph::{self, Contents, Node};
 use crate::layout::Layout;
+use crate::plan::heuristics::general::rough_buffer_bytes;
 use crate::plan::{ALIGNMENT, Base, PlanKey, Slot, lowest_position};
 
 /// What tells one slot's arrays from another's: the buffer's address, the size of an element, and the
@@ -43,6 +44,7 @@ impl Leaves {
         self.length_finder.note_array(&buffer, layout, size);
         let is_part = layout.len().saturating_mul(size) < buffer.len();
         self.has_parts |= is_part;
+        let size_class = rough_buffer_bytes(&buffer).trailing_zeros() as usize;
         let slot =
             self.slots.get_or_insert(self.slot_key(&buffer, layout, size), || self.bases.len());
         let base = if slot < self.bases.len() {
@@ -61,7 +63,8 @@ impl Leaves {
         let word_for = |extent| self.length_finder.word_for(extent);
         graph::write_array_signature(dtype, layout, &mut key.words, word_for);
         // Otherwise the distance follows from the layout of the slot's first array.
-        key.add([slot << 8 | alignment, if shares_slots { distance as usize } else { 0 }]);
+        let distance = if shares_slots { distance as usize } else { 0 };
+        key.add([slot << 16 | size_class << 8 | alignment, distance]);
         match self.alignments.get_mut(slot) {
             Some(claimed) => *claimed = (*claimed).max(alignment as u8),
             None => self.alignments.push(alignment as u8),

@@ -11,6 +11,7 @@ use crate::plan::{ALIGNMENT, KernelStage, Slot};
 const WORD_BYTES: usize = 4;
 
 /// An operand, as a loop nest visits it.
+#[derive(Clone, Copy)]
 pub(in crate::plan) struct LoopOperand<'a> {
     /// The size of an element in bytes.
     pub size: usize,
@@ -32,6 +33,11 @@ impl LoopOperand<'_> {
     /// The stride along the innermost loop.
     pub fn inner_stride(&self) -> isize {
         self.strides[self.strides.len() - 1]
+    }
+
+    /// The operand as the other loops visit it, if `depth` elements of the innermost make one cell.
+    pub fn by_cells(&self, depth: usize) -> Self {
+        Self { strides: &self.strides[..self.strides.len() - usize::from(depth > 1)], ..*self }
     }
 
     /// Whether the operand is one element throughout the kernel.
@@ -57,16 +63,31 @@ impl LoopOperand<'_> {
         let outer = &self.strides[..self.strides.len() - 1];
         let rows_are_aligned =
             is_aligned && outer.iter().all(|stride| stride % width as isize == 0);
-        let can_shift =
-            self.size < WORD_BYTES && bytes.is_multiple_of(WORD_BYTES) && !self.is_output;
         match self.inner_stride() {
             _ if self.is_uniform() => Access::Uniform,
             _ if self.is_flat && is_aligned => Access::Flat,
             0 => Access::Splat,
             1 if rows_are_aligned && !crosses_rows => Access::Row,
-            1 if can_shift => Access::Shifted,
+            1 if self.can_shift(width) => Access::Shifted,
             _ => Access::Strided,
         }
+    }
+
+    /// The same, except that an input's access holds wherever its elements start.
+    pub fn unaligned_access(&self, width: usize, crosses_rows: bool) -> Access {
+        match self.access(width, crosses_rows) {
+            aligned @ (Access::Flat | Access::Row) if self.is_output => aligned,
+            Access::Flat | Access::Row if self.can_shift(width) => Access::Shifted,
+            Access::Flat | Access::Row => Access::Strided,
+            other => other,
+        }
+    }
+
+    fn can_shift(&self, width: usize) -> bool {
+        self.has_memory
+            && !self.is_output
+            && self.size < WORD_BYTES
+            && (self.size * width).is_multiple_of(WORD_BYTES)
     }
 }
 

@@ -7,6 +7,9 @@
 //! threads first run down the tile's columns, along which `a.t()` is contiguous, and put its elements
 //! in shared memory: that input is `Staged`. After a barrier they run along the tile's rows, take
 //! those elements back, add `b`, and store.
+//!
+//! In a transposed image of shape (100, 100, 3), the innermost loop is contiguous but short. The tile
+//! then covers the two loops outside it, and each of its *cells* is a pixel of 3 elements.
 
 use super::Launch;
 use super::forced::ForcedSchedule;
@@ -23,7 +26,7 @@ pub(in crate::plan) struct Tiling {
     /// It divides the number of elements in a tile.
     pub block_size: usize,
     pub tile: Tile,
-    /// The loop that runs down a tile's columns. The innermost loop runs along its rows.
+    /// The loop that runs down a tile's columns. The innermost loop over cells runs along its rows.
     pub down: usize,
 }
 
@@ -37,8 +40,9 @@ impl Tiling {
         let [rows, columns] = forced.tile?;
         let area = usize::from(rows) * usize::from(columns);
         let block_size = forced.legal_block_size().min(1 << area.max(1).trailing_zeros());
-        let down = transposed_loop(operands, nest)?;
-        (block_size >= WARP_SIZE).then_some(Self { block_size, tile: Tile { rows, columns }, down })
+        let (down, depth) = transposed_loop(operands, nest)?;
+        let tile = Tile { rows, columns, depth: depth as u16 };
+        (block_size >= WARP_SIZE).then_some(Self { block_size, tile, down })
     }
 
     /// `nest` is as it was before [`reorder`](Self::reorder).
@@ -48,7 +52,7 @@ impl Tiling {
         // Inputs are staged in order, until one does not fit in shared memory.
         let (mut wanted_bytes, mut shared_bytes) = (0, 0);
         let access = operands.iter().map(|operand| {
-            if is_worth_staging(operand, down) {
+            if is_worth_staging(&operand.by_cells(tile.depth.into()), down) {
                 wanted_bytes += tile.shared_bytes(operand.size);
                 if wanted_bytes <= MAX_STATIC_SHARED_BYTES {
                     shared_bytes = wanted_bytes;
@@ -56,6 +60,8 @@ impl Tiling {
                 }
             }
             match operand.access(1, false) {
+                Access::Uniform => Access::Uniform,
+                _ if tile.depth > 1 => Access::Strided,
                 // A tile is not a range of consecutive elements, so even this one needs strides.
                 Access::Flat => Access::Row,
                 access => access,
@@ -64,7 +70,7 @@ impl Tiling {
         let access = access.collect();
 
         let mut extents = nest.extents.clone();
-        extents.swap(down, nest.rank() - 2);
+        self.swaps(nest.rank()).for_each(|(a, b)| extents.swap(a, b));
         let blocks: usize = tile.counts(&extents).iter().product();
         let grid = Grid::new(blocks, block_size).shared_bytes(shared_bytes);
         Launch { traversal: Traversal::Tiles(tile), access, grid, split: None }
@@ -72,6 +78,16 @@ impl Tiling {
 
     /// Makes the two tiled loops the last two, where the template expects them.
     pub(super) fn reorder(self, nest: &mut LoopNest) {
-        nest.swap_loops(self.down, nest.rank() - 2);
+        self.swaps(nest.rank()).for_each(|(a, b)| nest.swap_loops(a, b));
+    }
+
+    /// The pairs of loops that this exchanges. The loop within a cell goes just before the two.
+    fn swaps(self, rank: usize) -> impl Iterator<Item = (usize, usize)> {
+        let last = rank - 1;
+        match self.tile.depth {
+            1 => vec![(self.down, last - 1)],
+            _ => vec![(self.down, last - 2), (last - 2, last), (last - 1, last)],
+        }
+        .into_iter()
     }
 }

@@ -14,6 +14,7 @@
 use super::Launch;
 use super::forced::{ForcedSchedule, power_of_two_within};
 use super::operand::{LoopOperand, max_vector_width};
+use crate::codegen::WARP_SIZE;
 use crate::device::Grid;
 use crate::ir::{Access, RowCrossing, Traversal};
 use crate::layout::LoopNest;
@@ -28,6 +29,9 @@ pub(in crate::plan) struct Vectorization {
     pub unroll: usize,
     /// It may be true only if there is more than one loop.
     pub warp_striped: bool,
+    /// Whether the kernel serves every length, and inputs of every alignment. It may be true only if
+    /// [`allows_any_length`], and without warp striping.
+    pub is_general: bool,
 }
 
 impl Vectorization {
@@ -46,14 +50,25 @@ impl Vectorization {
             width,
             unroll: forced.legal_unroll(),
             warp_striped: forced.warp_striped && nest.rank() > 1,
+            is_general: false,
         }
     }
 
     pub(super) fn launch(self, operands: &[LoopOperand], nest: &LoopNest) -> Launch {
-        let Self { block_size, width, unroll, warp_striped } = self;
+        let Self { block_size, width, unroll, warp_striped, is_general } = self;
         debug_assert!(allows_width(operands, nest, width) && (nest.rank() > 1 || !warp_striped));
-        let row_crossing = row_crossing(nest, width, warp_striped);
-        let access = |operand: &LoopOperand| operand.access(width, row_crossing.crosses_rows());
+        debug_assert!(!is_general || allows_any_length(operands, width) && !warp_striped);
+        let row_crossing = match is_general {
+            true if nest.rank() == 1 => RowCrossing::Tail,
+            true => RowCrossing::Often,
+            false => row_crossing(nest, width, warp_striped),
+        };
+        let access = |operand: &LoopOperand| match is_general {
+            true => operand.unaligned_access(width, row_crossing.crosses_rows()),
+            false => operand.access(width, row_crossing.crosses_rows()),
+        };
+        // `run_block_striped` may shift such a kernel's threads by up to a warp.
+        let shift = if width == 1 && unroll > 1 && nest.rank() == 1 { WARP_SIZE - 1 } else { 0 };
         Launch {
             traversal: Traversal::Vectors {
                 width: width as u8,
@@ -62,7 +77,7 @@ impl Vectorization {
                 warp_striped,
             },
             access: operands.iter().map(access).collect(),
-            grid: Grid::new(nest.len().div_ceil(block_size * width * unroll), block_size),
+            grid: Grid::new((nest.len() + shift).div_ceil(block_size * width * unroll), block_size),
             split: None,
         }
     }
@@ -89,10 +104,18 @@ pub(in crate::plan) fn allows_width(
     nest: &LoopNest,
     width: usize,
 ) -> bool {
-    let crosses_rows = row_crossing(nest, width, false).crosses_rows();
+    stores_whole_vectors(operands, width, row_crossing(nest, width, false).crosses_rows())
+}
+
+/// Whether such vectors would be correct with rows of any length.
+pub(in crate::plan) fn allows_any_length(operands: &[LoopOperand], width: usize) -> bool {
+    stores_whole_vectors(operands, width, true)
+}
+
+fn stores_whole_vectors(operands: &[LoopOperand], width: usize, crosses_rows: bool) -> bool {
     let mut outputs = operands.iter().filter(|operand| operand.is_output && operand.moves_memory());
-    let stores_whole_vectors = |output: &LoopOperand| {
+    let takes_one_store = |output: &LoopOperand| {
         matches!(output.access(width, crosses_rows), Access::Flat | Access::Row)
     };
-    width == 1 || width <= max_vector_width(operands) && outputs.all(stores_whole_vectors)
+    width == 1 || width <= max_vector_width(operands) && outputs.all(takes_one_store)
 }

@@ -138,6 +138,33 @@ fn tiles_give_the_same_values() {
 }
 
 #[test]
+fn images_are_transposed_a_pixel_at_a_time() {
+    for shape in [&[37, 45, 3][..], &[2, 33, 70, 2]] {
+        let mut trial = Trial::<u8>::new(shape, TILED);
+        let turned = |x: &Array<u8>| x.swapaxes(-2, -3).flip(-3) + x.slice(s![1]).max(..);
+        trial.check(turned, "np.flip(x.swapaxes(-2, -3), -3) + x[1].max()");
+        assert_reached!(trial.chosen, |s| s.access.contains(&Access::Staged));
+    }
+    // This one is large enough for the heuristics to choose tiles.
+    let Trial { x, code, .. } = Trial::<f32>::new(&[181, 190, 4], TILED);
+    let expected = format!("(lambda x: x.transpose(1, 0, 2) * x[0, 0])({code})");
+    numpy::assert_equal(x.permute([1, 0, 2]) * x.slice(s![0, 0]), &expected);
+}
+
+#[test]
+fn single_elements_give_the_same_values_wherever_the_output_starts() {
+    const UNROLLED: &[ForcedSchedule] = &[ForcedSchedule { unroll: 2, block_size: 32, ..PLAIN }];
+    let mut trial = Trial::<i16>::new(&[159], UNROLLED);
+    for start in [1usize, 31, 32, 158] {
+        let write = |x: &Array<i16>| {
+            let mut y = x.copy().eval()?;
+            y.assign_add(s![start..], x.slice(s![..159 - start])).map(|()| y)
+        };
+        trial.check_array(write, &format!("x + np.pad(x[:-{start}], ({start}, 0))"));
+    }
+}
+
+#[test]
 fn a_stencil_that_overwrites_its_input_gives_the_same_values() {
     let step = |x: &Array<i32>| {
         let mut u = x.copy().eval()?;

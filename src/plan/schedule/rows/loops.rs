@@ -89,7 +89,10 @@ pub(super) fn lead_operand(tape: &Tape, stage: &KernelStage) -> usize {
     let loaded = tape
         .inputs()
         .map(|input| if input.opcode == Opcode::Load { input.dtype.size() } else { 0 });
-    let sizes = loaded.chain(tape.output_types().map(|dtype| dtype.size()));
+    // In a loop over slices, a result for each row would outweigh short rows in some turns only.
+    let ignores_outputs = stage.is_sliced && stage.per_row;
+    let stored = tape.output_types().map(|dtype| if ignores_outputs { 0 } else { dtype.size() });
+    let sizes = loaded.chain(stored);
     let covered = sizes.zip(&stage.operands).map(|(size, operand)| {
         let axes = operand.layout.non_unit_axes().filter(|&(_, stride)| stride != 0);
         axes.fold(size, |bytes, (extent, _)| bytes.saturating_mul(extent))

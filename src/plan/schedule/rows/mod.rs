@@ -53,6 +53,9 @@ pub(in crate::plan) struct RowChoices {
     /// Whether the kernel assumes nothing about the length of a row, so that it serves every length.
     /// With vectors of one element, it assumes nothing about the operands' strides either.
     pub any_length: bool,
+    /// Whether such a kernel, with vectors along its rows, also serves inputs of every alignment. It may
+    /// be true only if [`RowProblem::allows_tail`].
+    pub any_alignment: bool,
     /// It counts only in a partial tile, and must be 0 unless the row is resident.
     pub unchecked_vectors: usize,
     /// It counts only if the row is resident and [`RowProblem::stageable_size`] allows it.
@@ -167,6 +170,7 @@ impl RowProblem<'_> {
             grouping,
             partition,
             any_length: forced.any_length,
+            any_alignment: forced.any_length && width > 1 && self.allows_tail(width),
             unchecked_vectors: if skips_checks { partition.vectors / group_size } else { 0 },
             stages_output: forced.stages_output && fits,
             wide_sums: forced.wide_sums,
@@ -177,9 +181,10 @@ impl RowProblem<'_> {
 
     fn launch(&self, choices: RowChoices) -> Launch {
         let Self { tape, loops, operands, .. } = *self;
-        let RowChoices { grouping, partition, any_length, .. } = choices;
+        let RowChoices { grouping, partition, any_length, any_alignment, .. } = choices;
         let Grouping { block_size, group_size, width, unroll } = grouping;
-        let has_tail = !loops.interleaved && partition.vectors * width != loops.len;
+        let has_tail =
+            any_alignment || !loops.interleaved && partition.vectors * width != loops.len;
         debug_assert!(self.allows_width(width) || self.allows_tail(width));
         debug_assert!(block_size.is_multiple_of(group_size));
         debug_assert!(!self.is_serial || group_size == 1 && partition.splits == 1);
@@ -199,6 +204,7 @@ impl RowProblem<'_> {
         let is_general = any_length && width == 1;
         let access = |operand: &LoopOperand| match is_general {
             true => Access::Strided,
+            false if any_alignment => operand.unaligned_access(width, false),
             false => operand.access(width, false),
         };
         let traversal = Traversal::Rows(RowTraversal {

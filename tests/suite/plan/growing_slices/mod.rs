@@ -1,6 +1,8 @@
 //! A statement whose slices grow or shrink in a loop compiles only a few kernels, which are right at
 //! every length.
 
+mod oblongs;
+
 use std::process::Command;
 
 use cupric::{self as cp, Float, Result, prelude::*};
@@ -94,6 +96,8 @@ fn statements<T: Float>() -> Vec<(&'static str, Statement<T>)> {
             => u.assign(s![i..], v.slice(s![..i]).matmul(x.slice(s![..i, i..])));
         "u[:i] = x[:i, :i].mean(1)" => u.assign(s![..i], x.slice(s![..i, ..i]).mean(1));
         "u[i:] = x[:i, i:].mean(0)" => u.assign(s![i..], x.slice(s![..i, i..]).mean(0));
+        "a[:i, :i] = x[:i, :i] / i" => a.assign(s![..i, ..i], x.slice(s![..i, ..i]) / T::from(i).unwrap());
+        "u[:] = x[:i].sum(0) / i" => u.assign(s![..], x.slice(s![..i]).sum(0) / T::from(i).unwrap());
         "u[:i] = x[:i, :i].var(1)" => u.assign(s![..i], x.slice(s![..i, ..i]).var(1).cast::<T>());
         "u[i:] = x[:i, i:].var(0)" => u.assign(s![i..], x.slice(s![..i, i..]).var(0).cast::<T>());
         "u[i] = x[i:, i].argmax()" => u.assign(s![i], x.slice(s![i.., i]).argmax(..).cast::<T>());
@@ -137,6 +141,7 @@ fn kernels<T: Float>(side: usize, turns: impl Iterator<Item = usize>) -> u64 {
 fn a_gpu_compiles_few_kernels_for_growing_slices() {
     if process::role().is_none() {
         let (_root, mut mock) = mock::machine_with_kernels();
+        mock.env("MOCK_FILLS", "0");
         for side in ["2400", "3001"] {
             run_each_statement(mock.env("CUPRIC_TEST_SIDE", side));
         }
