@@ -87,8 +87,9 @@ macro_rules! paragraph {
          evaluating a part of an array copies nothing."
     };
     (checks_indices) => {
-        "It waits for the device to check the indices, and then queues the writes. Indices \
-         straight from `argmin` or `argmax` over no longer an axis may need no check. With \
+        "It waits for the device to check the indices, and then queues the writes. It may \
+         need no wait for an array of indices that has passed before, or for those straight from \
+         `argmin` or `argmax` over no longer an axis. With \
          indices in a [`NoWait`](crate::NoWait), it queues the check too, and does not wait."
     };
     (sized_by_data) => {

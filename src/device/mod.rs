@@ -45,7 +45,8 @@ pub(crate) use cpu::{Workers, prefer_huge_pages};
 pub(crate) use cuda::ptx;
 pub use doctor::{Diagnosis, doctor};
 pub(crate) use faults::{
-    Taint, has_unchecked_launches, register_site, register_sites, report_parameter, wait_for_faults,
+    Taint, has_unchecked_launches, note_launches_as_sure, register_site, register_sites,
+    report_parameter, wait_for_faults,
 };
 pub use grid::{Extent3, Grid};
 pub use handle::{Device, synchronize};

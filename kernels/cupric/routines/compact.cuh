@@ -1,6 +1,7 @@
 // Stream compaction: keeps the elements whose flags are true. src/routines/index/compact.rs launches the
 // kernels. Each block takes a `share` of the flags, in both of them.
 #pragma once
+#include <cupric/loops/index_space.cuh>
 #include <cupric/routines/order/warp.cuh>
 #include <cupric/routines/words.cuh>
 
@@ -50,19 +51,13 @@ count_flags(const bool* __restrict__ flags, long long len, long long share, Coun
   if (threadIdx.x == 0) counts[blockIdx.x] = count;
 }
 
-// Writes what a true flag at `position` selects: an element of `Bytes` bytes, or with 0 the position.
-template <int Bytes>
-CUPRIC_INLINE void keep(void* __restrict__ kept, long long place, const void* __restrict__ values, long long stride, long long position) {
-  if constexpr (Bytes == 0) ((long long*)kept)[place] = position;
-  else ((WordOf<Bytes>*)kept)[place] = ((const WordOf<Bytes>*)values)[position * stride];
-}
-
+// Calls keep(place, position) for each of the block's true flags, with its place among all true flags.
+//
 // For each tile, the block lists its true flags in shared memory, so that the stores are coalesced and
 // only the kept elements are read. Nothing is written past `total`, whatever the flags have become.
-template <int Bytes>
-__global__ void __launch_bounds__(radix)
-compact(const bool* __restrict__ flags, long long len, long long share, const long long* __restrict__ counts,
-        const void* __restrict__ values, long long stride, void* __restrict__ kept, long long total) {
+template <class Keep>
+CUPRIC_INLINE void for_true_flags(const bool* __restrict__ flags, long long len, long long share,
+                                  const long long* __restrict__ counts, long long total, Keep keep) {
   __shared__ unsigned short offsets[flags_per_tile];
   __shared__ unsigned warp_sums[radix / 32];
   const long long end = end_of_share(share, len);
@@ -85,7 +80,7 @@ compact(const bool* __restrict__ flags, long long len, long long share, const lo
     __syncthreads();
     if (in_tile > total - earlier) in_tile = total - earlier;
 #pragma unroll 4
-    for (unsigned n = threadIdx.x; n < in_tile; n += radix) keep<Bytes>(kept, earlier + n, values, stride, start + offsets[n]);
+    for (unsigned n = threadIdx.x; n < in_tile; n += radix) keep(earlier + n, start + offsets[n]);
     earlier += in_tile, bits = next_bits;
   }
 }
@@ -100,16 +95,73 @@ __global__ void count_flags_serially(const bool* __restrict__ flags, long long l
 }
 
 // Each element is written to the next free place whether or not it is kept, which needs no branch.
-template <int Bytes>
-__global__ void compact_serially(const bool* __restrict__ flags, long long len, long long share, const long long* __restrict__ counts,
-                                 const void* __restrict__ values, long long stride, void* __restrict__ kept, long long) {
+template <class Keep>
+CUPRIC_INLINE void for_true_flags_serially(const bool* __restrict__ flags, long long len, long long share,
+                                           const long long* __restrict__ counts, Keep keep) {
   long long place = 0;
   for (unsigned block = 0; block < blockIdx.x; ++block) place += counts[block];
   const long long end = end_of_share(share, len), full = place + counts[blockIdx.x];
   for (long long k = blockIdx.x * share; k < end && place < full; ++k) {
-    keep<Bytes>(kept, place, values, stride, k);
+    keep(place, k);
     place += ((const unsigned char*)flags)[k] & 1;
   }
+}
+
+// Keeps elements of `Bytes` bytes.
+template <int Bytes> struct KeepElement {
+  const void* values;
+  long long stride;
+  void* kept;
+
+  CUPRIC_INLINE void operator()(long long place, long long position) const {
+    ((WordOf<Bytes>*)kept)[place] = ((const WordOf<Bytes>*)values)[position * stride];
+  }
+};
+
+// Keeps the index along one of `Rank` axes, or if `axis` is negative, a row of the indices along all.
+template <int Rank> struct KeepIndices {
+  long long* kept;
+  int axis;
+  // The extent of each axis but the first, with the multiplier and the shift that divide by it.
+  unsigned long long numbers[3 * Rank];
+
+  CUPRIC_INLINE void operator()(long long place, unsigned long long position) const {
+#pragma unroll
+    for (int k = Rank - 1; k >= 0; --k) {
+      unsigned long long index = position;
+      if (k > 0) {
+        position = divide_by_reciprocal(position, numbers[3 * k - 2], unsigned(numbers[3 * k - 1]));
+        index -= position * numbers[3 * k - 3];
+      }
+      if (axis < 0 || axis == k || Rank == 1) kept[axis < 0 ? place * Rank + k : place] = index;
+    }
+  }
+};
+
+template <int Bytes>
+__global__ void __launch_bounds__(radix)
+compact(const bool* flags, long long len, long long share, const long long* counts, long long total,
+        const void* __restrict__ values, long long stride, void* __restrict__ kept) {
+  for_true_flags(flags, len, share, counts, total, KeepElement<Bytes>{values, stride, kept});
+}
+
+template <int Bytes>
+__global__ void compact_serially(const bool* flags, long long len, long long share, const long long* counts, long long,
+                                 const void* __restrict__ values, long long stride, void* __restrict__ kept) {
+  for_true_flags_serially(flags, len, share, counts, KeepElement<Bytes>{values, stride, kept});
+}
+
+template <int Rank, class... Number>
+__global__ void __launch_bounds__(radix)
+true_indices(const bool* flags, long long len, long long share, const long long* counts, long long total, long long* kept,
+             int axis, Number... numbers) {
+  for_true_flags(flags, len, share, counts, total, KeepIndices<Rank>{kept, axis, {numbers...}});
+}
+
+template <int Rank, class... Number>
+__global__ void true_indices_serially(const bool* flags, long long len, long long share, const long long* counts, long long,
+                                      long long* kept, int axis, Number... numbers) {
+  for_true_flags_serially(flags, len, share, counts, KeepIndices<Rank>{kept, axis, {numbers...}});
 }
 
 }  // namespace cupric

@@ -32,6 +32,26 @@ template <class I> CUPRIC_INLINE I divide_index(I index, unsigned long long mult
   return divide_by_reciprocal(Count(index), Count(multiplier), shift);
 }
 
+// These two number the entries of a trapezoid, row by row. Its first `growing` rows have `first_len`
+// entries, one more, and so on. The others have `full_len`.
+template <class I> CUPRIC_INLINE I start_of_row(I first_len, I growing, I full_len, I row) {
+  const I grown = row < growing ? row : growing;
+  return grown * first_len + (grown * (grown - 1) >> 1) + (row - grown) * full_len;
+}
+
+template <class I> CUPRIC_INLINE I row_of_entry(I first_len, I growing, I full_len, I entry) {
+  const I in_growing = start_of_row(first_len, growing, full_len, growing);
+  if (entry >= in_growing) return growing + (entry - in_growing) / full_len;
+  // The root of the quadratic, in a form that does not cancel. Its rounding is then corrected.
+  const float count = entry, middle = float(first_len) - 0.5f;
+  I row = 2 * count / (middle + ::sqrt(middle * middle + 2 * count));
+  row = row < growing ? row : growing - 1;
+  I within = entry - start_of_row(first_len, growing, full_len, row);
+  while (within < 0) within += first_len + --row;
+  while (within >= first_len + row) within -= first_len + row++;
+  return row;
+}
+
 // The value at a position among the other arguments. It selects, since indexing an array of them
 // would move them out of registers.
 template <class T, class... Rest> CUPRIC_INLINE T nth(long long position, T found, Rest... rest) {

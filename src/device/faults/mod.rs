@@ -48,6 +48,8 @@ struct Reporter {
     /// The open epoch. There is one only if a launch since the last wait can fault.
     epoch: Option<Arc<Epoch>>,
     last_launch: u32,
+    /// Whether each of the open epoch's launches is known to pass its checks.
+    is_sure: bool,
 }
 
 impl Reporter {
@@ -56,10 +58,11 @@ impl Reporter {
         // Creating a report has just waited for the current stream, so reading the orphans' reports
         // costs little.
         close_orphans(device);
-        Ok(Self { report, epoch: None, last_launch: REPLAYED })
+        Ok(Self { report, epoch: None, last_launch: REPLAYED, is_sure: true })
     }
 
     fn epoch(&mut self) -> &Arc<Epoch> {
+        self.is_sure = false;
         self.epoch.get_or_insert_with(|| Epoch::new(self.report.clone()))
     }
 
@@ -87,7 +90,7 @@ impl Reporter {
         let log = self.report.read_log(logged)?;
         let is_written = logged != 0 || !faults.is_empty();
         epoch.close(faults);
-        (self.epoch, self.last_launch) = (None, REPLAYED);
+        (self.epoch, self.last_launch, self.is_sure) = (None, REPLAYED, true);
         if is_written {
             self.report.clear()?;
         }
@@ -154,9 +157,15 @@ pub(crate) fn wait_for_faults() -> Result<()> {
     Ok(())
 }
 
-/// Whether [`wait_for_faults`] would have to wait.
+/// Whether [`wait_for_faults`] might have anything to report.
 pub(crate) fn has_unchecked_launches() -> bool {
-    REPORTERS.with_borrow(|all| all.iter().any(|reporter| reporter.epoch.is_some()))
+    REPORTERS.with_borrow(|all| all.iter().any(|reporter| !reporter.is_sure))
+}
+
+/// Notes that this thread's launches since its last wait cannot have faulted. If one has after all, the
+/// next wait still reports it.
+pub(crate) fn note_launches_as_sure() {
+    REPORTERS.with_borrow_mut(|all| all.iter_mut().for_each(|reporter| reporter.is_sure = true));
 }
 
 /// Forgets what this thread's launches have reported since its last wait.

@@ -10,7 +10,7 @@ use crate::device::faults::{self, SharedTaint};
 use crate::device::sync::current;
 use crate::device::sync::order::SharedUses;
 use crate::device::{Device, Stream, stats};
-use crate::dtype::{Storable, raw_bytes, to_bytes};
+use crate::dtype::{DType, Storable, raw_bytes, to_bytes};
 use crate::error::{Result, bail};
 
 /// Sizes are rounded up to a multiple of this, since an atomic update of a narrow element swaps a
@@ -32,6 +32,8 @@ pub(crate) struct Buffer {
     pub views: Views,
     /// If not 0, the buffer holds `i64` values from 0 to below this. Any write resets it.
     index_bound: AtomicUsize,
+    /// If not 0, all its elements have passed a check as indices. See [`Buffer::has_passed_check`].
+    passed_check: AtomicUsize,
 }
 
 /// Gives borrowed memory back to its owner. All uses of the memory are ordered before the given
@@ -66,6 +68,7 @@ impl Buffer {
             taint: SharedTaint::default(),
             views: Views::default(),
             index_bound: AtomicUsize::new(0),
+            passed_check: AtomicUsize::new(0),
         }
     }
 
@@ -272,6 +275,7 @@ impl Buffer {
     /// Orders the next work on the current stream after every use so far.
     pub fn order_for_writing(&self) -> Result<()> {
         self.index_bound.store(0, Relaxed);
+        self.passed_check.store(0, Relaxed);
         self.uses().map_or(Ok(()), |uses| uses.write(self.device))
     }
 
@@ -285,6 +289,20 @@ impl Buffer {
 
     pub fn index_bound(&self) -> Option<usize> {
         Some(self.index_bound.load(Relaxed)).filter(|&bound| bound != 0)
+    }
+
+    /// Notes that the buffer's elements, of this type, are all valid indices along an axis of this length.
+    pub fn note_passed_check(&self, dtype: DType, extent: usize) {
+        if matches!(self.origin, Origin::Pool) && extent <= usize::MAX >> u8::BITS {
+            self.passed_check.store(extent << u8::BITS | dtype.position(), Relaxed);
+        }
+    }
+
+    /// Whether that has been noted since the last write, for an axis that is no longer than this one.
+    pub fn has_passed_check(&self, dtype: DType, extent: usize) -> bool {
+        let noted = self.passed_check.load(Relaxed);
+        noted & usize::from(u8::MAX) == dtype.position()
+            && (1..=extent).contains(&(noted >> u8::BITS))
     }
 
     #[inline]

@@ -10,9 +10,10 @@ use crate::device::Grid;
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::exec;
-use crate::graph::{self, Inputs, NodeRef};
-use crate::ir::MAX_VECTOR_BYTES;
-use crate::primitive::{ArrayType, PlanBuilder, PlannedArray, Primitive};
+use crate::graph::{self, NodeRef};
+use crate::ir::{MAX_VECTOR_BYTES, Reciprocal};
+use crate::layout::Dims;
+use crate::primitive::{ArrayType, KernelArgument, PlanBuilder, PlannedArray, Primitive};
 use crate::routines::order::serial::is_serial;
 
 const HEADER: &str = "cupric/routines/compact.cuh";
@@ -24,7 +25,7 @@ const TILE_LEN: usize = 4096;
 const MAX_SHARES: usize = 1024;
 
 /// A stored vector of flags that have been counted.
-pub(super) struct CountedFlags {
+pub(in crate::routines) struct CountedFlags {
     pub flags: NodeRef,
     /// The number of true flags in each share.
     counts: NodeRef,
@@ -42,23 +43,32 @@ impl CountedFlags {
 
     /// A stored vector of the positions of the true flags.
     pub fn positions(&self) -> Result<NodeRef> {
-        self.compact(None)
+        Ok(self.indices(self.flags.shape(), Grouped::ByAxis)?.swap_remove(0))
+    }
+
+    /// The indices of the true flags along each axis of a shape that has as many elements.
+    pub(super) fn indices(&self, shape: &[usize], grouped: Grouped) -> Result<Vec<NodeRef>> {
+        let primitive = Indices { total: self.total, shape: shape.into(), grouped };
+        let inputs = smallvec![self.flags.clone(), self.counts.clone()];
+        Ok(exec::evaluate(&graph::apply(None, primitive, inputs)?)?.into_iter().collect())
     }
 
     /// A stored vector of those values whose flags are true. The values have the flags' shape.
     pub fn select(&self, values: NodeRef) -> Result<NodeRef> {
         if values.buffer().is_some() && values.dtype.is_number() {
-            return self.compact(Some(values));
+            let inputs = smallvec![self.flags.clone(), self.counts.clone(), values];
+            return exec::evaluate_one(&graph::apply_one(Compact { total: self.total }, inputs)?);
         }
         // Only the selected elements of an expression are computed.
         exec::evaluate_one(&graph::gather_along(&values, 0, self.positions()?, &[self.total])?)
     }
+}
 
-    fn compact(&self, values: Option<NodeRef>) -> Result<NodeRef> {
-        let inputs: Inputs =
-            [self.flags.clone(), self.counts.clone()].into_iter().chain(values).collect();
-        exec::evaluate_one(&graph::apply_one(Compact { total: self.total }, inputs)?)
-    }
+/// Whether indices come as a vector for each axis, or as one matrix with a column for each.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Grouped {
+    ByAxis,
+    ByElement,
 }
 
 /// The flags that each block takes, out of `len`.
@@ -118,7 +128,7 @@ unsafe impl Primitive for CountFlags {
     }
 }
 
-/// Its inputs are the flags, their counts, and any numbers to select from.
+/// Its inputs are the flags, their counts, and the numbers to select from.
 #[derive(Debug, PartialEq)]
 struct Compact {
     total: usize,
@@ -131,8 +141,7 @@ unsafe impl Primitive for Compact {
     }
 
     fn results(&self, inputs: &[ArrayType]) -> Result<Vec<ArrayType>> {
-        let dtype = inputs.get(2).map_or(DType::Int64, ArrayType::dtype);
-        Ok(vec![ArrayType::new(dtype, &[self.total])])
+        Ok(vec![ArrayType::new(inputs[2].dtype(), &[self.total])])
     }
 
     fn can_read(&self, input: usize, array: &PlannedArray) -> bool {
@@ -149,11 +158,10 @@ unsafe impl Primitive for Compact {
         inputs: &[PlannedArray],
         results: &[PlannedArray],
     ) -> Result<()> {
-        let (flags, counts, values) = (&inputs[0], &inputs[1], inputs.get(2));
+        let (flags, counts, values) = (&inputs[0], &inputs[1], &inputs[2]);
         let len = flags.len();
         let (form, grid) = form_and_grid(builder, len);
-        let kernel = format!("compact{form}<{}>", values.map_or(0, |values| values.dtype.size()));
-        let values = values.unwrap_or(flags);
+        let kernel = format!("compact{form}<{}>", values.dtype.size());
         let stride = values.strides()[0] as i64;
         // SAFETY: the values have the flags' length, there is a count for each block, and the kernels
         // write no more than the counts add up to.
@@ -162,8 +170,65 @@ unsafe impl Primitive for Compact {
                 HEADER,
                 &kernel,
                 grid,
-                &[flags, &len, &share_of(len), counts, values, &stride, &results[0], &self.total],
+                &[flags, &len, &share_of(len), counts, &self.total, values, &stride, &results[0]],
             );
+        }
+        Ok(())
+    }
+}
+
+/// Its inputs are the flags and their counts.
+#[derive(Debug, PartialEq)]
+struct Indices {
+    total: usize,
+    shape: Dims,
+    grouped: Grouped,
+}
+
+// SAFETY: as for `Compact`, and each result has a launch.
+unsafe impl Primitive for Indices {
+    fn name(&self) -> &'static str {
+        "true_indices"
+    }
+
+    fn results(&self, _: &[ArrayType]) -> Result<Vec<ArrayType>> {
+        let (total, rank) = (self.total, self.shape.len());
+        Ok(match self.grouped {
+            Grouped::ByAxis => vec![ArrayType::new(DType::Int64, &[total]); rank],
+            Grouped::ByElement => vec![ArrayType::new(DType::Int64, &[total, rank])],
+        })
+    }
+
+    fn can_read(&self, input: usize, array: &PlannedArray) -> bool {
+        if input == 0 { are_aligned(array) } else { array.is_contiguous() }
+    }
+
+    fn plan(
+        &self,
+        builder: &mut PlanBuilder,
+        inputs: &[PlannedArray],
+        results: &[PlannedArray],
+    ) -> Result<()> {
+        let (flags, counts, len) = (&inputs[0], &inputs[1], inputs[0].len());
+        let (form, grid) = form_and_grid(builder, len);
+        // The first axis takes what the others leave, so it needs no numbers.
+        let numbers = Vec::from_iter(self.shape[1..].iter().flat_map(|&extent| {
+            let Reciprocal { multiplier, shift } = Reciprocal::new(extent.max(1), size_of::<u64>());
+            [extent as u64, multiplier, shift.into()]
+        }));
+        let types = ", unsigned long long".repeat(numbers.len());
+        let kernel = format!("true_indices{form}<{}{types}>", self.shape.len());
+        let share = share_of(len);
+        for (axis, result) in (0..).zip(results) {
+            let axis: i32 = if self.grouped == Grouped::ByAxis { axis } else { -1 };
+            let first: [&dyn KernelArgument; 7] =
+                [flags, &len, &share, counts, &self.total, result, &axis];
+            let arguments = first.into_iter().chain(numbers.iter().map(|number| number as _));
+            // SAFETY: there is a count for each block, and the kernels write indices for no more flags
+            // than the counts add up to.
+            unsafe {
+                builder.launch_from_header(HEADER, &kernel, grid, &Vec::from_iter(arguments))
+            };
         }
         Ok(())
     }

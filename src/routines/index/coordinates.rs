@@ -1,16 +1,19 @@
 //! Functions that give indices along each axis: those of a triangle, of the nonzero elements, or of
 //! row-major positions.
 
-use super::masks::true_positions;
+use super::compact::Grouped;
+use super::masks::true_indices;
 use super::selection::unravel;
 use crate::array::{Array, Expr, IntoExpr, operations, page};
-use crate::dtype::{Element, Integer, Kind, Number};
+use crate::dtype::{DType, Element, Integer, Kind, Number};
 use crate::error::{CallSite, Result, bail};
 use crate::exec;
 use crate::graph::{self, NodeRef, integer};
-use crate::ir::{Op, Reducer};
-use crate::layout::{Layout, Position, Shape, Tuple, check_shape};
-use crate::routines::order::searching::{SEARCH_RIGHT, search};
+use crate::ir::{Helper, Op};
+use crate::layout::{Position, Shape, Tuple, check_shape};
+
+const ROW_OF_ENTRY: &Helper = &Helper::new("row_of_entry", "cupric/routines/gather.cuh", 40);
+const START_OF_ROW: &Helper = &Helper::new("start_of_row", "cupric/routines/gather.cuh", 10);
 
 #[derive(Clone, Copy)]
 enum Triangle {
@@ -27,8 +30,7 @@ fn count_lower([rows, columns]: [i128; 2], offset: i128) -> i128 {
     from_column(0) - from_column(columns)
 }
 
-/// The row and the column of each element of a triangle. Each element finds its row by a binary
-/// search of the cumulative sum of the rows' lengths.
+/// The row and the column of each element of a triangle.
 fn rows_and_columns(triangle: Triangle, shape: [usize; 2], offset: i128) -> Result<[NodeRef; 2]> {
     check_shape(&shape)?;
     let [rows, columns] = shape.map(|extent| extent as i128);
@@ -46,23 +48,25 @@ fn rows_and_columns(triangle: Triangle, shape: [usize; 2], offset: i128) -> Resu
         return Ok([entry.clone(), entry]);
     }
 
+    // An upper triangle that is read backwards is a lower one, whose rows grow.
     let constant = |value: i128| integer(value as i64);
-    let occupied_row = graph::iota(&[(occupied.end - occupied.start) as usize])?;
-    let cuts = graph::binary(Op::Add, occupied_row, constant(occupied.start + cut))?;
-    let cuts = graph::binary(Op::Maximum, cuts, integer(0))?;
-    let cuts = graph::binary(Op::Minimum, cuts, constant(columns))?;
-    let (lengths, stops) = match triangle {
-        Triangle::Lower => (cuts.clone(), cuts),
-        Triangle::Upper => {
-            (graph::binary(Op::Subtract, constant(columns), cuts)?, constant(columns))
-        }
+    let from = |end: i128, node| graph::binary(Op::Subtract, constant(end - 1), node);
+    let (entry, first_len) = match triangle {
+        Triangle::Lower => (entry, occupied.start + cut),
+        Triangle::Upper => (from(len, entry)?, columns - (occupied.end - 1 + cut)),
     };
-    let totals = graph::scan(Reducer::Sum, lengths, 0);
-    let row = search(SEARCH_RIGHT, totals.clone(), entry.clone())?;
-    let shifts = graph::binary(Op::Subtract, stops, totals)?;
-    let shift = graph::gather_along(&shifts, 0, row.clone(), entry.shape())?;
-    let row = graph::binary(Op::Add, row, constant(occupied.start))?;
-    Ok([row, graph::binary(Op::Add, entry, shift)?])
+    let first_len = first_len.min(columns);
+    let growing_rows = (columns - first_len).min(occupied.end - occupied.start);
+    let sizes = [first_len, growing_rows, columns].map(constant);
+    let apply = |helper, node| {
+        graph::helper(helper, DType::Int64, sizes.iter().cloned().chain([node]).collect())
+    };
+    let row = apply(ROW_OF_ENTRY, entry.clone())?;
+    let column = graph::binary(Op::Subtract, entry, apply(START_OF_ROW, row.clone())?)?;
+    Ok(match triangle {
+        Triangle::Lower => [graph::binary(Op::Add, row, constant(occupied.start))?, column],
+        Triangle::Upper => [from(occupied.end, row)?, from(columns, column)?],
+    })
 }
 
 #[track_caller]
@@ -118,16 +122,16 @@ pub fn tril_indices_at(shape: [usize; 2], offset: impl Position) -> (Expr<i64>, 
     indices_of("tril_indices_at", Triangle::Lower, shape, offset)
 }
 
-/// The result of `argwhere`. The axes' strides and lengths are passed as arrays, so that one kernel
-/// serves any number of axes.
+/// The result of `argwhere`.
 fn true_coordinates(x: &NodeRef) -> Result<NodeRef> {
-    let positions = true_positions(x)?;
-    let Layout { shape, strides, .. } = Layout::contiguous(x.shape());
-    let strides = graph::host_values(strides.iter().map(|&s| s as i64).collect(), &[shape.len()])?;
-    let extents = graph::host_values(shape.iter().map(|&n| n as i64).collect(), &[shape.len()])?;
-    let column = graph::reshape(&positions, &[positions.layout.len(), 1])?;
-    let quotients = graph::binary(Op::FloorDivide, column, strides)?;
-    exec::evaluate_one(&graph::binary(Op::Remainder, quotients, extents)?)
+    let has_axes = !x.shape().is_empty();
+    let with_axes = if has_axes { x.clone() } else { graph::ravel(x) };
+    let all = true_indices(&with_axes, Grouped::ByElement)?.swap_remove(0);
+    if has_axes {
+        Ok(all)
+    } else {
+        exec::evaluate_one(&graph::zeros(all.dtype, &[all.shape()[0], 0])?)
+    }
 }
 
 /// The result of `unravel_index`, with a fault for a position that is negative or past the end.

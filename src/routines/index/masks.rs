@@ -1,8 +1,9 @@
 //! Selecting by a mask. The result's shape depends on the data, so these wait for the device.
 
-use super::compact::CountedFlags;
+use super::compact::{CountedFlags, Grouped};
 use super::selection::unravel;
 use crate::array::{Array, Expr, IntoExpr, Operand, operations, page};
+use crate::device::{has_unchecked_launches, wait_for_faults};
 use crate::dtype::{DType, Element, Fits, Mask, Number};
 use crate::error::{CallSite, Result, bail};
 use crate::exec;
@@ -19,6 +20,14 @@ fn counted(mask: NodeRef) -> Result<CountedFlags> {
 /// Counts a mask that covers the first axes of an array of this shape. It also returns the shape of
 /// what the mask selects.
 fn counted_over(mask: NodeRef, shape: &[usize]) -> Result<(CountedFlags, Dims)> {
+    let rest = unmasked_axes(&mask, shape)?;
+    let mask = counted(mask)?;
+    let selected = std::iter::once(mask.total).chain(rest.iter().copied()).collect();
+    Ok((mask, selected))
+}
+
+/// The axes of a shape that follow those of a mask.
+fn unmasked_axes<'a>(mask: &NodeRef, shape: &'a [usize]) -> Result<&'a [usize]> {
     let Some(rest) = shape.strip_prefix(mask.shape()) else {
         bail!(
             Shape,
@@ -27,9 +36,20 @@ fn counted_over(mask: NodeRef, shape: &[usize]) -> Result<(CountedFlags, Dims)> 
             Tuple(shape)
         );
     };
-    let mask = counted(mask)?;
-    let selected = std::iter::once(mask.total).chain(rest.iter().copied()).collect();
-    Ok((mask, selected))
+    Ok(rest)
+}
+
+/// The array after `place` of a single value, which needs no count.
+fn with_one_value(array: &NodeRef, mask: NodeRef, values: NodeRef) -> Result<NodeRef> {
+    unmasked_axes(&mask, array.shape())?;
+    // A fault in the mask is reported now, while the array is as it was.
+    let mask = exec::evaluate_one(&graph::cast(mask, DType::Bool))?;
+    if has_unchecked_launches() {
+        wait_for_faults()?;
+    }
+    let mut column = Dims::from_slice(mask.shape());
+    column.resize(array.shape().len(), 1);
+    graph::select(graph::reshape(&mask, &column)?, values, array, array.dtype)
 }
 
 /// For each flag, the number of true flags before it: an exclusive scan. For a true flag, that is the
@@ -66,8 +86,13 @@ fn compress_along(x: &NodeRef, mask: NodeRef, axis: usize) -> Result<NodeRef> {
 }
 
 /// A stored vector of the row-major positions of the true or nonzero elements.
-pub(super) fn true_positions(x: &NodeRef) -> Result<NodeRef> {
+fn true_positions(x: &NodeRef) -> Result<NodeRef> {
     exec::on_device_of([x], || counted(x.clone())?.positions())
+}
+
+/// Their indices along each axis, of which there must be some.
+pub(super) fn true_indices(x: &NodeRef, grouped: Grouped) -> Result<Vec<NodeRef>> {
+    exec::on_device_of([x], || counted(x.clone())?.indices(x.shape(), grouped))
 }
 
 operations! {
@@ -159,8 +184,8 @@ operations! {
             if x.shape().is_empty() {
                 bail!(Shape, "shape () has no axis to give indices along");
             }
-            let indices = unravel(true_positions(&x)?, x.shape())?;
-            Ok(exec::evaluate(&indices)?.into_iter().map(Array::new).collect())
+            let indices = true_indices(&x, Grouped::ByAxis)?;
+            Ok(indices.into_iter().map(Array::new).collect())
         })
     }
 }
@@ -171,8 +196,8 @@ impl<T: Element> Array<T> {
     ///
     /// The values broadcast to the shape that `extract` would give.
     ///
-    /// It waits for the device to count the mask's true elements. For values of the array's own
-    /// shape, or for one value, [`assign_where`](Self::assign_where) does not wait, and is faster.
+    /// Unless the value is a single one with no axes, it waits for the device to count the mask's true
+    /// elements. For values of the array's own shape, [`assign_where`](Self::assign_where) does not wait.
     ///
     /// See [`extract`](Self::extract) for an example.
     ///
@@ -187,10 +212,12 @@ impl<T: Element> Array<T> {
         values: impl Operand<T, Out: Fits<T>>,
     ) -> Result<()> {
         let merged = CallSite::here("place").run(|| {
-            let count = || counted_over(mask.into_expr().node?, self.shape());
-            let (mask, shape) = self.device().scope(count)?;
-            let values =
-                graph::broadcast_for_assignment(values.erase().0?.into_node(T::DTYPE)?, &shape)?;
+            let (mask, values) = (mask.into_expr().node?, values.erase().0?.into_node(T::DTYPE)?);
+            if values.shape().is_empty() {
+                return self.device().scope(|| with_one_value(&self.node, mask, values).map(Some));
+            }
+            let (mask, shape) = self.device().scope(|| counted_over(mask, self.shape()))?;
+            let values = graph::broadcast_for_assignment(values, &shape)?;
             if values.layout.len() == 0 {
                 return Ok(None);
             }

@@ -1,6 +1,6 @@
 //! Reading and writing at index arrays and masks.
 
-mod compact;
+pub(super) mod compact;
 mod coordinates;
 mod heuristics;
 mod last_writes;

@@ -1,17 +1,18 @@
 //! The methods that write at arrays of indices. They check the indices, and then run a scatter.
 //!
 //! The check turns a bad index into 0, so a scatter stays in range whether or not the host has
-//! waited to hear of the fault.
+//! waited to hear of the fault. An array of indices that has passed once needs no wait again, as in a
+//! loop that assembles a mesh. Its kernels stay the same, so that none is compiled for the second turn.
 
 use super::heuristics::prefers_checking_twice;
 use super::scatter;
-use super::selection::{IndexArray, Indices, Selection, index_node, waits};
+use super::selection::{GivenIndices, IndexArray, Indices, Selection, index_node, waits};
 use crate::array::{Array, Erased, Operand, page};
-use crate::device::{has_unchecked_launches, wait_for_faults};
+use crate::device::{has_unchecked_launches, is_recording, note_launches_as_sure, wait_for_faults};
 use crate::dtype::{Element, Fits, Number};
 use crate::error::{CallSite, Result};
 use crate::exec;
-use crate::graph::{self, NodeRef, Pick};
+use crate::graph::{self, Node, NodeRef, Pick};
 use crate::ir::Reducer;
 use crate::layout::Axis;
 
@@ -207,6 +208,26 @@ impl Check {
     }
 }
 
+fn has_passed(given: &GivenIndices) -> bool {
+    !is_recording()
+        && given.iter().all(|(indices, extent)| {
+            indices.buffer().is_some_and(|buffer| buffer.has_passed_check(indices.dtype, *extent))
+        })
+}
+
+/// Notes each array of indices that is the whole of its buffer.
+fn note_as_passed(given: &GivenIndices) {
+    for (indices, extent) in given.iter().filter(|_| !is_recording()) {
+        let Node { dtype, layout, .. } = &**indices;
+        if let Some(buffer) = indices.buffer()
+            && layout.is_contiguous()
+            && layout.len() * dtype.size() == buffer.len()
+        {
+            buffer.note_passed_check(*dtype, *extent);
+        }
+    }
+}
+
 /// Starts the check of the indices, makes the target writable, and returns the values broadcast to
 /// the selection's shape.
 fn prepare(
@@ -217,13 +238,17 @@ fn prepare(
 ) -> Result<NodeRef> {
     // A shape that does not fit is refused before any work is done.
     graph::broadcast_for_assignment(values.clone(), &selection.shape)?;
-    if check == Check::Twice {
+    let given = std::mem::take(&mut selection.given);
+    let may_wait = matches!(check, Check::Awaited | Check::Twice);
+    let will_pass = may_wait && has_passed(&given);
+    let is_sure = will_pass && !has_unchecked_launches();
+    if check == Check::Twice && !will_pass {
         let highest = |indices: &NodeRef| {
             graph::reduce(Reducer::Max, indices.clone(), (0..indices.shape().len()).collect())
         };
         let mut checks = selection.indices().map(highest).collect::<Result<Vec<_>>>()?;
         exec::evaluate_together(checks.iter_mut())?;
-    } else if check != Check::InScatter {
+    } else if matches!(check, Check::Awaited | Check::Queued) {
         // Checked indices are stored in the narrowest type that serves, since they may be read thrice.
         let narrow = graph::index_type(target.shape().iter().copied().max().unwrap_or(0));
         exec::evaluate_together(selection.picks.iter_mut().filter_map(|pick| match pick {
@@ -234,9 +259,13 @@ fn prepare(
             _ => None,
         }))?;
     }
-    if matches!(check, Check::Awaited | Check::Twice) {
+    if is_sure {
+        note_launches_as_sure();
+    } else if may_wait {
         wait_for_faults()?;
+        note_as_passed(&given);
     }
+    drop(given);
     // The values' expression may be the only other holder of the target's buffer. Storing the
     // values releases it, which costs less than copying the larger target.
     if !exec::is_writable(target) && values.layout.len() < target.layout.len() {

@@ -2,6 +2,8 @@
 
 use std::ops::RangeFull;
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::array::IntoExpr;
 use crate::dtype::Integer;
 use crate::error::{CallSite, Result, bail};
@@ -217,6 +219,8 @@ tuples! {
     (A 0, B 1, C 2, D 3, E 4, F 5)
 }
 
+pub(super) type GivenIndices = SmallVec<[(NodeRef, usize); 2]>;
+
 /// The elements that some index arrays select from an array. Computing an index checks it, and one
 /// that is out of range faults.
 pub(super) struct Selection {
@@ -228,6 +232,8 @@ pub(super) struct Selection {
     pub names_each_once: bool,
     /// False if the indices are known to be in range, as those from `argmin` may be.
     pub can_fault: bool,
+    /// The indices as they were given, each with the length of its axis.
+    pub given: GivenIndices,
 }
 
 impl Selection {
@@ -267,6 +273,9 @@ impl Selection {
         let can_fault = list.iter().zip(source).any(|(indices, &extent)| {
             indices.as_ref().is_some_and(|indices| !graph::are_known_within(indices, extent))
         });
+        let given = list.iter().zip(source);
+        let given =
+            given.filter_map(|(indices, &extent)| Some((indices.clone()?, extent))).collect();
         let picks = list.into_iter().enumerate().map(|(axis, indices)| {
             let Some(indices) = indices else {
                 return Ok(Pick::Axis(kept_axes.next().unwrap_or(0)));
@@ -278,7 +287,8 @@ impl Selection {
             graph::checked_index(call, graph::reshape(&indices, &aligned)?, axis, source[axis])
                 .map(Pick::At)
         });
-        Ok(Self { picks: picks.collect::<Result<_>>()?, shape, names_each_once: false, can_fault })
+        let picks = picks.collect::<Result<_>>()?;
+        Ok(Self { picks, shape, names_each_once: false, can_fault, given })
     }
 
     /// The selection of `take_along_axis`. The indices have as many axes as the array, and
@@ -301,8 +311,9 @@ impl Selection {
         };
         let mut picks: Vec<_> = (0..source.len()).map(Pick::Axis).collect();
         let can_fault = !graph::are_known_within(&indices, source[axis]);
+        let given = smallvec![(indices.clone(), source[axis])];
         picks[axis] = Pick::At(graph::checked_index(call, indices, axis, source[axis])?);
-        Ok(Self { picks, names_each_once: shape == others, shape, can_fault })
+        Ok(Self { picks, names_each_once: shape == others, shape, can_fault, given })
     }
 
     /// The selection of `put`, whose indices are positions in the array's row-major order.
@@ -310,9 +321,10 @@ impl Selection {
         let shape = Dims::from_slice(indices.shape());
         let len = source.iter().product();
         let can_fault = !graph::are_known_within(&indices, len);
+        let given = smallvec![(indices.clone(), len)];
         let flat = graph::checked_index(call, indices, 0, len)?;
         let picks = unravel(flat, source)?.into_iter().map(Pick::At).collect();
-        Ok(Self { picks, shape, names_each_once: false, can_fault })
+        Ok(Self { picks, shape, names_each_once: false, can_fault, given })
     }
 
     /// The index array of each axis that has one.

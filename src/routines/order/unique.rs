@@ -10,6 +10,7 @@ use crate::error::{CallSite, Result};
 use crate::exec::evaluate_one;
 use crate::graph::{self, NodeRef};
 use crate::ir::Op;
+use crate::routines::index::compact::CountedFlags;
 use crate::{arange, where_};
 
 operations! {
@@ -79,7 +80,7 @@ operations! {
             let x = evaluate_one(&graph::ravel(x.root()?))?;
             let order = evaluate_one(&sorting_indices(x.clone())?)?;
             let runs = Runs::of_sorted(&reordered(&x, order.clone())?)?;
-            Ok((runs.values()?, evaluated(&elements_at(&order, runs.starts.node)?)?))
+            Ok((runs.values()?, Array::new(runs.is_first.select(order)?)))
         })
     }
 }
@@ -88,8 +89,8 @@ operations! {
 struct Runs {
     /// The sorted vector, which is stored.
     elements: NodeRef,
-    /// The index of the first element of each run.
-    starts: Array<i64>,
+    /// Whether each element is the first of its run.
+    is_first: CountedFlags,
 }
 
 impl Runs {
@@ -106,21 +107,21 @@ impl Runs {
         let follows_nan = Ok(graph::unary(Op::Isnan, &before));
         let differs = Expr::<bool>::new(graph::binary(Op::NotEqual, before, &elements));
         let is_first = index.equal(0) | (differs & !Expr::<bool>::new(follows_nan));
-        Ok(Self { elements, starts: is_first.flatnonzero()? })
+        Ok(Self { elements, is_first: CountedFlags::new(is_first.node?)? })
     }
 
     /// The first element of each run.
     fn values<T: Element>(&self) -> Result<Array<T>> {
-        evaluated(&elements_at(&self.elements, self.starts.node.clone())?)
+        self.is_first.select(self.elements.clone()).map(Array::new)
     }
 
     /// The length of each run: from its start to the next one, or to the end of the vector.
     fn lengths(&self) -> Result<NodeRef> {
-        let runs = self.starts.len() as i64;
+        let starts = Array::<i64>::new(self.is_first.positions()?);
+        let runs = starts.len() as i64;
         let next = arange(1, runs + 1, 1);
-        let end =
-            Expr::<i64>::new(elements_at(&self.starts.node, next.clone().minimum(runs - 1).node?));
-        (where_(next.lt(runs), end, self.elements.layout.len() as i64) - &self.starts).node
+        let end = Expr::<i64>::new(elements_at(&starts.node, next.clone().minimum(runs - 1).node?));
+        (where_(next.lt(runs), end, self.elements.layout.len() as i64) - &starts).node
     }
 }
 

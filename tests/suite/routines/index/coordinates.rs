@@ -29,6 +29,18 @@ fn triangles_have_numpys_indices() {
 }
 
 #[test]
+fn the_ends_of_rows_are_exact_in_a_triangle_beyond_single_precision() -> cp::Result<()> {
+    let side = 700_000_000;
+    let (rows, columns) = cp::tril_indices(side as usize);
+    for row in [4097, 16_777_217, side - 1i64] {
+        let start = row * (row + 1) / 2;
+        let around = |all: &Expr<i64>| all.clone().slice(s![start - 1..start + 1]).to_vec();
+        assert_eq!([around(&rows)?, around(&columns)?], [[row - 1, row], [row - 1, 0]]);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_corner_of_a_vast_matrix_costs_only_its_elements() {
     let n = 1usize << 40;
     assert_indices(cp::triu_indices_at([n, 2], 0), "np.triu_indices(2)");

@@ -88,6 +88,51 @@ fn nothing_waits() {
 }
 
 #[test]
+fn indices_that_have_passed_and_a_mask_with_one_value_need_no_wait() {
+    mock::on_mock(|| {
+        let writes: [Write; 4] = [
+            |x, i| x.put(i, order(i)),
+            |x, i| x.put_at((i, i), 9),
+            |x, i| x.add_at(i, 2),
+            |x, _| x.place(x.gt(3), 0),
+        ];
+        for write in writes {
+            let (mut x, i) = (cp::ones::<i64>([4, 4]).eval()?, cp::arange(0, 3, 1).eval()?);
+            write(&mut x, &i)?;
+            let before = cp::Stream::current()?.record()?;
+            let work = work_of(|| (0..3).try_for_each(|_| write(&mut x, &i)));
+            assert!(!before.is_done()?);
+            assert_eq!(work.compiles + work.disk_cache_hits, 0);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn indices_that_have_passed_are_checked_again_if_anything_differs() -> Result<()> {
+    let bad = |result: Result<()>| assert_fails(result, ErrorKind::Index, &["out of range"]);
+    let (mut x, mut i) = (cp::zeros::<i64>([200]).eval()?, cp::asarray(&[1i8, -100, 5])?);
+    x.add_at(i.slice(s![..1]), 1)?;
+    let mut short = cp::zeros::<i64>([99]).eval()?;
+    short.add_at(i.slice(s![..1]), 1)?;
+    bad(short.add_at(&i, 1));
+    x.add_at(&i, 1)?;
+    x.add_at(&i, 1)?;
+    bad(short.add_at(&i, 1));
+
+    // A fault in earlier work is reported before anything is written.
+    drop(x.take(cp::asarray(&[200])?, 0).eval()?);
+    bad(x.add_at(&i, 1));
+    let mut middling = cp::zeros::<i64>([100]).eval()?;
+    middling.add_at(&i, 1)?;
+    bad(middling.add_at(i.view::<u8>(), 1));
+    i -= 1;
+    bad(middling.add_at(&i, 1));
+    assert_eq!([&x, &short, &middling].map(|each| each.sum(..).item().unwrap()), [7, 1, 3]);
+    Ok(())
+}
+
+#[test]
 fn adding_takes_one_launch_and_never_copies_the_array() {
     process::alone(|| {
         let (mut x, i) = (cp::arange(0i64, 1000, 1).eval()?, cp::asarray(&[1, 1, 5])?);
