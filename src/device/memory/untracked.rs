@@ -34,6 +34,19 @@ impl UntrackedBuffer {
     }
 }
 
+impl Device {
+    /// Writes bytes to an address that a library call was given, in the current stream's order.
+    ///
+    /// # Safety
+    /// The device has that many bytes there, which the stream may write.
+    #[cfg(feature = "linalg")]
+    pub(crate) unsafe fn upload_to(self, address: u64, bytes: &[u8]) -> Result<()> {
+        let bytes = crate::dtype::raw_bytes(bytes);
+        // SAFETY: the caller vouches for the address.
+        unsafe { self.backend().upload(current::raw_stream(self)?, address, bytes) }
+    }
+}
+
 impl Drop for UntrackedBuffer {
     fn drop(&mut self) {
         let raw_stream = self.device.default_stream().handle();

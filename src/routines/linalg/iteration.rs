@@ -10,8 +10,8 @@ use super::lapack::{
     Gpu, Method, NOT_FINITE, Routine, Vectors, When, check, in_working_precision, is_on_gpu,
 };
 use super::matrices::{
-    adjoint, any, both, corner, either, identities, is_single, joined, last_axes, magnitude, not,
-    replaced, split,
+    adjoint, any, both, corner, either, identities, in_double_precision, is_single, joined,
+    last_axes, magnitude, not, replaced, split,
 };
 use super::norms::sum_of_squares;
 use super::scaling::{Scaled, unshifted};
@@ -79,15 +79,24 @@ impl Attempt {
     pub fn svd(when: When, a: &NodeRef, wanted: Vectors, method: Method) -> Result<Self> {
         let (leading, rows, columns) = split(a.shape())?;
         let wants_vectors = wanted != Vectors::None;
-        let is_jacobi = method == Method::Fastest
-            && is_on_gpu(a)?
-            && Gpu::prefers_jacobi_svd(leading.iter().product(), rows);
+        let has_choice = method == Method::Fastest && is_on_gpu(a)?;
+        let is_jacobi = has_choice && Gpu::prefers_jacobi_svd(leading.iter().product(), rows);
         let [values, info, u, vh] = match is_jacobi {
             true => {
                 let [values, info, u, v] =
                     Routine::JacobiSvd { wants_vectors }.apply(when, &[a])?;
                 let inner = if wanted == Vectors::Full { rows } else { columns };
                 [values, info, corner(&u, rows, inner)?, adjoint(&v)?]
+            }
+            false
+                if has_choice
+                    && Gpu::prefers_polar_svd(columns, exec::device_of([a])?.profile()) =>
+            {
+                // In single precision, most large matrices would count as nearly singular.
+                let [values, info, u, v] = Routine::PolarSvd { vectors: wanted }
+                    .apply(when, &[&in_double_precision(a.clone())])?;
+                let [u, vh] = [u, adjoint(&v)?].map(|vectors| graph::cast(vectors, a.dtype));
+                [graph::cast(values, a.dtype.real()), info, u, vh]
             }
             false => Routine::Svd { vectors: wanted, method }.apply(when, &[a])?,
         };

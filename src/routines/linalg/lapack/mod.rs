@@ -39,6 +39,9 @@ pub(super) enum Routine {
     /// `gesvdjBatched`, which only a GPU has: from `a` to `[values, info, u, v]`, with a square
     /// `u`. If the vectors are not wanted, their contents are unspecified.
     JacobiSvd { wants_vectors: bool },
+    /// `gesvdp` in double precision, which only a GPU has: from `a` to `[values, info, u, v]`. `info` is also positive for
+    /// a matrix that is so nearly singular that the library has perturbed it.
+    PolarSvd { vectors: Vectors },
 }
 
 /// Which left singular vectors of a tall matrix are wanted, along with all the right ones.
@@ -106,7 +109,7 @@ unsafe impl Primitive for Routine {
             Self::Cholesky => "cholesky",
             Self::Qr { .. } => "qr",
             Self::Eigh { .. } => "eigh",
-            Self::Svd { .. } | Self::JacobiSvd { .. } => "svd",
+            Self::Svd { .. } | Self::JacobiSvd { .. } | Self::PolarSvd { .. } => "svd",
         }
     }
 
@@ -131,6 +134,8 @@ unsafe impl Primitive for Routine {
             Self::Svd { vectors: Vectors::None, .. } => svd(0, 0),
             Self::Svd { vectors: Vectors::Reduced, .. } => svd(columns, columns),
             Self::Svd { vectors: Vectors::Full, .. } | Self::JacobiSvd { .. } => svd(rows, columns),
+            Self::PolarSvd { vectors: Vectors::Full } => svd(rows, columns),
+            Self::PolarSvd { .. } => svd(columns, columns),
         })
     }
 
@@ -151,7 +156,9 @@ unsafe impl Primitive for Routine {
     ) -> Result<()> {
         let lapack = if builder.device().is_gpu() { &Gpu } else { cpu::routines(inputs[0].dtype) };
         let a = match self {
-            Self::Svd { .. } | Self::JacobiSvd { .. } => builder.row_major_copy(&inputs[0])?,
+            Self::Svd { .. } | Self::JacobiSvd { .. } | Self::PolarSvd { .. } => {
+                builder.row_major_copy(&inputs[0])?
+            }
             _ => builder.copy(&inputs[0], &results[0]).map(|()| results[0].clone())?,
         };
         match (*self, results) {
@@ -177,6 +184,11 @@ unsafe impl Primitive for Routine {
                 assert!(builder.device().is_gpu(), "the matrices' device chose the routine");
                 builder.zero(info)?;
                 Gpu::jacobi_svd(builder, [&a, values, info, u, v], wants_vectors)
+            }
+            (Self::PolarSvd { vectors }, [values, info, u, v]) => {
+                assert!(builder.device().is_gpu(), "the matrices' device chose the routine");
+                builder.zero(info)?;
+                Gpu::polar_svd(builder, [&a, values, info, u, v], vectors)
             }
             _ => unreachable!("`results` gave their number"),
         }

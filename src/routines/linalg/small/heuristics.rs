@@ -16,6 +16,9 @@ const MAX_SVD_SIDE: usize = 32;
 /// that only where a call's overhead counts.
 const MAX_JACOBI_SIDE_ON_CPU: usize = 12;
 
+/// From this side, cuSOLVER is faster for the singular values alone of one matrix that is nearly square.
+const MIN_LIBRARY_SINGULAR_VALUES_SIDE: usize = 25;
+
 /// A matrix that is too tall for shared memory is factored in slabs, if it has at most this many
 /// columns. With 0, the libraries get it.
 pub(super) const MAX_SLAB_COLUMNS: usize = 32;
@@ -36,6 +39,8 @@ const MAX_DOUBLE_LU_SIDE: usize = 16;
 
 /// In QR, the threads that share a column take about this many rows each.
 const QR_ROWS_PER_THREAD: usize = 16;
+/// More threads for a pair of indices would mostly wait for each other.
+const MAX_JACOBI_GROUP: usize = 8;
 const MAX_TEAM: usize = 256;
 /// Teams that are smaller than this share a block.
 pub(super) const BLOCK_THREADS: usize = 128;
@@ -51,6 +56,14 @@ pub(super) fn is_preferred(kernel: Kernel, profile: Profile, side: usize) -> boo
     };
     let is_jacobi = matches!(kernel, Kernel::Eigh { .. } | Kernel::Svd { .. });
     side <= limit && (profile.has_cheap_barriers || !is_jacobi || side <= MAX_JACOBI_SIDE_ON_CPU)
+}
+
+/// Whether cuSOLVER is faster after all, for this many matrices of these sides.
+pub(super) fn prefers_cusolver(kernel: Kernel, count: usize, [rows, columns]: [usize; 2]) -> bool {
+    matches!(kernel, Kernel::Svd { wants_vectors: false })
+        && count == 1
+        && columns >= MIN_LIBRARY_SINGULAR_VALUES_SIDE
+        && rows <= 2 * columns
 }
 
 /// The type that the kernel computes in. On the CPU device it has double precision, as in NumPy.
@@ -89,8 +102,11 @@ pub(super) fn team(kernel: Kernel, rows: usize, width: usize) -> [usize; 2] {
             let groups = covering(width, 4);
             [groups, covering(rows.div_ceil(QR_ROWS_PER_THREAD), 1).min(MAX_TEAM / groups)]
         }
-        // A group for each pair of indices, and a thread for every four rows.
-        Kernel::Eigh { .. } | Kernel::Svd { .. } => [2, 4].map(|each| covering(rows, 8) / each),
+        // A group for each pair of indices, and a thread for every two or four rows.
+        Kernel::Eigh { .. } | Kernel::Svd { .. } => {
+            let side = covering(rows, 8);
+            [side / 2, (side / 2).min(MAX_JACOBI_GROUP)]
+        }
         _ => [covering(width, 8), 1],
     }
 }

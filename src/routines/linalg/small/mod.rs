@@ -54,7 +54,11 @@ impl Kernel {
 
     /// [`Self::takes`], for matrices of other sides with the type and the device of `a`.
     fn takes_sides(self, a: &NodeRef, sides: [usize; 2]) -> Result<bool> {
-        Ok(Form::new(self, exec::device_of([a])?.profile(), a.dtype, sides).is_some())
+        let (device, (leading, rows, columns)) = (exec::device_of([a])?, split(a.shape())?);
+        let is_slower =
+            heuristics::prefers_cusolver(self, leading.iter().product(), [rows, columns]);
+        Ok(!(device.is_gpu() && is_slower)
+            && Form::new(self, device.profile(), a.dtype, sides).is_some())
     }
 
     /// Gives the `N` results, for matrices that the kernel [takes](Self::takes).

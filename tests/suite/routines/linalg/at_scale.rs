@@ -20,6 +20,20 @@ fn many_right_hand_sides() {
 
 #[test]
 #[ignore = "slow on the CPU device; scripts/test runs it where there is a GPU"]
+fn large_singular_value_problems_of_any_rank() {
+    for shape in [&[130, 97][..], &[2, 100, 300], &[700, 700]] {
+        for check in [svd::<f32>, svd::<f64>, svd::<C32>, svd::<C64>, pinv::<f64>] {
+            check(shape);
+        }
+        svd_of(deficient::<f32>(shape, 40));
+        let (a, code) = deficient::<f64>(shape, 96);
+        assert!(linalg::matrix_rank(&a).unwrap().to_vec().unwrap().iter().all(|&rank| rank == 96));
+        svd_of((a, code));
+    }
+}
+
+#[test]
+#[ignore = "slow on the CPU device; scripts/test runs it where there is a GPU"]
 fn stacks_of_large_matrices() {
     for check in [lu::<C32>, cholesky::<f64>, qr::<f32>, eigh::<f64>, svd::<f64>] {
         check(&[2, 257, 257]);

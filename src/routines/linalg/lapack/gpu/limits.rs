@@ -10,6 +10,8 @@ use crate::routines::linalg::lapack::stack::Stack;
 pub const MAX_BATCHED_SIDE: usize = 256;
 /// The limit of cuSOLVER's batched Jacobi method for singular values.
 pub const MAX_JACOBI_SIDE: usize = 32;
+/// From this shorter side, `gesvdp` is faster than `gesvd`.
+pub const MIN_POLAR_SIDE: usize = 65;
 /// The batched Jacobi method for eigenvalues takes any side, but its rounding errors grow faster
 /// than those of `syevd`. With 32, longer sides take a call each.
 pub const MAX_JACOBI_EIGH_SIDE: usize = 128;

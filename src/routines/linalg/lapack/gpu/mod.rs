@@ -12,6 +12,7 @@ mod addresses;
 mod cublas;
 mod cusolver;
 mod limits;
+mod polar;
 mod typed;
 
 use std::ffi::{c_int, c_schar, c_void};
