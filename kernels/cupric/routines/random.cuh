@@ -102,6 +102,19 @@ template <int Odd, int Power = 0, class T> CUPRIC_INLINE T taylor_series(T squar
   }
 }
 
+// The rounded square root of 0 or of a normal number, without the branch for the others.
+template <class T> CUPRIC_INLINE T plain_sqrt(T x) {
+#ifndef CUPRIC_ON_CPU
+  if constexpr (sizeof(T) == 4) {
+    float inverse;
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(fmaxf(x, 0x1p-100f)));
+    const float guess = x * inverse;
+    return fma(fma(-guess, guess, x), 0.5f * inverse, guess);
+  }
+#endif
+  return sqrt(x);
+}
+
 // The Box-Muller method gives two independent values, which go to neighbouring elements. The first
 // draw gives the radius. The second gives an angle within a quarter turn, and its unused low bits
 // pick the quarter.
@@ -114,7 +127,7 @@ template <class T> CUPRIC_INLINE T random_paired_normal(rust::Size position, rus
       if constexpr (sizeof(T) == 4) return rng.uniform_f32();
       else return rng.uniform_f64();
     };
-    const T length = sqrt(0 - 2 * plain_log(1 - uniform()));
+    const T length = plain_sqrt(fma(T(-2), plain_log(1 - uniform()), T(0)));
     const unsigned quarter = rng.words[0];
     const T radius = quarter & 2 ? -length : length;
     const T angle = (uniform() - T(0.5)) * T(1.57079632679489661923);

@@ -29,15 +29,18 @@ fn window<T: Float>(
     })
 }
 
-/// A window that is a constant plus weighted cosines. The first cosine has one period over the
-/// window, the second has two, and so on.
+/// A window that is a constant plus one or two weighted cosines. The first cosine has one period over
+/// the window, and the second has two.
 #[track_caller]
 fn cosine_window<T: Float>(name: &str, len: usize, constant: f64, weights: &[f64]) -> Expr<T> {
     window(name, len, |distance, end| {
+        let angle = graph::binary(Op::Divide, graph::binary(Op::Multiply, distance, PI)?, end)?;
+        let cosine = graph::unary(Op::Cos, angle);
+        // The cosine of twice the angle costs far less this way.
+        let squared = graph::binary(Op::Multiply, graph::unary(Op::Square, &cosine), 2.0)?;
+        let cosines = [cosine, graph::binary(Op::Subtract, squared, 1.0)?];
         let first = Term::from(constant).into_node(DType::Float64)?;
-        weights.iter().zip(1..).try_fold(first, |sum, (&weight, periods)| {
-            let scaled = graph::binary(Op::Multiply, distance, f64::from(periods) * PI)?;
-            let cosine = graph::unary(Op::Cos, graph::binary(Op::Divide, &scaled, end)?);
+        weights.iter().zip(cosines).try_fold(first, |sum, (&weight, cosine)| {
             graph::binary(Op::Add, &sum, graph::binary(Op::Multiply, &cosine, weight)?)
         })
     })

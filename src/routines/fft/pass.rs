@@ -16,6 +16,23 @@ use crate::primitive::{ArrayType, PlanBuilder, PlannedArray, Primitive};
 const FEW_SLABS: usize = 3;
 /// Transposing a slab of this many elements takes about as long as a launch.
 const LONG_SLAB: usize = 1 << 19;
+/// cuFFT takes a length with a larger prime factor as a convolution, which is slow along any axis but the
+/// last. Transposing then pays from this length, and this many elements.
+const MAX_DIRECT_FACTOR: usize = 127;
+const MIN_AWKWARD_LENGTH: usize = 1025;
+pub(super) const MIN_AWKWARD_SLAB: usize = 1 << 20;
+
+pub(super) fn is_awkward(mut length: usize) -> bool {
+    if length < MIN_AWKWARD_LENGTH {
+        return false;
+    }
+    for factor in 2..=MAX_DIRECT_FACTOR {
+        while length > MAX_DIRECT_FACTOR && length.is_multiple_of(factor) {
+            length /= factor;
+        }
+    }
+    length > MAX_DIRECT_FACTOR
+}
 
 /// The primitive for one pass. It sees an array as `[slabs, count, lengths...]`, or as
 /// `[slabs, lengths..., count]` if the transforms are interleaved.
@@ -142,7 +159,11 @@ impl Pass {
         let slab = self.count * self.lengths.iter().product::<usize>();
         // cuFFT wants real data aligned as if it were complex.
         let is_misaligned = self.kind.is_real() && slab % 2 == 1;
-        self.slabs > 1 && (is_misaligned || self.slabs > FEW_SLABS && slab < LONG_SLAB)
+        let is_slow = self.is_interleaved
+            && slab >= MIN_AWKWARD_SLAB
+            && self.lengths.len() == 1
+            && is_awkward(self.lengths[0]);
+        is_slow || self.slabs > 1 && (is_misaligned || self.slabs > FEW_SLABS && slab < LONG_SLAB)
     }
 
     /// Describes how the transforms lie within one slab of the array, and gives the bytes from one

@@ -4,7 +4,7 @@ use smallvec::smallvec;
 
 use super::batch::{Kind, MAX_RANK};
 use super::options::{Norm, Options};
-use super::pass::pass;
+use super::pass::{MIN_AWKWARD_SLAB, is_awkward, pass};
 use crate::dtype::{DType, Value};
 use crate::error::{Result, bail};
 use crate::graph::{self, NodeRef, Term};
@@ -29,7 +29,14 @@ pub(super) fn transformed(
     let mut real_axes = Dims::new();
     if let Some(&halved) = axes.last().filter(|&&axis| kind.is_real() && signal[axis] > 1) {
         spectrum[halved] = signal[halved] / 2 + 1;
-        real_axes = take_neighbours(&mut remaining, halved, &signal);
+        let is_large = signal.iter().product::<usize>() >= 2 * MIN_AWKWARD_SLAB;
+        // cuFFT's own real transform of several such axes is slower than a pass for each.
+        if is_large && remaining.iter().any(|&axis| is_awkward(signal[axis])) {
+            remaining.retain(|axis| *axis != halved);
+            real_axes.push(halved);
+        } else {
+            real_axes = take_neighbours(&mut remaining, halved, &signal);
+        }
     }
 
     // Along an axis of length 1 a transform changes nothing but the type.

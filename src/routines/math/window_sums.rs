@@ -20,6 +20,8 @@ const MIN_OUTPUTS: usize = 256;
 const THREADS: usize = 128;
 /// The bytes of a thread's consecutive outputs. As three vectors, they avoid bank conflicts.
 const RUN_BYTES: usize = 48;
+/// From this many taps, a run is twice as long, and so needs fewer loads for each product.
+const MIN_TAPS_FOR_LONG_RUNS: usize = 4096;
 /// The taps that a block stages at a time.
 const CHUNK: usize = 384;
 /// With fewer blocks than this for each multiprocessor, several blocks share the taps.
@@ -88,7 +90,8 @@ unsafe impl Primitive for WindowSums {
                 SERIAL_BLOCKS,
             )
         } else {
-            let run = RUN_BYTES / signal.dtype.size();
+            let runs = if taps.len() >= MIN_TAPS_FOR_LONG_RUNS { 2 } else { 1 };
+            let run = runs * RUN_BYTES / signal.dtype.size();
             let blocks = BLOCKS_PER_MULTIPROCESSOR * profile.multiprocessors as usize;
             (format!("window_sums<{element}, {THREADS}, {run}, {CHUNK}>"), THREADS, run, blocks)
         };
@@ -128,11 +131,11 @@ mod tests {
         for dtype in
             [DType::Int32, DType::UInt64, DType::Float32, DType::Float64, DType::Complex128]
         {
-            let [signal, taps] = [9000, 1000].map(|len| graph::zeros(dtype, &[len]).unwrap());
-            crate::routines::assert_no_local_memory(
-                window_sums(signal, taps, 5, 9000).unwrap(),
-                75,
-            );
+            for taps in [1000, MIN_TAPS_FOR_LONG_RUNS] {
+                let [signal, taps] = [9000, taps].map(|len| graph::zeros(dtype, &[len]).unwrap());
+                let sums = window_sums(signal, taps, 5, 9000).unwrap();
+                crate::routines::assert_no_local_memory(sums, 75);
+            }
         }
     }
 }

@@ -6,6 +6,7 @@ use smallvec::smallvec;
 use super::keys::{bits_of, order_of};
 use super::passes::{MIN_KEYS_TO_SKIP, SCAN_THREADS, sort_long_rows};
 use super::serial::{self, is_serial};
+use crate::codegen::WARP_SIZE;
 use crate::device::Grid;
 use crate::dtype::{DType, Kind};
 use crate::error::Result;
@@ -23,6 +24,10 @@ const ITEMS: usize = 16;
 /// A tile of several rows takes one more pass, to part them. So if it would hold only this many, each
 /// gets a tile of half the size to itself.
 const ROWS_TO_HALVE_A_TILE: usize = 2;
+/// From this many keys, it pays to compile a tile that just holds one row, if no more than the second
+/// number would share one.
+const MIN_KEYS_TO_FIT_A_TILE: usize = 1 << 20;
+const MAX_ROWS_TO_FIT_A_TILE: usize = 8;
 /// One thread sorts a row of up to this length, by comparing every pair of keys. A tile holds fewer
 /// than `RADIX` rows that are longer.
 const MAX_SHORT_LEN: usize = THREADS * ITEMS / RADIX;
@@ -125,6 +130,20 @@ impl Sort {
         self.dtype.size() >= least_size && !self.has_random_keys
     }
 
+    /// The sides of a tile that holds whole rows.
+    fn threads_and_items(&self, rows: usize) -> [usize; 2] {
+        let (len, items) = (self.len, self.tile_len() / THREADS);
+        let rows_in_tile = self.tile_len() / len;
+        if rows_in_tile <= MAX_ROWS_TO_FIT_A_TILE && rows * len >= MIN_KEYS_TO_FIT_A_TILE {
+            let threads = len.div_ceil(items).next_multiple_of(WARP_SIZE).max(RADIX);
+            [threads, len.div_ceil(threads)]
+        } else if rows > 1 && rows_in_tile == ROWS_TO_HALVE_A_TILE {
+            [THREADS / 2, items]
+        } else {
+            [THREADS, items]
+        }
+    }
+
     /// Sorts rows that fit in a tile. It takes one launch, in which each block sorts some whole
     /// rows.
     fn whole_rows(&self, builder: &mut PlanBuilder, keys: &PlannedArray, sorted: Sorted) {
@@ -137,9 +156,7 @@ impl Sort {
             let grid = Grid::new(rows.div_ceil(SHORT_ROWS), SHORT_ROWS);
             (format!("sort_short_rows<{order}, {SHORT_ROWS}, {items}>"), grid)
         } else {
-            let is_halved = rows > 1 && self.tile_len() / len == ROWS_TO_HALVE_A_TILE;
-            let threads = if is_halved { THREADS / 2 } else { THREADS };
-            let (items, skips) = (self.tile_len() / THREADS, self.may_skip());
+            let ([threads, items], skips) = (self.threads_and_items(rows), self.may_skip());
             let grid = Grid::new(rows.div_ceil(threads * items / len), threads);
             (format!("sort_in_tiles<{order}, {threads}, {items}, {skips}>"), grid)
         };

@@ -5,6 +5,7 @@ use crate::graph::{self, NodeRef};
 use crate::ir::Op;
 use crate::layout::{Axis, Dims, Tuple, broadcast_shapes};
 use crate::routines::shape::axes::with_rank;
+use crate::routines::shape::repeat::rolled;
 
 /// NumPy's `kron`, as a broadcast multiplication and a reshape.
 pub(super) fn kronecker(a: NodeRef, b: NodeRef) -> Result<NodeRef> {
@@ -53,10 +54,5 @@ fn moved(node: &NodeRef, from: usize, to: usize) -> Result<NodeRef> {
 /// Rotates each vector of length 3, so that place `k` holds its component `(k + by) % 3`.
 fn rotated(vectors: &NodeRef, by: usize) -> Result<NodeRef> {
     let last = vectors.shape().len() - 1;
-    let component = |k: usize| graph::view(vectors, |all| Ok(all.narrowed(last, (k + by) % 3, 1)));
-    (0..2).try_fold(component(2)?, |others, k| {
-        let is_here =
-            graph::binary(Op::Equal, graph::coordinate(&[3], 0), graph::integer(k as i64))?;
-        graph::select(is_here, component(k)?, others, vectors.dtype)
-    })
+    rolled(vectors.clone(), &[3 - by], &[last])
 }

@@ -224,6 +224,17 @@ fn even_a_nan_is_ignored_where_a_real_signal_has_no_imaginary_part() -> cp::Resu
 }
 
 #[test]
+#[ignore = "slow on the CPU device; scripts/test runs it where there is a GPU"]
+fn large_transforms_of_lengths_with_a_large_prime_factor_match() {
+    let shape = [131 * 8, 2018];
+    let ((x, real), (z, complex)) = (signal::<f32>(&shape), signal::<C32>(&shape));
+    check_complex(&z, &complex, &[0]);
+    check_from_real(&x, &real, &[0, 1]);
+    check_from_real(&x, &real, &[1, 0]);
+    check_to_real(&z, &complex, &[0, 1]);
+}
+
+#[test]
 fn a_spectrum_with_other_uses_is_not_overwritten() -> cp::Result<()> {
     let (z, code) = signal::<C32>(&[4, 5]);
     let doubled = &z + &z;

@@ -81,8 +81,9 @@ fn a_short_convolution_fuses() -> cp::Result<()> {
 
 #[test]
 fn long_convolutions_match_numpy() {
-    // The taps end within a thread's run, and within a block's chunk. The last are shared by blocks.
-    for (n, m) in [(310_001, 7), (6001, 385), (2500, 1999)] {
+    // The taps end within a thread's run, and within a block's chunk. The last two are shared by blocks,
+    // and the very last get long runs.
+    for (n, m) in [(310_001, 7), (6001, 385), (2500, 1999), (4500, 4099)] {
         let ((x, a), (y, b)) = (small::<i32>(&[n], 1), small::<i32>(&[m], 2));
         for (mode, name) in MODES {
             assert_equal(x.convolve(&y, mode), &format!("np.convolve({a}, {b}, '{name}')"));

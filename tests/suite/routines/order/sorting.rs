@@ -78,6 +78,11 @@ fn long_rows_scan_their_counts() {
 #[ignore = "too slow for the CPU device; scripts/test runs it where there is a GPU"]
 fn large_arrays_sort() {
     check_rows::<f64>(&[3, 200_001]);
+    // So many rows get tiles that just hold one.
+    for len in [2049, 2730, 4097, 6001] {
+        check_rows::<f32>(&[520, len]);
+        check_rows::<i64>(&[1040, len.div_ceil(2)]);
+    }
     for numbers in ["0, 1000", "-70000, 70000", "-2**62, 2**62"] {
         let code = format!("np.random.default_rng(3).integers({numbers}, (2, 300_001))");
         check(numpy::array::<i64>(&code).into(), &code, -1);
