@@ -4,10 +4,11 @@ use cupric::{self as cp, Result, prelude::*, random::Generator};
 
 use crate::both_sides;
 
-type Formula<T> = fn(&Array<T>) -> Expr<T>;
+/// A name, a formula, and the shapes of its argument on each side of the threshold.
+type Pair<T> = (&'static str, fn(&Array<T>) -> Expr<T>, [[usize; 2]; 2]);
 
 pub fn run() -> Result<()> {
-    let pairs: [(&str, Formula<f32>, [[usize; 2]; 2]); 22] = [
+    let pairs: [Pair<f32>; 22] = [
         ("x + 1", |x| x + 1, [[511, 256], [512, 256]]),
         ("x.T + x", |x| x.t() + x, [[362, 362], [363, 363]]),
         ("x[:, 4:] + 1", |x| x.slice(s![.., 4..]) + 1, [[8191, 4100], [8192, 4100]]),
@@ -42,7 +43,7 @@ pub fn run() -> Result<()> {
     ])
 }
 
-fn time<T: cp::Number>(pairs: &[(&str, Formula<T>, [[usize; 2]; 2])]) -> Result<()> {
+fn time<T: cp::Number>(pairs: &[Pair<T>]) -> Result<()> {
     for &(name, formula, shapes) in pairs {
         let random = |shape| (Generator::new(1).random::<f32>(shape) * 100).cast::<T>();
         let [a, b] = cp::eval(shapes.map(random))?;

@@ -83,6 +83,7 @@ pub fn order() -> Result<()> {
         "sort: skipped bytes", 64 * K - 1, {x = integers(1000, n)} => x.sort(0).eval();
         "median: network length", 27, {x = floats([256 * K, n])} => x.median(1).eval();
         "median: network rows", 16 * K - 1, {x = floats([n, 9])} => x.median(1).eval();
+        "median: fitted items", 4864, {x = floats([4 * K, n])} => x.median(1).eval();
         "median: bisected length", 16 * K, {x = floats([K, n])} => x.median(1).eval();
         "quantiles: positions", 5, {x = floats(4 * M), q = cp::linspace(0.1, 0.9, n).to_vec()} => x.quantiles(&q, 0).eval();
         "unique: counted length", 8 * K - 1, {x = integers(1000, n)} => x.unique();

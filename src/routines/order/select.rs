@@ -14,10 +14,15 @@ use crate::primitive::{ArrayType, KernelArgument, PlanBuilder, PlannedArray, Pri
 
 const HEADER: &str = "cupric/routines/order/select.cuh";
 
-/// The most keys that a thread holds while it bisects.
+/// The keys that a thread usually holds while it bisects.
 const ITEMS: usize = 16;
 /// Longer rows do not fit in a block's registers, and take a radix select.
 const MAX_BISECTED_LEN: usize = MAX_BLOCK_SIZE * ITEMS;
+/// A multiple of this many threads gives each of a multiprocessor's schedulers as many warps. To get one,
+/// a thread may hold up to the next number of keys, if there are enough in all to repay another kernel.
+const BALANCED_THREADS: usize = 4 * WARP_SIZE;
+const MAX_FITTED_ITEMS: usize = 19;
+const MIN_KEYS_TO_FIT: usize = 1 << 20;
 /// The rows of a block, where a warp takes each.
 const WARPS: usize = 4;
 
@@ -89,7 +94,7 @@ impl Select {
         found: &PlannedArray,
     ) {
         let (rows, len) = (keys.shape()[0], keys.shape()[1]);
-        let items = len.div_ceil(WARP_SIZE).next_power_of_two().clamp(2, ITEMS);
+        let items = items_for(rows, len);
         let threads = len.div_ceil(items).next_multiple_of(WARP_SIZE);
         let is_block = threads > WARP_SIZE;
         let rows_in_block = if is_block { 1 } else { WARPS };
@@ -147,6 +152,16 @@ impl Select {
         }
         Ok(())
     }
+}
+
+/// The keys that each thread holds while it bisects a row.
+fn items_for(rows: usize, len: usize) -> usize {
+    let balanced_threads = len / ITEMS / BALANCED_THREADS * BALANCED_THREADS;
+    let fitted = len.div_ceil(balanced_threads.max(1));
+    if balanced_threads > 0 && fitted <= MAX_FITTED_ITEMS && rows * len >= MIN_KEYS_TO_FIT {
+        return fitted;
+    }
+    len.div_ceil(WARP_SIZE).next_power_of_two().clamp(2, ITEMS)
 }
 
 /// The template arguments of a kernel that takes the positions as its last parameters.

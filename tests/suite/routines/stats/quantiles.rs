@@ -47,6 +47,14 @@ fn rows_are_selected_from_on_both_sides_of_each_change_of_kernel() {
 }
 
 #[test]
+#[ignore = "slow on the CPU device; scripts/test runs it where there is a GPU"]
+fn many_rows_just_past_a_whole_number_of_warps_are_selected_from() {
+    for len in [2049, 4097, 4864] {
+        check_selection::<f64>(&format!("np.tile({}, (200, 1))", assorted_rows(len, "float64")));
+    }
+}
+
+#[test]
 fn the_middle_two_of_a_long_row_may_be_far_apart() {
     check_selection::<f32>("np.float32([[-1e9, 5, -2, 1e-3] * 4100])");
     check_selection::<u8>("np.uint8([[255, 0] * 8200])");
