@@ -53,6 +53,8 @@ const MAX_CELL_DEPTH: usize = 4;
 const MAX_CELL_BYTES: usize = 16;
 const TILE_ELEMENTS_PER_THREAD: usize = 8;
 const TILE_CELLS_PER_THREAD: usize = 2;
+/// A general kernel's tile is nearly square, or has one of these as its shorter side.
+const GENERAL_SHORT_SIDES: [usize; 2] = [4, 16];
 
 const ONE_ELEMENT_EACH: Vectorization = Vectorization {
     block_size: BLOCK_SIZE,
@@ -233,6 +235,7 @@ pub(in crate::plan) fn choose_tiling(
     operands: &[LoopOperand],
     nest: &LoopNest,
     cost: u32,
+    is_sliced: bool,
 ) -> Option<Tiling> {
     // The caches absorb a small transposed read.
     if nest.rank() == 1 || is_small(nest) {
@@ -245,16 +248,20 @@ pub(in crate::plan) fn choose_tiling(
     let most = elements_per_thread(operands, cost);
     let cells = if depth == 1 { TILE_ELEMENTS_PER_THREAD } else { TILE_CELLS_PER_THREAD };
     let area = BLOCK_SIZE * cells.min(most / depth.next_power_of_two()).max(1);
-    let [height, length] = [down, innermost].map(|axis| nest.extents[axis].next_power_of_two());
+    let is_tuned = wants_tuned_vectors(operands, nest, is_sliced);
+    let [height, length] = [down, innermost].map(|axis| match nest.extents[axis] {
+        extent if is_tuned => extent.next_power_of_two(),
+        extent => GENERAL_SHORT_SIDES.into_iter().find(|&side| extent <= side).unwrap_or(area),
+    });
     let square_side = 1 << (area.ilog2() / 2);
     let rows = square_side.max(area / length).min(height);
     let mut columns = area / rows;
-    if depth == 1 && most > cells && length > columns && has_ragged_rows(operands) {
+    if is_tuned && depth == 1 && most > cells && length > columns && has_ragged_rows(operands) {
         columns *= 2;
     }
     // If one side is a multiple of the block's size, the other need not be a power of two.
     let trimmed = |side: usize, other: usize, axis: usize| {
-        (if other >= BLOCK_SIZE { side.min(nest.extents[axis]) } else { side }) as u16
+        (if is_tuned && other >= BLOCK_SIZE { side.min(nest.extents[axis]) } else { side }) as u16
     };
     let (rows, columns) = (trimmed(rows, columns, down), trimmed(columns, rows, innermost));
     let tile = Tile { rows, columns, depth: depth as u16 };

@@ -130,7 +130,9 @@ impl Schedule {
             // The cache needs some of the shared memory.
             _ if tape.block_cache().is_some() => None,
             Some(forced) => Tiling::forced(&forced, &operands, &nest),
-            None if profile.has_cheap_barriers => heuristics::choose_tiling(&operands, &nest, cost),
+            None if profile.has_cheap_barriers => {
+                heuristics::choose_tiling(&operands, &nest, cost, stage.is_sliced)
+            }
             None => None,
         };
         let mut launch = match (tiling, forced) {

@@ -3,7 +3,7 @@
 use super::compact::{CountedFlags, Grouped};
 use super::selection::unravel;
 use crate::array::{Array, Expr, IntoExpr, Operand, operations, page};
-use crate::device::{has_unchecked_launches, wait_for_faults};
+use crate::device::has_unchecked_launches;
 use crate::dtype::{DType, Element, Fits, Mask, Number};
 use crate::error::{CallSite, Result, bail};
 use crate::exec;
@@ -44,8 +44,9 @@ fn with_one_value(array: &NodeRef, mask: NodeRef, values: NodeRef) -> Result<Nod
     unmasked_axes(&mask, array.shape())?;
     // A fault in the mask is reported now, while the array is as it was.
     let mask = exec::evaluate_one(&graph::cast(mask, DType::Bool))?;
-    if has_unchecked_launches() {
-        wait_for_faults()?;
+    let (buffer, _) = exec::place_of(&mask);
+    if has_unchecked_launches() || buffer.taint.may_have_fault() {
+        buffer.download(0, &mut [])?;
     }
     let mut column = Dims::from_slice(mask.shape());
     column.resize(array.shape().len(), 1);

@@ -211,7 +211,9 @@ impl Check {
 fn has_passed(given: &GivenIndices) -> bool {
     !is_recording()
         && given.iter().all(|(indices, extent)| {
-            indices.buffer().is_some_and(|buffer| buffer.has_passed_check(indices.dtype, *extent))
+            // A tracked view may have been evicted, and so keep values that its buffer has lost.
+            let buffer = indices.buffer().filter(|_| indices.is_anchored());
+            buffer.is_some_and(|buffer| buffer.has_passed_check(indices.dtype, *extent))
         })
 }
 
@@ -220,6 +222,7 @@ fn note_as_passed(given: &GivenIndices) {
     for (indices, extent) in given.iter().filter(|_| !is_recording()) {
         let Node { dtype, layout, .. } = &**indices;
         if let Some(buffer) = indices.buffer()
+            && indices.is_anchored()
             && layout.is_contiguous()
             && layout.len() * dtype.size() == buffer.len()
         {

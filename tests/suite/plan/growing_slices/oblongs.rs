@@ -23,6 +23,8 @@ macro_rules! statements {
                 => write(x, s![i..], x.slice(s![i..]) * x.slice(s![i..]))?;
             "write(x, np.s_[i:, i:], x[i:, i:] + x[1, i:])"
                 => write(x, s![i.., i..], x.slice(s![i.., i..]) + x.slice(s![1, i..]))?;
+            "x[:i].T * x[0, :i]" => x.slice(s![..i]).t() * x.slice(s![0, ..i]);
+            "x[:, :i].T + x[:, 0]" => x.slice(s![.., ..i]).t() + x.slice(s![.., 0]);
             "x[:, :i].max(1)" => x.slice(s![.., ..i]).max(1);
             "(x[:, i:] * x[0, i:]).sum(1)" => (x.slice(s![.., i..]) * x.slice(s![0, i..])).sum(1);
             "x[:, :i].cumsum(1)" => x.slice(s![.., ..i]).cumsum(1);

@@ -133,6 +133,28 @@ fn indices_that_have_passed_are_checked_again_if_anything_differs() -> Result<()
 }
 
 #[test]
+fn an_old_view_of_indices_is_checked_though_the_new_ones_have_passed() -> Result<()> {
+    let (mut x, mut i) = (cp::zeros::<i32>([10]).eval()?, cp::full([1000], 3i64).eval()?);
+    i.assign(s![0], 99)?;
+    let old = i.slice(s![..2]).eval()?;
+    i.assign(s![0], 1)?;
+    x.add_at(&i, 0)?;
+    assert_fails(x.put_at(&old, 7), ErrorKind::Index, &["index 99"]);
+    assert_eq!(x.to_vec()?, [0; 10]);
+    Ok(())
+}
+
+#[test]
+fn a_mask_that_faulted_on_another_thread_places_nothing() -> Result<()> {
+    let (mut x, flags) = (cp::asarray(&[0, 1, 2])?, cp::asarray(&[true, false, true])?);
+    let pick = || flags.take(cp::asarray(&[1, 1, 7])?, 0).eval();
+    let mask = std::thread::scope(|scope| scope.spawn(pick).join().unwrap())?;
+    assert_fails(x.place(&mask, 5), ErrorKind::Index, &["index 7"]);
+    assert_eq!(x.to_vec()?, [0, 1, 2]);
+    Ok(())
+}
+
+#[test]
 fn adding_takes_one_launch_and_never_copies_the_array() {
     process::alone(|| {
         let (mut x, i) = (cp::arange(0i64, 1000, 1).eval()?, cp::asarray(&[1, 1, 5])?);

@@ -95,7 +95,7 @@ impl Gpu {
                 )?;
                 let work = context.scratch(bytes.max(1))? as *mut Memory;
                 let mut on_host = vec![0u128; host_bytes.div_ceil(size_of::<u128>())];
-                for k in 0..all.count {
+                let outcome = (0..all.count).try_for_each(|k| {
                     let ([a, s, u, v], info) = (pointers(k), info.pointer(k));
                     let (host, mut perturbation) = (on_host.as_mut_ptr().cast(), 0.0);
                     polar.cusolverDnXgesvdp(
@@ -127,9 +127,10 @@ impl Gpu {
                     if perturbation != 0.0 {
                         context.device().upload_to(info as u64, &1i32.to_ne_bytes())?;
                     }
-                }
-                // Queued work may still read the host's workspace.
-                Stream::current_on(context.device()).block_until_idle()
+                    Ok(())
+                });
+                // Queued work may still read the host's workspace, even after an error.
+                outcome.and(Stream::current_on(context.device()).block_until_idle())
             })
         });
         Ok(())
