@@ -6,6 +6,7 @@ mod dynamic_shared;
 mod fibers;
 mod inspection;
 mod module;
+mod shares;
 mod stacks;
 mod workers;
 

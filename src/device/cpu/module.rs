@@ -5,7 +5,6 @@ use std::ffi::c_void;
 use std::io::Write;
 use std::path::Path;
 use std::ptr;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use elf::abi;
@@ -15,6 +14,7 @@ use super::abi::{Block, Entry};
 use super::compiler::ENTRY;
 use super::fibers::{self, Scheduler};
 use super::inspection::CheckedLibrary;
+use super::shares::Shares;
 use super::{Cpu, Workers, dynamic_shared, stacks};
 use crate::device::backend::{
     BlockLimits, GlobalVariable, Image, LoadedModule, RawStream, loader_message, symbols,
@@ -115,7 +115,7 @@ struct Launch<'a> {
     entry: Entry,
     grid: &'a Grid,
     arguments: &'a [*mut c_void],
-    next_block: AtomicUsize,
+    blocks: Shares,
     fault: OnceLock<Error>,
 }
 
@@ -149,12 +149,8 @@ impl Launch<'_> {
             wait: fibers::wait,
         };
         let shared_memory = module.locate_shared.map(|locate| locate());
-        loop {
-            let first = self.next_block.fetch_add(batch, Ordering::Relaxed);
-            if first >= count || self.fault.get().is_some() {
-                return Ok(());
-            }
-            for n in first..count.min(first + batch) {
+        for numbers in self.blocks.batches(batch).take_while(|_| self.fault.get().is_none()) {
+            for n in numbers {
                 block.index = [n % blocks[0], n / blocks[0] % blocks[1], n / blocks[0] / blocks[1]]
                     .map(|k| k as u32);
                 // SAFETY: the launcher checked `shared` against the memory's size, and the caller
@@ -168,6 +164,7 @@ impl Launch<'_> {
                 }
             }
         }
+        Ok(())
     }
 }
 
@@ -183,17 +180,6 @@ impl LoadedModule for CpuModule {
         grid: &Grid,
         arguments: &mut [*mut c_void],
     ) -> Result<Option<Error>> {
-        let entry = self.entries[kernel];
-        let next_block = AtomicUsize::new(0);
-        let fault = OnceLock::new();
-        let launch = Launch { module: self, entry, grid, arguments, next_block, fault };
-        let work = || {
-            // SAFETY: the caller vouches for the launch.
-            if let Err(fault) = stacks::on_worker_stack(|| unsafe { launch.work() }) {
-                launch.fault.set(fault).ok();
-            }
-        };
-
         let blocks = grid.blocks.iter().product::<usize>();
         let threads = grid.threads.iter().product::<usize>();
         let load = blocks
@@ -207,10 +193,21 @@ impl LoadedModule for CpuModule {
             workers = workers.min(fibers::MAX_STACKS / threads);
             lock(stacks)
         });
-        if workers <= 1 {
-            work();
-        } else {
-            Workers::get()?.share(workers, &work);
+
+        let pool = (workers > 1).then(Workers::get).transpose()?;
+        let entry = self.entries[kernel];
+        let blocks = Shares::new(blocks, pool.as_ref().map_or(1, |pool| pool.count().min(workers)));
+        let fault = OnceLock::new();
+        let launch = Launch { module: self, entry, grid, arguments, blocks, fault };
+        let work = || {
+            // SAFETY: the caller vouches for the launch.
+            if let Err(fault) = stacks::on_worker_stack(|| unsafe { launch.work() }) {
+                launch.fault.set(fault).ok();
+            }
+        };
+        match pool {
+            Some(pool) => pool.share(workers, &work),
+            None => work(),
         }
         Ok(launch.fault.into_inner())
     }
