@@ -21,6 +21,14 @@
 // A block runs on one host thread from start to end.
 #define __shared__ thread_local
 
+// Marks a function of its arguments alone that cannot be vectorised. g++ gives it a form that loops over
+// a vector, and can then vectorise the rest of a loop that calls it.
+#ifdef __clang__
+#define CUPRIC_FOR_EACH_LANE __forceinline__
+#else
+#define CUPRIC_FOR_EACH_LANE static __attribute__((simd("notinbranch"), const, noinline))
+#endif
+
 #include <cupric/base.cuh>
 
 typedef decltype(sizeof 0) size_t;

@@ -33,7 +33,7 @@ CUPRIC_BINARY(remainder) CUPRIC_BINARY(fdim) CUPRIC_BINARY(nextafter)
 
 CUPRIC_DERIVED(rsqrt, 1 / sqrt(x))
 CUPRIC_DERIVED(rcbrt, 1 / cbrt(x))
-CUPRIC_DERIVED(cospi, sinpi(0.5 - fmod(fabs(x), 2.0)))
+CUPRIC_DERIVED_EACH(cospi, sinpi(0.5 - fmod(fabs(x), 2.0)), cupric_special::float_cos_pi(x))
 
 #define CUPRIC_FOR_PRECISION(T, suffix) \
   inline void sincos##suffix(T x, T* sine, T* cosine) { *sine = sin(x), *cosine = cos(x); } \

@@ -43,33 +43,34 @@ inline Long erf_root(Long inside, Long outside) {
   return x;
 }
 
-// The same root, to a float's precision. Winitzki's approximation is within 0.2%, and each of Halley's
-// steps triples the digits. The far tail needs a second, since erfc falls so steeply there.
-inline double float_erf_root(double inside, double outside) {
-  if (!(outside > 0)) return outside == 0 ? __builtin_inf() : __builtin_nan("");
-  constexpr double a = 0.147, slope_at_zero = 2 / root_pi;
-  if (inside < 1e-5) return inside / slope_at_zero;
-  const double depth = -log(outside * (1 + inside)), middle = 2 / (double(pi) * a) - depth / 2;
-  double x = sqrt(sqrt(middle * middle + depth / a) - middle);
-  for (int rounds = x > 1 ? 2 : 1; rounds > 0; --rounds) {
-    const double step = (outside < inside ? erfc(x) - outside : inside - erf(x)) / (slope_at_zero * exp(-x * x));
-    x += step / (1 - x * step);
-  }
-  return x;
+// The same root, to a float's precision and with no branch. With w = -log(1 - inside^2), it grows like
+// sqrt(w). The polynomial is a Chebyshev fit of what is left of it, within a relative 6e-10 up to the w of the
+// smallest float.
+CUPRIC_INLINE double float_erf_root(double inside, double outside) {
+  using namespace cupric_float;
+  const double growth = root(5 - cupric_double::log(outside * (1 + inside)));
+  const double fit = polynomial(1 / growth - 0.271,
+      0.7502027790139, -1.872087932192, -4.088410566947, 0.5986221003692, 80.47361022886, 734.7672646582,
+      1099.329318543, -33554.54508885, -204159.9577147, 1013995.594872, 12101885.89441, -21301916.51846,
+      -503508810.1994, 253125686.2029, 15864893302.78, 709760941.3468, -370952211934.2, -87160095872.77,
+      6030912672433.0, 1421035221858.0, -60330557805730.0, -8444758252530.0, 277619523008800.0);
+  return choose(outside == 0, infinity, inside * growth * fit);
 }
 
-inline double float_inverse_erfc(double y) { return y > 1 ? -float_erf_root(y - 1, 2 - y) : float_erf_root(1 - y, y); }
+CUPRIC_INLINE double float_inverse_erfc(double y) {
+  return copysign(float_erf_root(fabs(1 - y), cupric_float::choose(y > 1, 2 - y, y)), 1 - y);
+}
 
 inline Long inverse_erfc(Long y) { return y > 1 ? -erf_root(y - 1, 2 - y) : erf_root(1 - y, y); }
 
 // Sums the power series, whose terms have one sign. Past x = 720 the sum is too large for a double.
-inline Long bessel_i(int order, double x) {
+template <class T> inline T bessel_i(int order, double x, T precision) {
   if (!(fabs(x) < 720)) return (order == 0 ? fabs(x) : x) * __builtin_infl();
-  Long half = Long(x) / 2, term = order == 0 ? 1 : half, sum = term;
-  for (int k = 1; __builtin_fabsl(term) > 1e-20L * __builtin_fabsl(sum); ++k) {
+  T half = T(fabs(x)) / 2, term = order == 0 ? 1 : half, sum = term;
+  for (int k = 1; term > precision * sum; ++k) {
     sum += term = term * half * half / (k * (k + order));
   }
-  return sum;
+  return order == 1 && signbit(x) ? -sum : sum;
 }
 
 // Reducing by whole half-turns first is exact, so whole numbers give 0.
@@ -80,6 +81,17 @@ inline Long sin_pi(double x) {
 CUPRIC_INLINE double float_sin_pi(double x) {
   const double turns = x / 2;
   return cupric_float::choose(x == 0, x, cupric_float::sine({turns - rint(turns), 0}, 0));
+}
+
+// A seed's normal draws depend on the last bit of this. So it has all of a double's precision, with
+// which it rounds to the same float as `sin_pi` does for every angle that they use.
+CUPRIC_INLINE double float_cos_pi(double x) {
+  using namespace cupric_float;
+  const double half_turns = 0.5 - (size_of(x) - 2 * cupric_float::floor(size_of(x) / 2));
+  const double shifted = half_turns + rounder, rest = (half_turns - (shifted - rounder)) * cupric_float::pi;
+  const double series = polynomial(rest * rest, 1, -1. / 6, 1. / 120, -1. / 5040, 1. / 362880, -1. / 39916800, 1. / 6227020800,
+                                   -1. / 1307674368000, 1. / 355687428096000, -1. / 121645100408832000);
+  return reinterpret<double>(reinterpret<Bits>(rest * series) ^ reinterpret<Bits>(shifted) << 63);
 }
 
 }  // namespace cupric_special
@@ -99,8 +111,9 @@ CUPRIC_DERIVED_EACH(erfcx, cupric_special::scaled_erfc(x),
 CUPRIC_DERIVED_EACH(erfinv, __builtin_copysignl(cupric_special::erf_root(fabs(x), 1.0L - fabs(x)), x),
                     copysign(cupric_special::float_erf_root(fabs(x), 1.0 - fabs(x)), x))
 CUPRIC_DERIVED_EACH(erfcinv, cupric_special::inverse_erfc(x), cupric_special::float_inverse_erfc(x))
-CUPRIC_DERIVED(normcdf, __builtin_erfcl(-x / cupric_special::root_two) / 2)
+CUPRIC_DERIVED_EACH(normcdf, __builtin_erfcl(-x / cupric_special::root_two) / 2,
+                    erfc(-x / double(cupric_special::root_two)) / 2)
 CUPRIC_DERIVED_EACH(normcdfinv, 0 - cupric_special::root_two * cupric_special::inverse_erfc(2.0L * x),
                     0 - double(cupric_special::root_two) * cupric_special::float_inverse_erfc(2.0 * x))
-CUPRIC_DERIVED(cyl_bessel_i0, cupric_special::bessel_i(0, x))
-CUPRIC_DERIVED(cyl_bessel_i1, cupric_special::bessel_i(1, x))
+CUPRIC_DERIVED_EACH(cyl_bessel_i0, cupric_special::bessel_i(0, x, 1e-20L), cupric_special::bessel_i(0, x, 1e-10))
+CUPRIC_DERIVED_EACH(cyl_bessel_i1, cupric_special::bessel_i(1, x, 1e-20L), cupric_special::bessel_i(1, x, 1e-10))

@@ -4,6 +4,16 @@
 
 #define CUPRIC_INLINE __device__ __forceinline__
 
+// These mark a loop that a host's compiler must unroll, and a lambda that it must inline, to vectorise the
+// loop around them. g++ ignores `#pragma unroll`.
+#ifdef CUPRIC_ON_CPU
+#define CUPRIC_INLINED __attribute__((always_inline))
+#define CUPRIC_UNROLL _Pragma("GCC unroll 16")
+#else
+#define CUPRIC_INLINED
+#define CUPRIC_UNROLL _Pragma("unroll")
+#endif
+
 #if __CUDA_ARCH__ >= 700
 #define CUPRIC_GRID_CONSTANT __grid_constant__
 #else

@@ -25,12 +25,11 @@ struct Binary16 {
     float value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
     return value;
-#elif defined(__F16C__) && defined(__FLT16_MAX__)
-    return reinterpret<_Float16>(bits);
 #else
-    unsigned sign = unsigned(bits & 0x8000) << 16, rest = unsigned(bits & 0x7fff) << 13;
-    if (rest >= 0x0f800000) return reinterpret<float>(sign | rest | 0x7f800000);
-    return reinterpret<float>(sign | rest) * 0x1p112f;
+    // Both conversions use masks, since g++ vectorises neither a branch nor the host's own instruction.
+    const int size = bits & 0x7fff, is_subnormal = -(size < 0x400);
+    const int normal = (size << 13) + (size < 0x7c00 ? 112 << 23 : 224 << 23), small = reinterpret<int>(size * 0x1p-24f);
+    return reinterpret<float>(unsigned(bits & 0x8000) << 16 | (small & is_subnormal) | (normal & ~is_subnormal));
 #endif
   }
 
@@ -39,15 +38,13 @@ struct Binary16 {
     unsigned short bits;
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
     return bits;
-#elif defined(__F16C__) && defined(__FLT16_MAX__)
-    return reinterpret<unsigned short>(_Float16(value));
 #else
-    unsigned sign = reinterpret<unsigned>(value) >> 16 & 0x8000;
-    float size = fabs(value);
-    if (!(size < 65520.0f)) return sign | (size == size ? 0x7c00 : 0x7e00);
+    const int size = reinterpret<int>(value) & 0x7fffffff, is_subnormal = -(size < 113 << 23);
+    const int rounded = round_off(size - (112 << 23), 13), nan = 0x7e00 | (size >> 13 & 0x3ff);
+    const int normal = size > 0x7f800000 ? nan : rounded < 0x7c00 ? rounded : 0x7c00;
     // Just above 0.5, floats are as far apart as subnormal halves are, so adding 0.5 does the rounding.
-    if (size < 0x1p-14f) return sign | (reinterpret<unsigned>(size + 0.5f) - 0x3f000000);
-    return sign | round_off(reinterpret<unsigned>(size) - (112u << 23), 13);
+    const int small = reinterpret<int>(reinterpret<float>(size) + 0.5f) - 0x3f000000;
+    return (reinterpret<unsigned>(value) >> 16 & 0x8000) | (small & is_subnormal) | (normal & ~is_subnormal);
 #endif
   }
 };
@@ -71,6 +68,10 @@ struct Brain16 {
 };
 
 template <class Format> struct Half {
+#ifdef CUPRIC_ON_CPU
+  // Otherwise g++ 12 keeps a `const` half in memory, and vectorises no loop that has one.
+  mutable
+#endif
   unsigned short bits;
 
   Half() = default;

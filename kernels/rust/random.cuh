@@ -6,10 +6,18 @@
 namespace cupric::rust {
 
 // A seed's values depend on the last bit of the math library's logarithm, and the CPU device's `log`
-// of a float is another.
+// is another.
 template <class T> CUPRIC_INLINE T library_log(T x) { return ::log(x); }
 #ifdef CUPRIC_ON_CPU
-CUPRIC_INLINE float library_log(float x) { return __builtin_logf(x); }
+CUPRIC_FOR_EACH_LANE float library_log(float x) { return __builtin_logf(x); }
+CUPRIC_FOR_EACH_LANE double library_log(double x) { return __builtin_log(x); }
+#endif
+
+// Holds a word in its low 32 bits. In a host's vectors, words as wide as their products need no shuffles.
+#ifdef CUPRIC_ON_CPU
+typedef Size PhiloxWord;
+#else
+typedef unsigned PhiloxWord;
 #endif
 
 struct Rng {
@@ -23,10 +31,11 @@ struct Rng {
   // Generates the next four words with Philox4x32-10, whose counter is (blocks, stream) and whose
   // key is the seed.
   CUPRIC_INLINE void refill() {
-    unsigned a = blocks, b = blocks >> 32, c = stream, d = stream >> 32, low = seed, high = seed >> 32;
-#pragma unroll
+    PhiloxWord a = blocks, b = blocks >> 32, c = stream, d = stream >> 32;
+    unsigned low = seed, high = seed >> 32;
+    CUPRIC_UNROLL
     for (int round = 0; round < 10; ++round, low += 0x9E3779B9, high += 0xBB67AE85) {
-      const Size first = 0xD2511F53ull * a, second = 0xCD9E8D57ull * c;
+      const Size first = 0xD2511F53ull * (a & ~0u), second = 0xCD9E8D57ull * (c & ~0u);
       a = second >> 32 ^ b ^ low, b = second, c = first >> 32 ^ d ^ high, d = first;
     }
     words[0] = a, words[1] = b, words[2] = c, words[3] = d, left = 4, ++blocks;
@@ -53,7 +62,7 @@ struct Rng {
   }
 
   CUPRIC_INLINE double normal_f64() {
-    const double radius = sqrt(-2 * log(1 - uniform_f64()));
+    const double radius = sqrt(-2 * library_log(1 - uniform_f64()));
     return radius * cospi(2 * uniform_f64());
   }
 };

@@ -113,6 +113,7 @@ pub(crate) const STAND_INS: &[Header] = headers![
 pub(crate) const CPU_HEADERS: &[Header] = headers![
     "cpu/chunks.h",
     "cpu/cooperation.h",
+    "cpu/double_math.h",
     "cpu/float_math.h",
     "cpu/grid.h",
     "cpu/intrinsics.h",

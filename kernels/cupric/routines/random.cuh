@@ -47,14 +47,25 @@ template <class T, class... Place> CUPRIC_INLINE T random_exponential(Place... p
   return 0 - rust::library_log(1 - random_uniform<T>(place...));
 }
 
+// The upper 64 bits of a product. A host's vectors multiply only halves of such numbers.
+CUPRIC_INLINE rust::Size upper_half(rust::Size a, rust::Size b) {
+#ifdef CUPRIC_ON_CPU
+  const auto product = [](unsigned x, unsigned y) { return rust::Size(x) * y; };
+  const rust::Size middle = product(a >> 32, b) + (product(a, b) >> 32);
+  return product(a >> 32, b >> 32) + (middle >> 32) + ((product(a, b >> 32) + unsigned(middle)) >> 32);
+#else
+  return __umul64hi(a, b);
+#endif
+}
+
 // A uniform integer among the `count` from `low` on: `low` plus the whole part of `count` times a
 // random 128-bit fraction.
 template <class T>
 CUPRIC_INLINE T random_integer(long long position, rust::Size seed, rust::Size subsequence, rust::Size low, rust::Size count) {
   rust::Rng rng = rng_at<4>(position, seed, subsequence);
-  const rust::Size fine = __umul64hi(rng.next_u64(), count), coarse = rng.next_u64();
+  const rust::Size fine = upper_half(rng.next_u64(), count), coarse = rng.next_u64();
   const bool carries = coarse * count + fine < fine;
-  return T(low + __umul64hi(coarse, count) + carries);
+  return T(low + upper_half(coarse, count) + carries);
 }
 
 // The rest is for `Generator::fast`.
@@ -62,7 +73,7 @@ CUPRIC_INLINE T random_integer(long long position, rust::Size seed, rust::Size s
 // The same from a 64-bit fraction, for a `count` of at most 2^32.
 template <class T>
 CUPRIC_INLINE T random_narrow_integer(long long position, rust::Size seed, rust::Size subsequence, rust::Size low, rust::Size count) {
-  return T(low + __umul64hi(rng_at<2>(position, seed, subsequence).next_u64(), count));
+  return T(low + upper_half(rng_at<2>(position, seed, subsequence).next_u64(), count));
 }
 
 // The logarithm of a normal number, without the branches of the library's. With x = m * 2^e, it is
@@ -83,7 +94,7 @@ CUPRIC_INLINE double plain_log(double x) {
   const int e = (int(bits >> 32) - 0x3fe6a09e) >> 20;
   const double m = reinterpret<double>(bits - e * (1ll << 52)), s = (m - 1) / (m + 1);
   double series = 2.0 / 19;
-#pragma unroll
+  CUPRIC_UNROLL
   for (int k = 17; k > 0; k -= 2) series = fma(series, s * s, 2.0 / k);
   return fma(double(e), 0.69314718055994530942, s * series);
 }
@@ -123,7 +134,7 @@ template <class T> CUPRIC_INLINE T random_paired_normal(rust::Size position, rus
     return T(random_paired_normal<float>(position, seed, subsequence));
   } else {
     rust::Rng rng = rng_at<sizeof(T) / 2>(position / 2, seed, subsequence);
-    const auto uniform = [&] {
+    const auto uniform = [&]() CUPRIC_INLINED {
       if constexpr (sizeof(T) == 4) return rng.uniform_f32();
       else return rng.uniform_f64();
     };
