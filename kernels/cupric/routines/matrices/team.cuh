@@ -47,6 +47,10 @@ template <int Groups, int Parts, bool InWarps> struct Team {
     extern __shared__ __align__(16) char cupric_matrices[];
     position = (long long)blockIdx.x * (blockDim.x / size) + threadIdx.x / size;
     memory = cupric_matrices + threadIdx.x / size * bytes;
+#ifdef CUPRIC_ON_CPU
+    // No other thread waits for this one, so it is spared the motions.
+    if (!InWarps && position >= count) exit_thread();
+#endif
   }
 
   CUPRIC_INLINE int lane() const { return threadIdx.x % size; }
