@@ -60,6 +60,7 @@ pub(crate) const HEADERS: &[Header] = headers![
     "cupric/routines/matrices/qr.cuh",
     "cupric/routines/matrices/rotations.cuh",
     "cupric/routines/matrices/team.cuh",
+    "cupric/routines/order/hash_set.cuh",
     "cupric/routines/order/keys.cuh",
     "cupric/routines/order/network.cuh",
     "cupric/routines/order/select.cuh",

@@ -173,13 +173,55 @@ count_bins(const T* __restrict__ values, const typename Rule::Given* __restrict_
   }
 }
 
+// A rule as the CPU device applies it.
+template <class Rule> struct HostRule : Rule {
+  using Rule::Rule;
+};
+
+// With uneven edges, a host would mispredict each guess and then wait for each step of the search. So
+// it cuts their range into equal cells, and notes which edges lie in each. Most cells have none.
+template <class Edge, class Real> struct HostRule<BetweenEdges<ListedEdges<Edge>, Real>> {
+  static constexpr int max_cells = 4096, cells_per_bin = 16;
+  const Edge* edges;
+  long long bins;
+  int cells;
+  Real scale;
+  // The number of inner edges in earlier cells.
+  long long before[max_cells + 1];
+
+  CUPRIC_INLINE HostRule(const Edge* edges, long long bins)
+      : edges(edges), bins(bins), cells(bins < max_cells / cells_per_bin ? bins * cells_per_bin : max_cells),
+        scale(cells / (Real(edges[bins]) - Real(edges[0]))) {
+    for (int cell = 0; cell <= cells; ++cell) before[cell] = 0;
+    for (long long edge = 1; edge < bins; ++edge) ++before[cell_of(edges[edge]) + 1];
+    for (int cell = 0; cell < cells; ++cell) before[cell + 1] += before[cell];
+  }
+
+  // It never falls as the value rises, however it rounds, which is all that the search needs.
+  CUPRIC_INLINE int cell_of(Edge value) const {
+    const Real estimate = (Real(value) - Real(edges[0])) * scale;
+    return estimate >= 0 && estimate < cells ? int(estimate) : cells - 1;
+  }
+
+  template <class T> CUPRIC_INLINE unsigned long long operator()(T given) const {
+    const Edge value = convert<Edge>(given);
+    if (!(edges[0] <= value && value <= edges[bins])) return bins;
+    const int cell = cell_of(value);
+    long long bin = before[cell];
+    for (long long len = before[cell + 1] - bin + 1; len > 1; len -= len >> 1) {
+      bin += edges[bin + (len >> 1)] <= value ? len >> 1 : 0;
+    }
+    return bin;
+  }
+};
+
 // The CPU device's form: one thread adds all the values, with no atomics.
 template <class T, class Rule, class Weight>
 __global__ void count_bins_serially(const T* __restrict__ values, const typename Rule::Given* __restrict__ edges,
                                     const Weight* __restrict__ weights,
                                     typename TotalOf<Weight>::type* __restrict__ totals, long long len,
                                     long long bins) {
-  const Rule bin_of(edges, bins);
+  const HostRule<Rule> bin_of(edges, bins);
   for (long long k = 0; k < len; ++k) {
     const unsigned long long bin = bin_of(values[k]);
     if (bin >= (unsigned long long)bins) continue;

@@ -21,9 +21,18 @@ template <class T> CUPRIC_INLINE bool goes_before(T a, T b) {
 template <class S, class F> CUPRIC_INLINE long long count_leading(const S* sorted, long long len, F passes) {
   if (len == 0) return 0;
   const S* from = sorted;
+#ifdef CUPRIC_ON_CPU
+  // Exact halves of a round length would all fall in the same few sets of a host's caches.
+  while (len > 1) {
+    const long long step = (len >> 1) - (len >> 6);
+    if (passes(from[step])) from += step;
+    len -= step;
+  }
+#else
   for (; len > 1; len -= len >> 1) {
     if (passes(from[len >> 1])) from += len >> 1;
   }
+#endif
   return from - sorted + passes(*from);
 }
 

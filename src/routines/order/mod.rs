@@ -1,5 +1,6 @@
 //! Sorting, selecting, searching sorted arrays, and finding distinct elements.
 
+mod hash_set;
 mod keys;
 mod passes;
 pub(super) mod radix_sort;

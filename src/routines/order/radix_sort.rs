@@ -48,10 +48,16 @@ pub(super) fn sort_rows(keys: &NodeRef, output: Output) -> Result<NodeRef> {
 }
 
 /// The indices that sort a vector whose bits are uniformly random. It is right for any keys, but
-/// slow for others.
-pub(crate) fn indices_of_random_keys(keys: NodeRef) -> Result<NodeRef> {
+/// slow for others. Those after the first `wanted` may be 0 instead.
+pub(crate) fn indices_of_random_keys(keys: NodeRef, wanted: usize) -> Result<NodeRef> {
     let sort = Sort::new(keys.dtype, keys.layout.len(), Output::Indices);
-    graph::apply_one(Sort { has_random_keys: true, ..sort }, smallvec![graph::ravel(&keys)])
+    graph::apply_one(Sort { has_random_keys: true, wanted, ..sort }, smallvec![graph::ravel(&keys)])
+}
+
+/// The indices that sort a vector. Those after the first `wanted` may be 0 instead.
+pub(crate) fn first_sorting_indices(keys: NodeRef, wanted: usize) -> Result<NodeRef> {
+    let sort = Sort::new(keys.dtype, keys.layout.len(), Output::Indices);
+    graph::apply_one(Sort { wanted, ..sort }, smallvec![graph::ravel(&keys)])
 }
 
 /// A stable radix sort of rows of `len` keys.
@@ -61,6 +67,8 @@ pub(super) struct Sort {
     pub len: usize,
     pub output: Output,
     pub has_random_keys: bool,
+    /// How many of the result's first elements are read. It is below `len` only for a vector's indices.
+    pub wanted: usize,
     /// The type of a position in a row.
     pub index: DType,
     pub max_scan_threads: usize,
@@ -68,7 +76,7 @@ pub(super) struct Sort {
 }
 
 // SAFETY: the last launch that is not skipped writes each row of the result as a permutation of the
-// row's keys or positions.
+// row's keys or positions. `first_indices` zeroes the result before it writes a part.
 unsafe impl Primitive for Sort {
     fn name(&self) -> &'static str {
         match self.output {
@@ -88,6 +96,9 @@ unsafe impl Primitive for Sort {
         inputs: &[PlannedArray],
         results: &[PlannedArray],
     ) -> Result<()> {
+        if is_serial(builder) && serial::prefers_sifting(self.wanted, self.len) {
+            return serial::first_indices(builder, &inputs[0], self.wanted, &results[0]);
+        }
         if is_serial(builder) {
             return serial::sort(builder, &inputs[0], self.len, self.output, &results[0]);
         }
@@ -113,6 +124,7 @@ impl Sort {
             len,
             output,
             has_random_keys: false,
+            wanted: len,
             index: if u32::try_from(len).is_ok() { DType::UInt32 } else { DType::UInt64 },
             max_scan_threads: SCAN_THREADS,
             min_keys_to_skip: MIN_KEYS_TO_SKIP,
@@ -235,7 +247,7 @@ mod tests {
     fn keys_that_are_said_to_be_random_get_a_stable_order() -> Result<()> {
         let mut random = fastrand::Rng::with_seed(7);
         let keys: Vec<_> = (0..5000).map(|_| random.u64(..) & 0x8f30_0001_0000_0003).collect();
-        let found = indices_of_random_keys(Array::from_slice(&keys, [keys.len()])?.node);
+        let found = indices_of_random_keys(Array::from_slice(&keys, [keys.len()])?.node, 5000);
         let mut order: Vec<_> = (0..keys.len() as i64).collect();
         order.sort_by_key(|&position| keys[position as usize]);
         assert_eq!(Expr::<i64>::new(found).to_vec()?, order);

@@ -3,6 +3,7 @@
 
 use smallvec::smallvec;
 
+use super::hash_set;
 use super::sorting::sorted;
 use crate::array::{Array, Expr, IntoExpr, Operand, operations, page};
 use crate::dtype::{DType, Element, Number, Promote, RealNumber};
@@ -154,6 +155,9 @@ pub(crate) fn search(side: &'static Helper, sorted: NodeRef, values: NodeRef) ->
 
 /// The result of `isin`: sorts the set, and makes a binary search of it for each value.
 fn is_among(mut values: NodeRef, mut among: NodeRef) -> Result<NodeRef> {
+    if hash_set::is_preferred(&values, &among) {
+        return hash_set::is_in_set(values, &among);
+    }
     // Integers compare exactly, even where no integer type holds both.
     if !(values.dtype.is_integer() && among.dtype.is_integer()) {
         let common = values.dtype.promote(among.dtype);

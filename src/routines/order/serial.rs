@@ -15,6 +15,10 @@ const HEADER: &str = "cupric/routines/order/serial.cuh";
 const MAX_BLOCKS: usize = 32;
 /// Fewer keys than this do not repay waking another core.
 const MIN_KEYS_PER_BLOCK: usize = 1 << 13;
+/// Sifting out the least keys is faster than sorting them all if there are this many for each.
+const MIN_KEYS_PER_SIFTED: usize = 4;
+/// The keys that are collected between two sorts, beyond as many again as are wanted.
+const SIFTED_SLACK: usize = 256;
 
 /// Whether to plan the serial form of a kernel. Unit tests are about a GPU's kernels, whatever the
 /// device.
@@ -57,6 +61,29 @@ pub(super) fn sort(
     let arguments: [&dyn KernelArgument; 5] = [&keys.bitcast(bits), &result, &scratch, &rows, &len];
     // SAFETY: the keys and the result have `rows` rows of `len`, and the scratch is as the header says.
     unsafe { builder.launch_from_header(HEADER, &kernel, grid, &arguments) };
+    Ok(())
+}
+
+pub(super) fn prefers_sifting(wanted: usize, len: usize) -> bool {
+    (1..=len / MIN_KEYS_PER_SIFTED).contains(&wanted)
+}
+
+/// Writes the first `wanted` of the indices that sort a vector, which are at least one, and then zeros.
+pub(super) fn first_indices(
+    builder: &mut PlanBuilder,
+    keys: &PlannedArray,
+    wanted: usize,
+    indices: &PlannedArray,
+) -> Result<()> {
+    let (len, room) = (keys.len(), 2 * wanted + SIFTED_SLACK);
+    assert!((1..=len).contains(&wanted) && indices.len() == len, "there is an index for each key");
+    let scratch = builder.temporary(DType::UInt64, &[2, room, 2])?;
+    let kernel = format!("sift_serially<{}>", order_of(keys.dtype));
+    let keys = keys.bitcast(bits_of(keys.dtype));
+    let arguments: [&dyn KernelArgument; 6] = [&keys, indices, &scratch, &len, &wanted, &room];
+    builder.zero(indices)?;
+    // SAFETY: the lengths were checked above, and the scratch is as the header says.
+    unsafe { builder.launch_from_header(HEADER, &kernel, Grid::new(1, 1), &arguments) };
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use crate::error::{CallSite, Result, bail};
 use crate::graph::{self, IndexRange, NodeRef, Pick};
 use crate::ir::Op;
 use crate::layout::{Layout, Shape, Tuple, check_shape};
-use crate::routines::order::radix_sort::indices_of_random_keys;
+use crate::routines::order::radix_sort::{first_sorting_indices, indices_of_random_keys};
 
 /// Whether an item can be drawn again.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,7 +47,12 @@ fn checked_weights(call: CallSite, weights: NodeRef, len: usize) -> Result<NodeR
 impl Subsequence {
     /// A permutation of `0..len`, found by sorting random keys.
     fn permutation(self, len: usize) -> Result<NodeRef> {
-        indices_of_random_keys(self.draw(super::BITS, DType::UInt64, &[len])?)
+        self.permutation_up_to(len, len)
+    }
+
+    /// The same, but only its first `wanted` elements may be read.
+    fn permutation_up_to(self, len: usize, wanted: usize) -> Result<NodeRef> {
+        indices_of_random_keys(self.draw(super::BITS, DType::UInt64, &[len])?, wanted)
     }
 
     /// The indices of a weighted sample with replacement, found by searching for uniform draws in
@@ -76,7 +81,8 @@ impl Subsequence {
         let draws = Expr::<f64>::new(self.draw(EXPONENTIAL, DType::Float64, weights.shape()));
         let weights = Expr::<f64>::new(Ok(weights));
         // The keys are logarithms, since a quotient could overflow and tie with a weight of 0.
-        let order = (draws.log() - weights.clone().log()).argsort(0).node?;
+        let keys = (draws.log() - weights.clone().log()).node?;
+        let order = first_sorting_indices(keys, shape.iter().product())?;
         let first = graph::part(&order, &Layout::contiguous(shape));
         let has_weight = pick(&weights.gt(0.0).node?, &first)?;
         graph::require(call, has_weight, first, "fewer weights are above 0 than there are draws")
@@ -267,9 +273,10 @@ impl Generator {
                     subsequence.integers(0, len as i128, DType::Int64, shape)?
                 }
                 (Replacement::With, Some(weights)) => subsequence.weighted(call, weights, shape)?,
-                (Replacement::Without, None) => {
-                    graph::part(&subsequence.permutation(len)?, &Layout::contiguous(shape))
-                }
+                (Replacement::Without, None) => graph::part(
+                    &subsequence.permutation_up_to(len, draws)?,
+                    &Layout::contiguous(shape),
+                ),
                 (Replacement::Without, Some(weights)) => {
                     subsequence.weighted_distinct(call, weights, shape)?
                 }

@@ -63,6 +63,13 @@ pub fn is_rerun_of(body: impl FnOnce() -> cupric::Result<()>) -> bool {
     role().map(run).is_some()
 }
 
+/// Runs the body in a rerun, on the CPU device without a GPU's schedules.
+pub fn on_plain_cpu(body: impl FnOnce() -> cupric::Result<()>) {
+    if !is_rerun_of(body) {
+        run(rerun("plain").env("CUPRIC_DEVICE", "cpu").env_remove("CUPRIC_CPU_SHUFFLE"));
+    }
+}
+
 /// The number in an environment variable, or a default if the variable is not set.
 pub fn count(variable: &str, default: usize) -> usize {
     env::var(variable).map_or(default, |count| count.parse().expect("a count is a number"))

@@ -106,6 +106,26 @@ __global__ void argsort_serially(const typename Order::Bits* keys, long long* in
   });
 }
 
+// The first `wanted` of the indices that sort one row. It collects each key that is below the last wanted
+// one so far, and sorts the collection whenever that has `room` keys. `scratch` has twice as many pairs.
+template <class Order>
+__global__ void sift_serially(const typename Order::Bits* keys, long long* indices, unsigned long long* scratch,
+                              long long len, long long wanted, long long room) {
+  struct Pair { unsigned long long rank, origin; };
+  Pair* const pairs = (Pair*)scratch;
+  long long count = 0;
+  for (long long k = 0; k < len; count = wanted) {
+    const bool takes_all = k == 0;
+    const unsigned long long bound = takes_all ? 0 : pairs[wanted - 1].rank;
+    for (; k < len && count < room; ++k) {
+      if (Order::rank(keys[k]) < bound || takes_all) pairs[count++] = {Order::rank(keys[k]), (unsigned long long)k};
+    }
+    sort_row(pairs, pairs, pairs + room, count, [](Pair pair) { return pair.rank; },
+             [=](long long first, long long) { return first < wanted; });
+  }
+  for (long long k = 0; k < wanted; ++k) indices[k] = pairs[k].origin;
+}
+
 // Gives what the kernels of select.cuh do. `scratch` has two rows for each block.
 template <class Order, class... Position>
 __global__ void select_serially(const typename Order::Bits* keys, typename Order::Bits* found,

@@ -82,7 +82,7 @@ fn the_cases_reach_every_header_kernel_and_form() {
                 continue;
             }
             // `routines::order::serial` tests the CPU device's own kernels.
-            if header == "cupric/routines/order/serial.cuh" {
+            if ["order/serial.cuh", "order/hash_set.cuh"].iter().any(|own| header.ends_with(own)) {
                 continue;
             }
             missed.extend((!included.contains(header)).then(|| header.to_string()));
