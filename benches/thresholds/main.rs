@@ -24,6 +24,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("reductions", routines::reductions),
     ("scatters", routines::joins_and_scatters),
     ("order", routines::order),
+    ("cpu", routines::on_the_cpu_device),
     #[cfg(feature = "linalg")]
     ("matrices", routines::matrices),
 ];

@@ -57,6 +57,29 @@ pub fn reductions() -> Result<()> {
     Ok(())
 }
 
+/// Run these with `CUPRIC_DEVICE=cpu`.
+pub fn on_the_cpu_device() -> Result<()> {
+    thresholds! { |n|
+        "lanes: elements", 4 * K, {x = floats(n)} => x.sum(..).eval();
+        "lanes: innermost loop", 15, {x = floats([31, 400, 100])} => x.slice(s![.., .., ..n]).sum([1, 2]).eval();
+        "lanes: rows to split", 15, {x = floats([n, 256 * K])} => x.sum(1).eval();
+        "interleave: length of a sum", 64, {x = floats([64 * K, n]), y = floats(n)} => x.matmul(&y).eval();
+        "interleave: length of an argmax", 128, {x = floats([16 * K, n])} => x.argmax(1).eval();
+        "interleave: rows", 136, {x = floats([n, 30])} => x.argmax(1).eval();
+        "interleave: passes", 16, {x = floats([64 * K, 4]), y = floats([4, n])} => x.matmul(&y).eval();
+        "moved loop: short loop", 15, {x = floats([64 * K, n]), y = floats(n)} => (&x + &y).eval();
+        "moved loop: long loop", 15, {x = floats([2 * K, n, 3]), y = floats([2 * K, 1, 3])} => (&x + &y).eval();
+        "moved loop: elements", 16 * K - 1, {x = floats([n, 4]), y = floats(4)} => (&x + &y).eval();
+        "pieces: row length", 15, {x = floats([4 * K, n])} => x.roll(1, 1).eval();
+        "pieces: width of a join", 7, {p = pieces(8, [4 * K, n])} => cp::hstack(&p).eval();
+        "pieces: divisor", 64, {x = floats(32 * K)} => x.repeat(n, 0).eval();
+        "isin: fewest members", 15, {x = integers(M, M), y = integers(M, n)} => x.isin(&y).eval();
+        "isin: most members", 16 * M, {x = integers(M << 8, M), y = integers(M << 8, n)} => x.isin(&y).eval();
+        "distinct draws: sifted", 64 * K, {x = floats(256 * K)} => Generator::new(1).choice_distinct(&x, n).eval();
+    }
+    Ok(())
+}
+
 pub fn joins_and_scatters() -> Result<()> {
     thresholds! { |n|
         "join: stored pieces", 3, {p = pieces(n, [24 * M / n, 1])} => cp::vstack(&p).eval();

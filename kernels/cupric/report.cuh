@@ -52,6 +52,10 @@ CUPRIC_INLINE I checked_index(Report report, unsigned long long site, Given give
 }
 
 template <class T> CUPRIC_INLINE T require(Report report, unsigned long long site, bool holds, T value) {
+#ifdef CUPRIC_ON_CPU
+  // `run_checked_chunk` has made the check already.
+  if (report.bits == 0) return value;
+#endif
   if (!holds) note_fault(report, site);
   return value;
 }

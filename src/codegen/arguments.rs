@@ -47,6 +47,8 @@ pub(crate) enum Count {
     /// The extents, in elements, of the two loops that are cut into tiles.
     TiledRows,
     TiledColumns,
+    /// The number of rows that one block of the CPU device takes.
+    BlockRows,
     /// The number of a split row's elements that one block takes.
     SplitLen,
     /// The number of blocks that share a row.
@@ -105,7 +107,7 @@ pub(crate) fn lay_out(kernel: &FusedKernel, visitor: &mut impl Visitor) -> usize
     let tape = &kernel.tape;
     let rank = usize::from(kernel.rank);
     match kernel.traversal {
-        Traversal::Vectors { .. } | Traversal::Chunks { .. } => {
+        Traversal::Vectors { .. } | Traversal::Chunks(_) => {
             cursor.member(Member::Space(Space::Whole, rank));
         }
         Traversal::Tiles(_) => {
@@ -117,7 +119,10 @@ pub(crate) fn lay_out(kernel: &FusedKernel, visitor: &mut impl Visitor) -> usize
             let row_rank = usize::from(rows.row_rank);
             cursor.member(Member::Space(Space::Rows, row_rank));
             cursor.member(Member::Space(Space::Columns, rank - row_rank));
-            if rows.split {
+            if rows.lanes.is_some() {
+                cursor.member(Member::Count(Count::BlockRows));
+            }
+            if rows.split || rows.lanes.is_some() {
                 for count in [Count::SplitLen, Count::Splits, Count::Pass] {
                     cursor.member(Member::Count(count));
                 }
@@ -250,6 +255,7 @@ impl Member {
             Self::Space(Space::Whole, _) => "space".into(),
             Self::Space(Space::Rows, _) | Self::Count(Count::TiledRows) => "rows".into(),
             Self::Space(Space::Columns, _) | Self::Count(Count::TiledColumns) => "columns".into(),
+            Self::Count(Count::BlockRows) => "block_rows".into(),
             Self::Count(Count::SplitLen) => "split_len".into(),
             Self::Count(Count::Splits) => "split_count".into(),
             Self::Count(Count::Pass) => "current_pass".into(),

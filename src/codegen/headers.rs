@@ -118,6 +118,8 @@ pub(crate) const CPU_HEADERS: &[Header] = headers![
     "cpu/float_math.h",
     "cpu/grid.h",
     "cpu/intrinsics.h",
+    "cpu/lanes.h",
     "cpu/math.h",
+    "cpu/ramps.h",
     "cpu/special.h"
 ];

@@ -8,11 +8,11 @@ use std::collections::BTreeSet;
 
 use super::elements::Elements;
 use super::tape::Callees;
-use super::{Source, arguments, emit, join, rows};
+use super::{Source, arguments, emit, join, ramps, rows};
 use crate::dtype::{DType, Kind};
 use crate::ir::{
-    Access, Function, FusedKernel, OffsetInput, Opcode, PairTile, RowCrossing, RowTraversal, Tape,
-    Traversal,
+    Access, Chunk, Function, FusedKernel, OffsetInput, Opcode, PairTile, RowCrossing, RowTraversal,
+    Tape, Traversal,
 };
 
 /// The most operations that a kernel's name lists.
@@ -73,6 +73,9 @@ pub(crate) fn kernel_source(kernel: &FusedKernel) -> Source {
         rows::define_passes(&mut source, &callees, kernel, traversal);
     }
     computed.iter().for_each(|elements| define_compute(&mut source, &callees, kernel, elements));
+    if let Traversal::Chunks(Chunk { in_pieces: true, .. }) = kernel.traversal {
+        ramps::define_compute(&mut source, &callees, kernel);
+    }
     emit!(source, "}};\n\n{}\n}}\n", layout_assertions.join("\n"));
 
     define_entry_point(&mut source, kernel, &name);
@@ -103,6 +106,9 @@ fn include_headers(source: &mut Source, kernel: &FusedKernel, computed: &[Elemen
     if uses(|dtype| dtype.kind() == Kind::Complex) {
         emit!(source, "#include <cupric/complex.cuh>");
     }
+    if let Traversal::Chunks(Chunk { gathers_in_vectors: true, .. }) = kernel.traversal {
+        emit!(source, "#define CUPRIC_GATHERS_IN_VECTORS");
+    }
     let headers: BTreeSet<_> = tape.helpers().map(|helper| helper.header).collect();
     headers.iter().for_each(|header| emit!(source, "#include <{header}>"));
     if tape.folds() {
@@ -121,7 +127,9 @@ fn include_headers(source: &mut Source, kernel: &FusedKernel, computed: &[Elemen
     }
     let template = match kernel.traversal {
         Traversal::Vectors { .. } | Traversal::Tiles(_) => "cupric/loops/elementwise.cuh",
-        Traversal::Chunks { .. } => "cpu/chunks.h",
+        Traversal::Chunks(chunk) if chunk.in_pieces => "cpu/ramps.h",
+        Traversal::Chunks(_) => "cpu/chunks.h",
+        Traversal::Rows(rows) if rows.lanes.is_some() => "cpu/lanes.h",
         Traversal::Rows(rows) if rows.pair_tile.is_some() => "cupric/loops/pairs.cuh",
         Traversal::Rows(_) => "cupric/loops/rows.cuh",
     };
@@ -212,6 +220,14 @@ fn block_cache(tape: &Tape) -> Option<(String, usize)> {
     Some((format!("cupric::{cache}<decltype(kernel.in{target}.data)>"), target))
 }
 
+/// Whether a tape would be pure without its calls of `require`, of which it has some.
+fn only_requires(tape: &Tape) -> bool {
+    tape.reports()
+        && tape.functions().next().is_none()
+        && tape.helpers().all(|helper| !helper.reports || helper.name == "require")
+        && tape.inputs().all(|input| input.opcode != Opcode::Address)
+}
+
 fn define_entry_point(source: &mut Source, kernel: &FusedKernel, name: &str) {
     let block_size = kernel.block_size;
     emit!(source, "extern \"C\" __global__ void __launch_bounds__({block_size})");
@@ -235,8 +251,18 @@ fn define_entry_point(source: &mut Source, kernel: &FusedKernel, name: &str) {
             let settings = format!("{block_size}, {width}, {unroll}, cupric::{row_crossing:?}");
             emit!(source, "  cupric::{template}<{settings}>(kernel);");
         }
-        Traversal::Chunks { len } => {
-            emit!(source, "  cupric::run_chunk<{len}, {}>(kernel);", kernel.tape.is_pure());
+        Traversal::Chunks(Chunk { len, rows, in_pieces: true, .. }) => {
+            emit!(source, "  cupric::run_chunk_in_pieces<{}, {rows}>(kernel);", len.unwrap_or(0));
+        }
+        Traversal::Chunks(Chunk { len: Some(len), rows, .. }) if only_requires(&kernel.tape) => {
+            emit!(source, "  cupric::run_checked_chunk<{len}, {rows}>(kernel);");
+        }
+        Traversal::Chunks(Chunk { len, rows, gathers_in_vectors, .. }) => {
+            let (len, is_pure) = (len.unwrap_or(0), gathers_in_vectors || kernel.tape.is_pure());
+            emit!(source, "  cupric::run_chunk<{len}, {rows}, {is_pure}>(kernel);");
+        }
+        Traversal::Rows(RowTraversal { lanes: Some(lanes), .. }) => {
+            emit!(source, "  cupric::run_in_lanes<{lanes}>(kernel);");
         }
         Traversal::Tiles(tile) => {
             let settings = format!(

@@ -6,6 +6,7 @@ mod function;
 mod headers;
 mod kernel;
 mod limits;
+mod ramps;
 mod raw;
 mod rows;
 mod site;

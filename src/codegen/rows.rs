@@ -33,7 +33,6 @@ pub(super) fn define_constants(source: &mut Source, kernel: &FusedKernel, rows: 
         ("has_tail", rows.has_tail),
         ("scans", tape.scans()),
         ("is_pure", tape.is_pure()),
-        ("independent_accumulators", rows.independent_accumulators),
     ];
     let numbers = numbers.map(|(name, value)| format!("{name} = {value}"));
     emit!(source, "  static constexpr int {};", numbers.join(", "));
@@ -132,7 +131,21 @@ pub(super) fn define_passes(
         emit!(source, "  }}");
         feeds_a_pass.iter_mut().zip(needed).for_each(|(feeds, needed)| *feeds |= needed);
     }
+    if rows.lanes.is_some() {
+        define_accumulator_visitor(source, tape);
+    }
     define_input_visitors(source, kernel, rows, feeds_a_pass);
+}
+
+/// Defines `accumulators`, with which `kernels/cpu/lanes.h` takes a state apart.
+fn define_accumulator_visitor(source: &mut Source, tape: &Tape) {
+    emit!(source, "  template <class F> static CUPRIC_INLINE void accumulators(State& s, F f) {{");
+    for (pass, registers) in tape.passes().iter().enumerate() {
+        for register in registers {
+            emit!(source, "    f({pass}, s.pass{pass}.a{register});");
+        }
+    }
+    emit!(source, "  }}");
 }
 
 /// Sorts the inputs by when they are loaded. An input that is constant along a row is loaded once for

@@ -112,7 +112,7 @@ impl<'a> Callees<'a> {
     }
 
     /// Writes the statements that compute one instruction for one element.
-    fn compute_element(
+    pub fn compute_element(
         &self,
         source: &mut Source,
         needed: &[bool],

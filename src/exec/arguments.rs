@@ -170,7 +170,9 @@ impl Visitor for Writer<'_> {
         let (value, relocation) = match (member, field) {
             (Member::Space(..), _) => (self.space_field(field, size), None),
             (Member::Count(count), _) => (self.count(count), None),
-            (Member::Partials, _) => (0, Some(Relocation::Address(self.pass.partials))),
+            (Member::Partials, _) => {
+                (0, self.schedule.split.as_ref().map(|_| Relocation::Address(self.pass.partials)))
+            }
             (Member::Report, _) => (0, Some(Relocation::Report)),
             (Member::Operand(number, ..), Field::Stride(axis)) => {
                 (self.schedule.nest.strides(number)[axis] as usize, None)
@@ -213,13 +215,17 @@ impl Writer<'_> {
     }
 
     fn count(&self, count: Count) -> usize {
-        let Schedule { nest, split, .. } = self.schedule;
-        let split = || split.as_ref().expect("the kernel's rows are split");
+        let Schedule { nest, split, grid, .. } = self.schedule;
         match count {
             Count::TiledRows => nest.extents[nest.rank() - 2],
             Count::TiledColumns => nest.extents[nest.rank() - 1],
-            Count::SplitLen => split().len,
-            Count::Splits => split().count,
+            // The loops along a row were the last to be written.
+            Count::BlockRows => {
+                (nest.len() / self.extents.iter().product::<usize>()).div_ceil(grid.blocks()[0])
+            }
+            // A row that is not split is one part of any length.
+            Count::SplitLen => split.as_ref().map_or(usize::MAX, |split| split.len),
+            Count::Splits => split.as_ref().map_or(1, |split| split.count),
             Count::Pass => self.pass.number,
         }
     }

@@ -12,15 +12,21 @@ pub(crate) struct Helper {
     /// For a scatter that first collects its writes in shared memory, the class template that holds
     /// them, given the array's pointer type. All of a block's threads call its `clear()` before the loops, and `flush(array)` after.
     pub block_cache: Option<&'static str>,
+    /// Whether one thread must make all the calls. Only the CPU device has such helpers.
+    pub is_serial: bool,
 }
 
 impl Helper {
     pub const fn new(name: &'static str, header: &'static str, cost: u32) -> Self {
-        Self { name, header, cost, reports: false, block_cache: None }
+        Self { name, header, cost, reports: false, block_cache: None, is_serial: false }
     }
 
     pub const fn reporting(self) -> Self {
         Self { reports: true, ..self }
+    }
+
+    pub const fn serial(self) -> Self {
+        Self { is_serial: true, ..self }
     }
 
     pub const fn with_block_cache(self, cache: &'static str) -> Self {

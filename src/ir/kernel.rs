@@ -47,7 +47,7 @@ impl FusedKernel {
     pub fn has_aligned_vectors(&self, operand: usize) -> bool {
         let width = match self.traversal {
             Traversal::Vectors { width, .. } | Traversal::Rows(RowTraversal { width, .. }) => width,
-            Traversal::Chunks { .. } | Traversal::Tiles(_) => 1,
+            Traversal::Chunks(_) | Traversal::Tiles(_) => 1,
         };
         width > 1 && matches!(self.access[operand], Access::Flat | Access::Row)
     }
@@ -69,12 +69,25 @@ pub(crate) enum Traversal {
     /// block's worth of vectors apart, or only a warp's worth if `warp_striped`, which keeps them in
     /// one row when rows are long.
     Vectors { width: u8, unroll: u8, row_crossing: RowCrossing, warp_striped: bool },
-    /// For the CPU device: each block is one thread, which loops over `len` consecutive elements.
-    Chunks { len: u16 },
+    /// For the CPU device: each block is one thread, which loops over a chunk of the elements.
+    Chunks(Chunk),
     /// Each block takes a tile of the last two loops.
     Tiles(Tile),
     /// A thread group takes each row, to reduce or scan it.
     Rows(RowTraversal),
+}
+
+/// The compile-time settings of `kernels/cpu/chunks.h`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Chunk {
+    /// The number of consecutive elements that a block takes, or `None` if one block takes them all.
+    pub len: Option<u16>,
+    /// If this is above 1, a block takes the same `len` columns of this many rows.
+    pub rows: u16,
+    /// Whether the template is `ramps.h`, which follows the [courses](super::Course) of indices.
+    pub in_pieces: bool,
+    /// Whether the kernel is pure but for gathers of plain numbers, and vectorises around those.
+    pub gathers_in_vectors: bool,
 }
 
 /// Whether an elementwise kernel has vectors that run past the end of a row, where a row is one
@@ -134,9 +147,6 @@ pub(crate) struct RowTraversal {
     pub staged_size: u8,
     /// Whether sums of floats are accumulated in about twice the precision of their terms.
     pub wide_sums: bool,
-    /// Whether a thread keeps an accumulator for each of its elements of a tile. A host compiler
-    /// can vectorise the loop only then.
-    pub independent_accumulators: bool,
     /// Whether the kernel has an `argmin` or `argmax`, and each thread meets its elements in order
     /// of their indices, so that a tie need not compare indices.
     pub ascending_indices: bool,
@@ -146,6 +156,9 @@ pub(crate) struct RowTraversal {
     pub broadcast: u128,
     /// If there is one, the kernel's template is `pairs.cuh`, and each thread takes several whole rows.
     pub pair_tile: Option<PairTile>,
+    /// If there are any, the kernel's template is `cpu/lanes.h`, and a thread keeps up to this many sets of
+    /// accumulators. `split` is then false, since such a kernel learns that from its arguments.
+    pub lanes: Option<u16>,
 }
 
 /// The compile-time settings of `kernels/cupric/loops/pairs.cuh`.

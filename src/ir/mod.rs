@@ -7,6 +7,7 @@ mod hashed;
 mod helper;
 mod kernel;
 mod op;
+mod ramps;
 mod reciprocal;
 mod reducer;
 mod table;
@@ -19,10 +20,11 @@ pub(crate) use hashed::Hashed;
 pub(crate) use helper::Helper;
 pub use kernel::{Access, RowCrossing};
 pub(crate) use kernel::{
-    FusedKernel, MAX_RESIDENT_ROW, MAX_STATE_BYTES, MAX_VECTOR_BYTES, OffsetInput, PairTile,
+    Chunk, FusedKernel, MAX_RESIDENT_ROW, MAX_STATE_BYTES, MAX_VECTOR_BYTES, OffsetInput, PairTile,
     RowTraversal, Tile, Traversal,
 };
 pub(crate) use op::Op;
+pub(crate) use ramps::Course;
 pub(crate) use reciprocal::Reciprocal;
 pub(crate) use reducer::Reducer;
 pub(crate) use tape::{Instruction, Opcode, Register, Tape};

@@ -126,6 +126,11 @@ impl LoopNest {
         self.strides.chunks(self.rank()).map(reach).max().unwrap_or(0)
     }
 
+    /// Makes a loop the innermost one, and keeps the order of the others.
+    pub fn move_inwards(&mut self, moved: usize) {
+        (moved + 1..self.rank()).for_each(|axis| self.swap_loops(axis - 1, axis));
+    }
+
     /// Interchanges two loops.
     pub fn swap_loops(&mut self, a: usize, b: usize) {
         self.extents.swap(a, b);

@@ -107,6 +107,10 @@ template <bool Greatest, class T> CUPRIC_INLINE bool beats(T a, T b) { return Gr
 template <class T, bool Greatest, bool SkipsNan> struct Extreme {
   T best = SkipsNan ? not_a_number<T>() : Greatest ? lowest<T>() : highest<T>();
   CUPRIC_INLINE void add(T x) {
+#ifdef CUPRIC_ON_CPU
+    // g++ vectorises no comparison of two bools.
+    if constexpr (Kind<T>::value == 'b') return void(best = Greatest ? best | x : best & x);
+#endif
     // Complex numbers that hold a NaN can be told apart, so the first one stays.
     const bool keeps_nan = !SkipsNan && Kind<T>::value == 'c' && best != best;
     best = !keeps_nan && (beats<Greatest>(x, best) || (SkipsNan ? best != best : x != x)) ? x : best;
@@ -122,7 +126,12 @@ template <class T, class Index, bool Greatest, bool Ascending> struct FirstExtre
   Index index = highest<Index>();
   CUPRIC_INLINE void take(T x, Index at, bool is_earlier) {
     const bool is_nan = x != x;
+#ifdef CUPRIC_ON_CPU
+    // The same, with no branch to keep a loop from vectorising.
+    const bool wins = beats<Greatest>(x, best) | (x == best & is_earlier) | (is_nan & (best == best | is_earlier));
+#else
     const bool wins = best != best ? is_nan & is_earlier : is_nan | beats<Greatest>(x, best) | (x == best & is_earlier);
+#endif
     best = wins ? x : best;
     index = wins ? at : index;
   }

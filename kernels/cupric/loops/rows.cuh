@@ -170,30 +170,10 @@ template <class K> struct RowTraversal {
 
   // Makes one pass over this block's columns, and leaves the group's totals in `state`.
   template <int P> CUPRIC_INLINE void reduce(Pass<P> pass) {
-    if constexpr (K::independent_accumulators) {
-      State separate[U * W];
+    for_tiles([&](Count start) {
 #pragma unroll
-      for (State& one : separate) one = state[0];
-      for_tiles([&](Count start) {
-#ifdef CUPRIC_ON_CPU
-        for (int u = 0; u < U && column(start, u).in_bounds; ++u) {
-          // g++ vectorises comparisons in a loop, but not once it has unrolled that.
-#pragma GCC unroll 1
-          for (int n = 0; n < W; ++n) k.add(pass, values[u], n, separate[u * W + n], true);
-        }
-#else
-#pragma unroll
-        for (int n = 0; n < U * W; ++n) k.add(pass, values[n / W], n % W, separate[n], column(start, n / W).in_bounds);
-#endif
-      });
-#pragma unroll
-      for (State& one : separate) k.merge(K::part(state[0], pass), K::part(one, pass));
-    } else {
-      for_tiles([&](Count start) {
-#pragma unroll
-        for (int u = 0; u < U; ++u) add_vector(pass, start, u, state);
-      });
-    }
+      for (int u = 0; u < U; ++u) add_vector(pass, start, u, state);
+    });
     if constexpr (K::has_tail) for_tail([&](Column, auto& one) { k.add(pass, one, 0, state[0], true); });
     all_reduce(pass);
   }

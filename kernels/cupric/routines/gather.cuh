@@ -4,7 +4,16 @@
 
 namespace cupric {
 
+#ifdef CUPRIC_GATHERS_IN_VECTORS
+// For a kernel of the CPU device that vectorises around its gathers. Nothing writes the elements meanwhile.
+template <class T> CUPRIC_FOR_EACH_LANE T element_at(unsigned long long address) { return *(const T*)address; }
+
+template <class T, class I> CUPRIC_INLINE T gather(const T* elements, I position) {
+  return element_at<T>((unsigned long long)elements + position * sizeof(T));
+}
+#else
 template <class T, class I> CUPRIC_INLINE const T& gather(const T* elements, I position) { return elements[position]; }
+#endif
 
 template <class I> CUPRIC_INLINE I advance(I position, I index, I stride) { return position + index * stride; }
 

@@ -154,7 +154,7 @@ impl fmt::Display for PlannedKernel {
             counted(operations.count(), "operation"),
             counted(reads.count(), "array"),
             tape.results.len(),
-            describe(&fused.kernel)
+            describe(&fused.kernel, self.split().is_some())
         )?;
         if let Some(bytes) = self.partial_bytes() {
             write!(f, "\n   with {} of partial results", counted(bytes, "byte"))?;

@@ -17,8 +17,6 @@ pub(super) const BLOCK_SIZE: usize = 256;
 pub(super) const CACHE_LINE_BYTES: usize = 128;
 /// The least that a GPU reads from its memory at once.
 pub(super) const SECTOR_BYTES: usize = 32;
-/// The number of elements that one block takes on the CPU device.
-pub(in crate::plan) const CHUNK_LEN: u16 = 4096;
 
 /// In rows of this many vectors, few warps meet the vector that crosses into the next row.
 const MIN_VECTORS_TO_SELDOM_CROSS: usize = 1024;

@@ -9,7 +9,7 @@
 use super::elementwise::{BLOCK_SIZE, elements_per_thread};
 use super::rows::MAX_INTERLEAVED_WIDTH;
 use crate::codegen::WARP_SIZE;
-use crate::device::{Buffer, Profile};
+use crate::device::Buffer;
 use crate::graph::{Node, NodeKind};
 use crate::ir::{Access, MAX_STATE_BYTES};
 use crate::layout::{Layout, LoopNest};
@@ -24,8 +24,6 @@ const MAX_SMALL_ELEMENTS: usize = 1 << 17;
 const MIN_LARGE_ELEMENTS: usize = 1 << 25;
 /// From this many, a reduction that would be several times slower without vectors gets them.
 const MIN_LARGE_SLOW_ELEMENTS: usize = 1 << 20;
-/// From this many, a reduction of whole arrays on the CPU device gets a tuned kernel.
-const MIN_LARGE_HOST_ELEMENTS: usize = 1 << 24;
 /// A warp that moves single elements of fewer bytes than this does not fill a cache line.
 const MIN_WIDE_BYTES: usize = 4;
 /// An accumulator of more bytes than this, as for a variance, is slow to add to and to merge.
@@ -129,15 +127,12 @@ fn skips_elements(axes: impl Iterator<Item = (usize, isize)>) -> bool {
 }
 
 /// The grouping of the general kernel for a reduction or a scan, unless a tuned kernel would pay.
-pub(super) fn grouping(problem: &RowProblem, profile: Profile) -> Option<Grouping> {
-    if wants_tuned_rows(problem, profile) {
+pub(super) fn grouping(problem: &RowProblem) -> Option<Grouping> {
+    if wants_tuned_rows(problem) {
         return None;
     }
     let RowLoops { interleaved, count, len, .. } = *problem.loops;
     let most = elements_per_thread(problem.operands, problem.tape.cost());
-    if !profile.has_cheap_barriers {
-        return Some(host_grouping(problem, most));
-    }
     let has_many_rows = count > MAX_SHORT_ROWS;
     let fits_a_warp = count > MAX_ROWS_WITH_A_BLOCK_EACH
         && len.div_ceil(WARP_SIZE)
@@ -229,27 +224,10 @@ fn room(
     next.unwrap_or(elements).checked_div(stride)
 }
 
-/// On the CPU device each row has one thread, which takes up to `most` elements at a time.
-fn host_grouping(problem: &RowProblem, most: usize) -> Grouping {
-    let RowProblem { loops, operands, state_bytes, .. } = *problem;
-    // A spare thread repeats a whole row, and a block costs about as much as a short row.
-    let block_size = if loops.count > MAX_ROWS_WITH_A_BLOCK_EACH { WARP_SIZE } else { 1 };
-    // Whole arrays that vectors fit get one more kernel, which the host's compiler can vectorise.
-    let (lead, width) = (&operands[loops.lead], max_vector_width(operands).min(most));
-    let has_whole_vectors = loops.count * loops.len >= MIN_LARGE_SLOW_ELEMENTS
-        && !has_gaps(lead, &loops.nest)
-        && width > 1
-        && width * state_bytes <= MAX_STATE_BYTES
-        && (problem.allows_width(width) || loops.count == 1 && problem.allows_tail(width))
-        && lead.access(width, false) == Access::Row;
-    let (width, unroll) = if has_whole_vectors { (width, most / width) } else { (1, 1) };
-    Grouping { block_size, group_size: 1, width, unroll }
-}
-
-fn wants_tuned_rows(problem: &RowProblem, profile: Profile) -> bool {
+fn wants_tuned_rows(problem: &RowProblem) -> bool {
     let RowProblem { loops, operands, is_sliced, .. } = *problem;
     let RowLoops { interleaved, count, len, .. } = *loops;
-    if !is_sliced && profile.has_cheap_barriers && count * len >= MAX_SMALL_ELEMENTS {
+    if !is_sliced && count * len >= MAX_SMALL_ELEMENTS {
         return true;
     }
     // A loop over slices does not change the length of rows that have no gaps between them.
@@ -259,16 +237,14 @@ fn wants_tuned_rows(problem: &RowProblem, profile: Profile) -> bool {
     let may_grow = has_room || is_sliced && (count == 1 || runs_along_first_axis(problem));
     let has_many_rows = count > MAX_SHORT_ROWS && !may_grow;
     let has_few_interleaved_rows = interleaved && len > MAX_LEN_OF_FEW_INTERLEAVED && !has_room;
-    let should_be_resident = profile.has_cheap_barriers
-        && problem.rereads_rows()
+    let should_be_resident = problem.rereads_rows()
         && !interleaved
         && !is_slice
         && (count > MAX_REREAD_ROWS || len > MAX_REREAD_LEN && !may_grow);
     let min_large_elements = match (is_slice, is_slow_without_vectors(problem)) {
-        (true, false) if profile.has_cheap_barriers => usize::MAX,
-        (true, _) => MIN_LARGE_ELEMENTS,
-        _ if !profile.has_cheap_barriers && !is_sliced => MIN_LARGE_HOST_ELEMENTS,
-        (false, true) if profile.has_cheap_barriers && !may_grow => MIN_LARGE_SLOW_ELEMENTS,
+        (true, false) => usize::MAX,
+        (true, true) => MIN_LARGE_ELEMENTS,
+        (false, true) if !may_grow => MIN_LARGE_SLOW_ELEMENTS,
         (false, _) => MIN_LARGE_ELEMENTS,
     };
     has_many_rows

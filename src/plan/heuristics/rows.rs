@@ -32,17 +32,13 @@ const MIN_ROW_PER_TAIL: usize = 16;
 const MAX_CHEAP_STATE_BYTES: usize = 8;
 /// From this many elements, it pays to compile a kernel that fits the length of the rows.
 const MIN_LARGE_ELEMENTS: usize = 1 << 20;
-/// A general kernel splits no row of up to this many tiles, or on the CPU device this many elements.
+/// A general kernel splits no row of up to this many tiles.
 const MAX_UNSPLIT_GENERAL_TILES: usize = 8;
-const MAX_UNSPLIT_HOST_LEN: usize = 1 << 16;
-/// In a row of fewer tiles, merging independent accumulators would cost more than they save.
-const MIN_TILES_FOR_INDEPENDENT_ACCUMULATORS: usize = 16;
 /// A thread that adds more terms than this does so in higher precision.
 const MAX_NARROW_TERMS: usize = 64;
 
 /// Rows are split to fill the GPU this many times over, if they would otherwise fill under half of it.
 const WAVES_TO_AIM_FOR: usize = 2;
-const BLOCKS_TO_FILL_A_HOST: usize = 16;
 /// Beside reading this many bytes, a second launch costs little, and smaller blocks finish more
 /// evenly.
 const MIN_BYTES_TO_BALANCE: usize = 64 << 20;
@@ -55,10 +51,10 @@ const PARTIALS_PER_THREAD: usize = 8;
 
 pub(in crate::plan) fn choose(problem: &RowProblem, profile: Profile) -> RowChoices {
     let RowLoops { interleaved, count, len, .. } = *problem.loops;
-    let can_share_rows = profile.has_cheap_barriers && !problem.is_serial;
+    let can_share_rows = !problem.is_serial;
     let is_large = can_share_rows && !interleaved && count * len >= MIN_LARGE_ELEMENTS;
     let chooser = Chooser { problem, profile, can_share_rows, is_large };
-    if let Some(grouping) = general::grouping(problem, profile) {
+    if let Some(grouping) = general::grouping(problem) {
         return chooser.general_choices(grouping);
     }
     let (grouping, unchecked_vectors) = chooser.grouping();
@@ -73,9 +69,6 @@ pub(in crate::plan) fn choose(problem: &RowProblem, profile: Profile) -> RowChoi
         unchecked_vectors,
         stages_output: chooser.should_stage_output(grouping),
         wide_sums: has_many_terms(grouping, partition),
-        independent_accumulators: !profile.has_cheap_barriers
-            && partition.tiles >= MIN_TILES_FOR_INDEPENDENT_ACCUMULATORS
-            && problem.allows_independent_accumulators(),
     }
 }
 
@@ -105,8 +98,7 @@ impl Chooser<'_> {
         let RowLoops { interleaved, count, len, .. } = *self.problem.loops;
         let max_splits = |blocks, tiles: usize| match self.can_share_rows {
             _ if general::is_short_slice(count, len, self.problem.is_sliced) => 1,
-            false if len <= MAX_UNSPLIT_HOST_LEN => 1,
-            false => self.max_splits(grouping, blocks, tiles),
+            false => 1,
             true if tiles <= MAX_UNSPLIT_GENERAL_TILES || grouping.group_size == WARP_SIZE => 1,
             true => {
                 // Wide sums would be one more kernel, so rows are split until they need none.
@@ -131,9 +123,6 @@ impl Chooser<'_> {
             wide_sums: grouping.group_size == 1
                 || self.problem.state_bytes > general::MAX_PLAIN_STATE_BYTES
                 || has_many_terms(grouping, partition),
-            independent_accumulators: !self.profile.has_cheap_barriers
-                && grouping.width > 1
-                && self.problem.allows_independent_accumulators(),
         }
     }
 
@@ -277,19 +266,13 @@ impl Chooser<'_> {
         let is_long = loops.count.saturating_mul(row_bytes) >= MIN_BYTES_TO_BALANCE;
         // With interleaved rows, each block would leave many partial results behind.
         let splits_cheaply = self.merges_cheaply() && per_row && !loops.interleaved;
-        let enough_blocks = match self.profile.has_cheap_barriers {
-            true if is_long && splits_cheaply => self.blocks_to_aim_for() / 2,
-            true => self.blocks_to_aim_for() / 4,
-            false => BLOCKS_TO_FILL_A_HOST,
-        };
+        let enough_blocks =
+            self.blocks_to_aim_for() / if is_long && splits_cheaply { 2 } else { 4 };
         if is_serial || blocks >= enough_blocks || tiles <= TILES_PER_LAUNCH {
             return 1;
         }
         let affordable = self.affordable_splits(self.bytes_read_per_element());
         let mut most = (self.blocks_to_aim_for() / blocks).min(affordable);
-        if !self.profile.has_cheap_barriers {
-            return most.max(1);
-        }
         if loops.interleaved {
             // Such blocks are long, so a second wave that is partly empty would cost much. Vectors need
             // the registers of two threads, or of four if their accumulators are large.

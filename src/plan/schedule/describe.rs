@@ -3,17 +3,16 @@
 use crate::ir::{FusedKernel, RowTraversal, Tape, Traversal};
 
 /// How a kernel traverses its operands, as a phrase such as "in vectors of 4".
-pub(in crate::plan) fn describe(kernel: &FusedKernel) -> String {
+pub(in crate::plan) fn describe(kernel: &FusedKernel, is_split: bool) -> String {
     match kernel.traversal {
-        Traversal::Vectors { width: 1, .. } | Traversal::Chunks { .. } => {
-            "element by element".into()
-        }
+        Traversal::Vectors { width: 1, .. } | Traversal::Chunks(_) => "element by element".into(),
         Traversal::Vectors { width, .. } => format!("in vectors of {width}"),
         Traversal::Tiles(tile) => format!("in tiles of {} x {}", tile.rows, tile.columns),
         Traversal::Rows(RowTraversal { pair_tile: Some(tile), .. }) => {
             format!("in tiles of {} x {} rows, which share their inputs", tile.left, tile.right)
         }
         Traversal::Rows(rows) => {
+            let rows = RowTraversal { split: is_split, ..rows };
             let threads = counted(rows.group_size.into(), "thread");
             let times = counted(reads_of_a_row(&kernel.tape, rows), "time");
             let mut text = format!("with {threads} for each row, which is read {times}");

@@ -52,8 +52,6 @@ pub struct ForcedSchedule {
     pub stages_output: bool,
     /// Whether sums of floats are accumulated in higher precision.
     pub wide_sums: bool,
-    /// Whether a thread keeps an accumulator for each of its elements of a tile.
-    pub independent_accumulators: bool,
 }
 
 thread_local! {
@@ -105,7 +103,6 @@ impl ForcedSchedule {
         skips_bounds_checks: false,
         stages_output: false,
         wide_sums: false,
-        independent_accumulators: false,
     };
 
     /// The schedule that is forced on this thread.
@@ -168,8 +165,6 @@ pub struct ChosenSchedule {
     pub stages_output: bool,
     /// Whether sums of floats are accumulated in higher precision.
     pub wide_sums: bool,
-    /// Whether a thread keeps an accumulator for each of its elements of a tile.
-    pub independent_accumulators: bool,
 }
 
 impl ChosenSchedule {
@@ -181,7 +176,7 @@ impl ChosenSchedule {
             ..Self::default()
         };
         match kernel.traversal {
-            Traversal::Chunks { .. } => common,
+            Traversal::Chunks(_) => common,
             Traversal::Vectors { width, unroll, row_crossing, warp_striped } => Self {
                 vector_width: width.into(),
                 unroll: unroll.into(),
@@ -203,7 +198,6 @@ impl ChosenSchedule {
                 unchecked_vectors: rows.unchecked_vectors.into(),
                 stages_output: rows.staged_size != 0,
                 wide_sums: rows.wide_sums,
-                independent_accumulators: rows.independent_accumulators,
                 ..common
             },
         }

@@ -6,10 +6,12 @@
 //! | Stage | Schedule |
 //! |---|---|
 //! | elementwise | [`vectors`], or [`tiles`] if an input is transposed |
-//! | elementwise, on the CPU device | [`Schedule::in_chunks`] |
+//! | elementwise, on the CPU device | [`chunks`] |
 //! | reduces or scans | [`rows`], which [`rows::partition`] may split over several blocks |
+//! | reduces or scans, on the CPU device | [`rows::lanes`] |
 //! | reduces a function of every pair of rows from two arrays | [`rows::pairs`] |
 
+mod chunks;
 mod describe;
 pub(super) mod forced;
 pub(super) mod operand;
@@ -25,7 +27,7 @@ use crate::device::{Grid, Profile};
 use crate::ir::{Access, FusedKernel, Tape, Traversal};
 use crate::layout::{Layout, LoopNest};
 use forced::ForcedSchedule;
-use operand::{LoopOperand, loop_operands, offset_inputs};
+use operand::{loop_operands, offset_inputs};
 use tiles::Tiling;
 use vectors::Vectorization;
 
@@ -96,7 +98,7 @@ impl Schedule {
     pub fn elements_per_block(&self) -> Option<usize> {
         match self.kernel.traversal {
             _ if self.nest.len() == 1 => None,
-            Traversal::Chunks { len } => Some(len.into()),
+            Traversal::Chunks(chunk) => chunk.len.map(usize::from),
             Traversal::Vectors { width, unroll, .. } => {
                 Some(self.grid.threads()[0] * usize::from(width) * usize::from(unroll))
             }
@@ -117,9 +119,13 @@ impl Schedule {
         let row_major = tape.effect.map(|_| Layout::contiguous(&last.shape));
         let layouts = stage.operands.iter().map(|operand| &operand.layout);
         let mut nest = LoopNest::new(row_major.as_ref().unwrap_or(last), layouts);
+        let is_serial = tape.helpers().any(|helper| helper.is_serial);
+        if is_serial || forced.is_none() && !profile.has_cheap_barriers {
+            return chunks::schedule(tape, stage, slots, nest, is_serial);
+        }
         // One kernel serves every small stage of a tape: it takes all strides as arguments, and a
         // matrix keeps two loops even when it has one row or no gaps.
-        let is_general = forced.is_none() && profile.has_cheap_barriers && general::is_small(&nest);
+        let is_general = forced.is_none() && general::is_small(&nest);
         if is_general && nest.rank() == 1 && last.shape.len() > 1 {
             nest = nest.inside_unit_loop();
         }
@@ -130,21 +136,15 @@ impl Schedule {
             // The cache needs some of the shared memory.
             _ if tape.block_cache().is_some() => None,
             Some(forced) => Tiling::forced(&forced, &operands, &nest),
-            None if profile.has_cheap_barriers => {
-                heuristics::choose_tiling(&operands, &nest, cost, stage.is_sliced)
-            }
-            None => None,
+            None => heuristics::choose_tiling(&operands, &nest, cost, stage.is_sliced),
         };
         let mut launch = match (tiling, forced) {
             (Some(tiling), _) => tiling.launch(&operands, &nest),
             (None, Some(forced)) => {
                 Vectorization::forced(&forced, &operands, &nest).launch(&operands, &nest)
             }
-            (None, None) if profile.has_cheap_barriers => {
-                heuristics::choose_vectors(&operands, &nest, cost, stage.is_sliced)
-                    .launch(&operands, &nest)
-            }
-            (None, None) => Self::in_chunks(&operands, &nest, heuristics::CHUNK_LEN),
+            (None, None) => heuristics::choose_vectors(&operands, &nest, cost, stage.is_sliced)
+                .launch(&operands, &nest),
         };
         drop(operands);
         if is_general {
@@ -154,16 +154,5 @@ impl Schedule {
             tiling.reorder(&mut nest);
         }
         (nest, launch)
-    }
-
-    /// Each block is one thread, which runs a plain loop that the host's compiler can vectorise.
-    fn in_chunks(operands: &[LoopOperand], nest: &LoopNest, len: u16) -> Launch {
-        let blocks = nest.len().div_ceil(len.into());
-        Launch {
-            traversal: Traversal::Chunks { len },
-            access: operands.iter().map(|operand| operand.access(1, false)).collect(),
-            grid: Grid::new(blocks, 1).with_thread_work(len.into()),
-            split: None,
-        }
     }
 }

@@ -29,7 +29,7 @@ const TILED: &[ForcedSchedule] = &[
 /// For rows of a few hundred elements.
 const ROWS: &[ForcedSchedule] = &[
     PLAIN,
-    ForcedSchedule { unroll: 2, independent_accumulators: true, wide_sums: true, ..VECTORS },
+    ForcedSchedule { unroll: 2, wide_sums: true, ..VECTORS },
     // A group is part of a warp, and then several warps.
     ForcedSchedule { group_size: 8, unroll: 2, wide_index: true, ..VECTORS },
     ForcedSchedule { group_size: 64, block_size: 128, any_length: true, ..PLAIN },
@@ -191,7 +191,7 @@ fn reductions_and_scans_along_rows_give_the_same_values() {
         s.split && s.vector_width > 1,
         s.group_size > 32,
         s.group_size == 1 && !s.partial_tile,
-        s.independent_accumulators && s.wide_sums,
+        s.wide_sums,
         s.wide_index,
     );
 }
@@ -200,7 +200,7 @@ fn reductions_and_scans_along_rows_give_the_same_values() {
 fn rows_with_tails_give_the_same_values() {
     const TAILS: ForcedSchedule = ForcedSchedule { allows_tail: true, ..VECTORS };
     const SCHEDULES: &[ForcedSchedule] = &[
-        ForcedSchedule { unroll: 3, independent_accumulators: true, ..TAILS },
+        ForcedSchedule { unroll: 3, ..TAILS },
         ForcedSchedule { group_size: 2, unroll: 2, splits: 5, ..TAILS },
         ForcedSchedule { group_size: 64, unroll: 2, stages_output: true, ..TAILS },
         ForcedSchedule { group_size: 8, unroll: 5, splits: 2, has_whole_tiles: true, ..PLAIN },

@@ -6,6 +6,7 @@ use std::ops::Range;
 use crate::ir::{Opcode, Tape};
 use crate::layout::{AxisSet, Layout, LoopNest};
 use crate::plan::KernelStage;
+use crate::plan::heuristics::lanes::loop_to_interleave;
 use crate::plan::schedule::operand::LoopOperand;
 
 /// A stage's loops, divided into those that go from row to row and those that run along a row.
@@ -13,8 +14,8 @@ pub(in crate::plan) struct RowLoops {
     pub nest: LoopNest,
     /// The operand whose order in memory the loops follow.
     pub lead: usize,
-    /// Whether the lead operand's neighbours in memory belong to different rows. The loops from row
-    /// to row are then the inner ones.
+    /// Whether the loops from row to row are the inner ones, as they are if the lead operand's
+    /// neighbours in memory belong to different rows.
     pub interleaved: bool,
     /// The loops of `nest` that run along a row.
     pub along: Range<usize>,
@@ -28,18 +29,27 @@ pub(in crate::plan) struct RowLoops {
 
 impl RowLoops {
     /// If `keeps_order`, a row is visited in row-major order, wherever its elements are in memory.
-    pub fn new(tape: &Tape, stage: &KernelStage, keeps_order: bool) -> Self {
+    /// If `has_lanes`, the loops are for [`lanes`](super::lanes), which may interleave any rows.
+    pub fn new(tape: &Tape, stage: &KernelStage, keeps_order: bool, has_lanes: bool) -> Self {
         let lead = lead_operand(tape, stage);
         let axes = 0..stage.operands[0].layout.shape.len();
         let kept_axes = axes.filter(|&axis| !stage.rows.contains(axis)).collect();
-        let rows = nest_without(stage, stage.rows, Some(lead));
+        let mut rows = nest_without(stage, stage.rows, Some(lead));
         let columns = nest_without(stage, kept_axes, (!keeps_order).then_some(lead));
 
         let [row_step, column_step] =
             [&rows, &columns].map(|nest| nest.inner_stride(lead).unsigned_abs());
         // Sliding windows are contiguous both ways. Threads then run along whichever is longer.
         let is_denser = (row_step, Reverse(rows.len())) < (column_step, Reverse(columns.len()));
-        let interleaved = row_step != 0 && (column_step == 0 || is_denser);
+        let mut interleaved = row_step != 0 && (column_step == 0 || is_denser);
+        if has_lanes
+            && !interleaved
+            && !keeps_order
+            && let Some(long) = loop_to_interleave(&rows, columns.len(), tape.state_bytes())
+        {
+            rows.move_inwards(long);
+            interleaved = true;
+        }
         let origins = stage.operands.iter().map(|operand| operand.layout.offset);
         let nest = match interleaved {
             true => columns.around(&rows, origins),

@@ -13,6 +13,7 @@
 //! then holds one element of each of 4 rows, a group takes all 4 of them, and neighbouring threads
 //! belong to different groups, so that loads are still coalesced.
 
+pub(in crate::plan) mod lanes;
 pub(in crate::plan) mod loops;
 pub(in crate::plan) mod pairs;
 pub(in crate::plan) mod partition;
@@ -24,7 +25,7 @@ use crate::codegen::MAX_STATIC_SHARED_BYTES;
 use crate::device::{Grid, Profile};
 use crate::ir::{Access, MAX_STATE_BYTES, RowTraversal, Tape, Traversal};
 use crate::layout::LoopNest;
-use crate::plan::heuristics::rows as heuristics;
+use crate::plan::heuristics;
 use crate::plan::{KernelStage, Slot};
 use loops::RowLoops;
 use partition::{Grouping, Partition};
@@ -61,8 +62,6 @@ pub(in crate::plan) struct RowChoices {
     /// It counts only if the row is resident and [`RowProblem::stageable_size`] allows it.
     pub stages_output: bool,
     pub wide_sums: bool,
-    /// It may be true only if [`RowProblem::allows_independent_accumulators`].
-    pub independent_accumulators: bool,
 }
 
 pub(super) fn schedule(
@@ -78,7 +77,8 @@ pub(super) fn schedule(
     if !is_serial && let Some(schedule) = pairs::schedule(tape, stage, slots, profile, forced) {
         return schedule;
     }
-    let loops = RowLoops::new(tape, stage, is_serial || tape.scans());
+    let has_lanes = forced.is_none() && !profile.has_cheap_barriers;
+    let loops = RowLoops::new(tape, stage, is_serial || tape.scans(), has_lanes);
     let launch = {
         let operands = &loop_operands(tape, stage, slots, &loops.nest);
         let KernelStage { per_row, is_sliced, .. } = *stage;
@@ -92,10 +92,11 @@ pub(super) fn schedule(
             is_serial,
             is_sliced,
         };
-        problem.launch(match forced {
-            Some(forced) => problem.forced_choices(&forced),
-            None => heuristics::choose(&problem, profile),
-        })
+        match forced {
+            Some(forced) => problem.launch(problem.forced_choices(&forced)),
+            None if has_lanes => lanes::launch(&problem, heuristics::lanes::choose(&problem)),
+            None => problem.launch(heuristics::rows::choose(&problem, profile)),
+        }
     };
     (loops.nest, launch)
 }
@@ -140,9 +141,9 @@ impl RowProblem<'_> {
         self.passes > 1 || !self.per_row && !self.tape.scans()
     }
 
-    /// Whether a thread may combine its elements in any order, with nothing else to do for each.
-    pub fn allows_independent_accumulators(&self) -> bool {
-        !self.is_serial && !self.loops.interleaved && !self.tape.scans() && self.tape.is_pure()
+    /// See [`RowTraversal::ascending_indices`].
+    fn has_ascending_indices(&self) -> bool {
+        self.loops.are_row_major && self.tape.reducers().any(|reducer| reducer.takes_index())
     }
 
     /// The correct choices that are nearest to what a test asks for.
@@ -174,8 +175,6 @@ impl RowProblem<'_> {
             unchecked_vectors: if skips_checks { partition.vectors / group_size } else { 0 },
             stages_output: forced.stages_output && fits,
             wide_sums: forced.wide_sums,
-            independent_accumulators: forced.independent_accumulators
-                && self.allows_independent_accumulators(),
         }
     }
 
@@ -221,12 +220,11 @@ impl RowProblem<'_> {
             unchecked_vectors: if skips_checks { choices.unchecked_vectors as u8 } else { 0 },
             staged_size: self.stageable_size().filter(|_| stages_output).unwrap_or(0) as u8,
             wide_sums: choices.wide_sums,
-            independent_accumulators: choices.independent_accumulators,
-            ascending_indices: loops.are_row_major
-                && tape.reducers().any(|reducer| reducer.takes_index()),
+            ascending_indices: self.has_ascending_indices(),
             row_invariant: operand_bits(operands, |operand| loops.is_row_invariant(operand)),
             broadcast: operand_bits(operands, |operand| !is_general && loops.repeats(operand)),
             pair_tile: None,
+            lanes: None,
         });
         let grid = Grid::new((partition.blocks, partition.splits), block_size);
         Launch {
