@@ -47,6 +47,14 @@ template <class R, class T> CUPRIC_INLINE R add_at(const T* array, long long pos
   return {};
 }
 
+#ifdef CUPRIC_ON_CPU
+// For a kernel of one thread.
+template <class R, class T> CUPRIC_INLINE R add_at_serially(const T* array, long long position, T value) {
+  const_cast<T*>(array)[position] = T(array[position] + value);
+  return {};
+}
+#endif
+
 // A block's own sums, in a direct-mapped cache. The first position to ask for a slot keeps it, and a
 // much-named position is likely to be that one.
 template <class Pointer> struct BlockSums;

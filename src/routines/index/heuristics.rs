@@ -34,6 +34,14 @@ const MIN_CACHED_ADDITIONS: usize = 1 << 17;
 /// Up to this many elements, a target has a slot there for each, as `BlockSums` in `scatter.cuh` says.
 /// That beats copies, and pays from as few additions.
 const MAX_WHOLLY_CACHED_LEN: usize = 256;
+/// On the CPU device, an atomic addition takes about as long as this many instructions.
+const MAX_SERIALLY_ADDED_COST: u32 = 128;
+
+/// Whether one thread of the CPU device should make all the additions, with no atomics. It then also
+/// computes all the values.
+pub(super) fn adds_serially(values: &NodeRef) -> bool {
+    values.cost <= MAX_SERIALLY_ADDED_COST
+}
 
 pub(super) fn prefers_checking_twice(indices: &NodeRef) -> bool {
     indices.layout.len() >= MIN_INDICES_TO_CHECK_TWICE && indices.cost <= MAX_RECOMPUTED_COST

@@ -2,7 +2,9 @@
 
 use smallvec::smallvec;
 
-use super::heuristics::{caches_hot_elements, caches_whole_target, copies_for_additions};
+use super::heuristics::{
+    adds_serially, caches_hot_elements, caches_whole_target, copies_for_additions,
+};
 use super::last_writes;
 use super::selection::Selection;
 use crate::dtype::{DType, Scalar};
@@ -20,6 +22,8 @@ const PUT: &Helper = &Helper::new("put", "cupric/routines/scatter.cuh", 6);
 /// `add_at(address, position, value)` adds the value atomically.
 const ADD_AT: &Helper = &Helper::new("add_at", "cupric/routines/scatter.cuh", 12);
 /// The same through a block's own sums, which keeps a much-named element from serialising the GPU.
+const ADD_AT_SERIALLY: &Helper =
+    &Helper::new("add_at_serially", "cupric/routines/scatter.cuh", 6).serial();
 const ADD_AT_CACHED: &Helper =
     &Helper::new("add_at_cached", "cupric/routines/scatter.cuh", 24).with_block_cache("BlockSums");
 
@@ -99,7 +103,12 @@ pub(super) unsafe fn add(
     let is_wholly_cached = may_cache && caches_whole_target(additions, len);
     let adds_rows = matches!(selection.picks.last(), Some(Pick::Axis(_)));
     let is_cached = is_wholly_cached || may_cache && caches_hot_elements(additions, adds_rows);
+    let is_serial = !may_cache && adds_serially(&values);
+    let uncached = if is_serial { ADD_AT_SERIALLY } else { ADD_AT };
     let copies = match is_wholly_cached {
+        _ if is_serial => {
+            copies_for_additions(additions, len, is_narrow).filter(|_| is_narrow).map(|_| 1)
+        }
         true => is_narrow.then_some(1),
         false => copies_for_additions(additions, len, is_narrow),
     };
@@ -107,7 +116,7 @@ pub(super) unsafe fn add(
         if is_narrow && additions != 0 {
             keep_in_whole_words(target)?;
         }
-        let helper = if is_cached && !is_narrow { ADD_AT_CACHED } else { ADD_AT };
+        let helper = if is_cached && !is_narrow { ADD_AT_CACHED } else { uncached };
         // SAFETY: the caller vouches for the indices and the buffer.
         return unsafe { scatter(helper, target, [positions(&target.layout)?, values]) };
     };
@@ -120,7 +129,7 @@ pub(super) unsafe fn add(
     let copy = graph::binary(Op::BitwiseAnd, graph::iota(&selection.shape)?, copies as i64 - 1)?;
     let copy_start = graph::binary(Op::Multiply, copy, len as i64)?;
     let spread = graph::binary(Op::Add, copy_start, positions(&whole)?)?;
-    let helper = if is_cached && copies == 1 { ADD_AT_CACHED } else { ADD_AT };
+    let helper = if is_cached && copies == 1 { ADD_AT_CACHED } else { uncached };
     // SAFETY: the copies are new, and checked indices stay within each.
     unsafe { scatter(helper, &partial, [spread, graph::cast(values, wide)])? };
     let sums = graph::reduce(Reducer::Sum, partial, AxisSet::from_iter([0]))?;
