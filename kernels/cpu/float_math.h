@@ -141,21 +141,30 @@ CUPRIC_INLINE double tanh(double x) {
   return excess / (excess + 2);
 }
 
+// Taylor's series, for |t| <= tan(pi / 8).
+CUPRIC_INLINE double small_arctangent(double t) {
+  return t * polynomial(t * t, 1, -1. / 3, 1. / 5, -1. / 7, 1. / 9, -1. / 11, 1. / 13, -1. / 15, 1. / 17, -1. / 19);
+}
+
 // The angle is measured from the nearest multiple of pi / 4, so that the series converges quickly.
 CUPRIC_INLINE double atan2(double y, double x) {
   const bool is_steep = size_of(y) > size_of(x);
   const double low = size_of(choose(is_steep, x, y)), high = size_of(choose(is_steep, y, x));
   const bool is_diagonal = low > 0.4142 * high;
   const double t = choose(is_diagonal, low - high, low) / choose(is_diagonal, low + high, high);
-  const double series = polynomial(t * t, 1, -1. / 3, 1. / 5, -1. / 7, 1. / 9, -1. / 11, 1. / 13, -1. / 15, 1. / 17, -1. / 19);
-  double angle = choose(is_diagonal, pi / 4, 0) + t * series;
+  double angle = choose(is_diagonal, pi / 4, 0) + small_arctangent(t);
   // Two zeros, or two infinities, have no quotient.
   angle = choose(low != high, angle, choose(high == 0, 0, pi / 4));
   angle = choose(is_steep, pi / 2 - angle, angle);
   return with_sign(choose(with_sign(1, x) < 0, pi - angle, angle), y);
 }
 
-CUPRIC_INLINE double atan(double x) { return atan2(x, 1); }
+CUPRIC_INLINE double atan(double x) {
+  const double size = size_of(x), turned = choose(size > 0.4142, 1, 0);
+  const bool is_steep = size > 2.4142;
+  const double t = choose(is_steep, -1, size - turned) / choose(is_steep, size, multiply_add(size, turned, 1));
+  return with_sign(choose(is_steep, pi / 2, turned * (pi / 4)) + small_arctangent(t), x);
+}
 
 // Taylor's series for the arcsine of x if |x| <= 1/2, and otherwise of sqrt((1 - |x|) / 2), with the sign
 // of x. That second angle is half of the arccosine of |x|.

@@ -33,8 +33,8 @@ template <class T, class F> CUPRIC_INLINE void each_field(Deviation<T>& a, F f) 
 // The `State` of each of `Count` lanes, with an array for each field.
 template <class K, int Count> struct LaneStates {
   typedef typename K::State State;
-  // The spare lanes keep the arrays from lying a multiple of the page size apart.
-  static constexpr int pitch = Count == 1 ? 16 : Count + 16;
+  // Even one lane's arrays must be aligned for any field.
+  static constexpr int pitch = Count == 1 ? 16 : Count;
   alignas(64) char memory[sizeof(State) * pitch];
 
   // Calls f(pass, field, place) for each field of a state, with that field's place in a lane.

@@ -108,8 +108,11 @@ template <class T, bool Greatest, bool SkipsNan> struct Extreme {
   T best = SkipsNan ? not_a_number<T>() : Greatest ? lowest<T>() : highest<T>();
   CUPRIC_INLINE void add(T x) {
 #ifdef CUPRIC_ON_CPU
-    // g++ vectorises no comparison of two bools.
+    // g++ vectorises no comparison of two bools, and makes a tangle of masks out of several `||`.
     if constexpr (Kind<T>::value == 'b') return void(best = Greatest ? best | x : best & x);
+    if constexpr (Kind<T>::value == 'f') {
+      return void(best = beats<Greatest>(x, best) | (SkipsNan ? best != best : x != x) ? x : best);
+    }
 #endif
     // Complex numbers that hold a NaN can be told apart, so the first one stays.
     const bool keeps_nan = !SkipsNan && Kind<T>::value == 'c' && best != best;
