@@ -104,6 +104,7 @@ pub fn order() -> Result<()> {
         "sort: a tile for each row", 910, {x = floats([4 * K, n])} => x.sort(1).eval();
         "sort: fitted tiles", 511, {x = floats([n, 2049])} => x.sort(1).eval();
         "sort: skipped bytes", 64 * K - 1, {x = integers(1000, n)} => x.sort(0).eval();
+        "distinct draws: rounds", 256, {w = floats(M)} => cp::random::Generator::fast(1).choice_distinct_weighted(&w, &w, n).eval();
         "median: network length", 27, {x = floats([256 * K, n])} => x.median(1).eval();
         "median: network rows", 16 * K - 1, {x = floats([n, 9])} => x.median(1).eval();
         "median: fitted items", 4864, {x = floats([4 * K, n])} => x.median(1).eval();

@@ -48,7 +48,12 @@ template <class R, class T> CUPRIC_INLINE R add_at(const T* array, long long pos
 }
 
 #ifdef CUPRIC_ON_CPU
-// For a kernel of one thread.
+// These two are for a kernel of one thread, which goes in row-major order.
+template <class R, class T, class I> CUPRIC_INLINE R put_serially(const T* array, I position, const T& value) {
+  const_cast<T*>(array)[position] = value;
+  return {};
+}
+
 template <class R, class T> CUPRIC_INLINE R add_at_serially(const T* array, long long position, T value) {
   const_cast<T*>(array)[position] = T(array[position] + value);
   return {};

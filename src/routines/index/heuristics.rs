@@ -37,9 +37,9 @@ const MAX_WHOLLY_CACHED_LEN: usize = 256;
 /// On the CPU device, an atomic addition takes about as long as this many instructions.
 const MAX_SERIALLY_ADDED_COST: u32 = 128;
 
-/// Whether one thread of the CPU device should make all the additions, with no atomics. It then also
+/// Whether one thread of the CPU device should make all the writes or additions, with no atomics. It then also
 /// computes all the values.
-pub(super) fn adds_serially(values: &NodeRef) -> bool {
+pub(super) fn scatters_serially(values: &NodeRef) -> bool {
     values.cost <= MAX_SERIALLY_ADDED_COST
 }
 

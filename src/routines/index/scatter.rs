@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 
 use super::heuristics::{
-    adds_serially, caches_hot_elements, caches_whole_target, copies_for_additions,
+    caches_hot_elements, caches_whole_target, copies_for_additions, scatters_serially,
 };
 use super::last_writes;
 use super::selection::Selection;
@@ -21,9 +21,12 @@ const WORD_BYTES: usize = 4;
 const PUT: &Helper = &Helper::new("put", "cupric/routines/scatter.cuh", 6);
 /// `add_at(address, position, value)` adds the value atomically.
 const ADD_AT: &Helper = &Helper::new("add_at", "cupric/routines/scatter.cuh", 12);
-/// The same through a block's own sums, which keeps a much-named element from serialising the GPU.
+/// These two are for one thread of the CPU device, which needs no atomics, and writes the last value last.
+const PUT_SERIALLY: &Helper =
+    &Helper::new("put_serially", "cupric/routines/scatter.cuh", 6).serial();
 const ADD_AT_SERIALLY: &Helper =
     &Helper::new("add_at_serially", "cupric/routines/scatter.cuh", 6).serial();
+/// `add_at` through a block's own sums, which keeps a much-named element from serialising the GPU.
 const ADD_AT_CACHED: &Helper =
     &Helper::new("add_at_cached", "cupric/routines/scatter.cuh", 24).with_block_cache("BlockSums");
 
@@ -41,12 +44,17 @@ pub(super) unsafe fn put(
     if values.layout.len() == 0 {
         return Ok(());
     }
+    let positions = selection.positions_in(&target.layout)?;
+    let is_on_host = !target.devices.device()?.profile().has_cheap_barriers;
+    if order_matters && is_on_host && !selection.has_rows() && scatters_serially(&values) {
+        // SAFETY: the caller vouches for the indices and the buffer.
+        return unsafe { scatter(PUT_SERIALLY, target, [positions, values]) };
+    }
     let is_last = match order_matters {
         // SAFETY: the caller vouches for the indices.
         true => unsafe { is_last_write(target.shape(), selection)? },
         false => always()?,
     };
-    let positions = selection.positions_in(&target.layout)?;
     // SAFETY: the caller vouches for the indices and the buffer.
     unsafe { scatter(PUT, target, [positions, values, is_last]) }
 }
@@ -101,9 +109,9 @@ pub(super) unsafe fn add(
     let is_narrow = dtype.size() < WORD_BYTES;
     let may_cache = target.devices.device()?.profile().has_cheap_barriers;
     let is_wholly_cached = may_cache && caches_whole_target(additions, len);
-    let adds_rows = matches!(selection.picks.last(), Some(Pick::Axis(_)));
+    let adds_rows = selection.has_rows();
     let is_cached = is_wholly_cached || may_cache && caches_hot_elements(additions, adds_rows);
-    let is_serial = !may_cache && adds_serially(&values);
+    let is_serial = !may_cache && scatters_serially(&values);
     let uncached = if is_serial { ADD_AT_SERIALLY } else { ADD_AT };
     let copies = match is_wholly_cached {
         _ if is_serial => {

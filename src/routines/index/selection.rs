@@ -335,6 +335,11 @@ impl Selection {
         })
     }
 
+    /// Whether the last axis is selected whole.
+    pub fn has_rows(&self) -> bool {
+        matches!(self.picks.last(), Some(Pick::Axis(_)))
+    }
+
     /// Gathers the selected elements of `x`.
     pub fn read(&self, x: &NodeRef) -> Result<NodeRef> {
         self.after_checks(graph::gather(x, &self.picks, &self.shape)?)

@@ -2,6 +2,7 @@
 
 mod hash_set;
 mod keys;
+pub(super) mod least;
 mod passes;
 pub(super) mod radix_sort;
 pub(super) mod searching;

@@ -55,7 +55,7 @@ pub(crate) fn indices_of_random_keys(keys: NodeRef, wanted: usize) -> Result<Nod
 }
 
 /// The indices that sort a vector. Those after the first `wanted` may be 0 instead.
-pub(crate) fn first_sorting_indices(keys: NodeRef, wanted: usize) -> Result<NodeRef> {
+pub(super) fn first_sorting_indices(keys: NodeRef, wanted: usize) -> Result<NodeRef> {
     let sort = Sort::new(keys.dtype, keys.layout.len(), Output::Indices);
     graph::apply_one(Sort { wanted, ..sort }, smallvec![graph::ravel(&keys)])
 }

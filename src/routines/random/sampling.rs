@@ -7,7 +7,8 @@ use crate::error::{CallSite, Result, bail};
 use crate::graph::{self, IndexRange, NodeRef, Pick};
 use crate::ir::Op;
 use crate::layout::{Layout, Shape, Tuple, check_shape};
-use crate::routines::order::radix_sort::{first_sorting_indices, indices_of_random_keys};
+use crate::routines::order::least::indices_of_least;
+use crate::routines::order::radix_sort::indices_of_random_keys;
 
 /// Whether an item can be drawn again.
 #[derive(Clone, Copy, PartialEq)]
@@ -82,7 +83,7 @@ impl Subsequence {
         let weights = Expr::<f64>::new(Ok(weights));
         // The keys are logarithms, since a quotient could overflow and tie with a weight of 0.
         let keys = (draws.log() - weights.clone().log()).node?;
-        let order = first_sorting_indices(keys, shape.iter().product())?;
+        let order = indices_of_least(keys, shape.iter().product())?;
         let first = graph::part(&order, &Layout::contiguous(shape));
         let has_weight = pick(&weights.gt(0.0).node?, &first)?;
         graph::require(call, has_weight, first, "fewer weights are above 0 than there are draws")
