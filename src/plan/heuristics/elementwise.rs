@@ -220,6 +220,8 @@ fn should_load_ahead(operands: &[LoopOperand], nest: &LoopNest, cost: u32) -> bo
 fn should_unroll_arithmetic(operands: &[LoopOperand], nest: &LoopNest, cost: u32) -> bool {
     (1..=MAX_COST_TO_UNROLL).contains(&(cost as usize))
         && streamed(operands).count() <= 2
+        // Such an operand is a table or the source of a gather, whose loads bound the time instead.
+        && !operands.iter().any(LoopOperand::is_uniform)
         && is_bound_by_arithmetic(operands, nest, cost)
 }
 

@@ -2,7 +2,8 @@
 //!
 //! Whether a launch is queued depends on timing, so most of these tests set `CUPRIC_TEST_BATCH=1`.
 //! Batching is then *eager*: every launch that may be queued is, a run gets a graph once it has been
-//! seen twice, and the start of a run waits a tenth of a second for the rest.
+//! seen twice, launches wait while that is built, and the start of a run waits a tenth of a second
+//! for the rest.
 
 use std::process::Command;
 use std::time::Duration;

@@ -26,10 +26,6 @@ use crate::device::cuda::context::outside_any_capture;
 use crate::device::process::{exit, fork};
 use crate::device::{ScopeGuard, lock};
 
-/// The most launches in the inbox. It bounds the queue's memory, and how far a program runs ahead
-/// of the driver.
-const CAPACITY: usize = 256;
-
 pub(in crate::device) struct Queue {
     gpu: &'static Cuda,
     pub(super) tuning: &'static Tuning,
@@ -79,6 +75,9 @@ impl Queue {
     /// a wait for the whole GPU, and after `Batching::forget_functions`.
     #[inline]
     pub(in crate::device::cuda) unsafe fn offer(self: &Arc<Self>, launch: Launch) -> bool {
+        if self.tuning.waits_for_builds && self.is_own() {
+            drop(lock(&self.building));
+        }
         let Some(mut inbox) = self.own_inbox() else { return false };
         if inbox.is_closed || inbox.borrowers > 0 || exit::has_begun() || self.gpu.is_lost() {
             self.flush_with(inbox);
@@ -91,7 +90,7 @@ impl Queue {
         }
         inbox.launches.push(launch);
         inbox.launches.prefetch();
-        if inbox.launches.len() >= CAPACITY {
+        if inbox.launches.len() >= self.tuning.capacity {
             drop(inbox);
             self.send_and_build(self.lock_outbox());
         }

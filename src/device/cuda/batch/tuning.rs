@@ -40,6 +40,11 @@ pub(super) struct Tuning {
     pub linger: Duration,
     /// The most submitters that are awake in the process. Each takes a core, beside its caller's.
     pub max_submitters: usize,
+    /// The most launches in the inbox. It bounds the queue's memory, and how far a program runs ahead
+    /// of the driver.
+    pub capacity: usize,
+    /// Whether a launch waits for a graph that is being built, so that tests can count on that graph.
+    pub waits_for_builds: bool,
 }
 
 impl Tuning {
@@ -54,6 +59,9 @@ impl Tuning {
         };
         let tuning = match env::var_os("CUPRIC_TEST_BATCH") {
             Some(value) if value == "1" => Self::eager(),
+            Some(value) if value == "overlapped" => {
+                Self { capacity: Self::usual().capacity, waits_for_builds: false, ..Self::eager() }
+            }
             _ => Self::usual(),
         };
         Ok((is_on && tuning.max_submitters > 0).then_some(tuning))
@@ -70,6 +78,8 @@ impl Tuning {
             poll_interval: Duration::from_micros(10),
             linger: Duration::from_micros(200),
             max_submitters: thread::available_parallelism().map_or(1, usize::from) / 2,
+            capacity: 256,
+            waits_for_builds: false,
         }
     }
 
@@ -86,6 +96,8 @@ impl Tuning {
             poll_interval: Duration::from_millis(2),
             linger: Duration::from_millis(20),
             max_submitters: usize::MAX,
+            capacity: 40,
+            waits_for_builds: true,
         }
     }
 }

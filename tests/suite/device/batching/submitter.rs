@@ -41,6 +41,7 @@ fn no_launch_waits_while_a_graph_is_built() {
     });
     if !is_rerun {
         let (_root, mut mock) = batching::eager_machine();
+        mock.env(batching::EAGER, "overlapped");
         process::run(mock.env("MOCK_KERNELS_BEFORE_BUILD", "200"));
     }
 }
