@@ -21,12 +21,15 @@ const GROUPS: &[(&str, Group)] = &[
     ("keeping", keeping::run),
     ("stencils", stencils::run),
     ("writes", writes::run),
+    ("elementwise", routines::elementwise),
     ("reductions", routines::reductions),
     ("scatters", routines::joins_and_scatters),
     ("order", routines::order),
     ("cpu", routines::on_the_cpu_device),
     #[cfg(feature = "linalg")]
     ("matrices", routines::matrices),
+    #[cfg(feature = "fft")]
+    ("transforms", routines::transforms),
 ];
 
 /// Times two calls with nearly the same work, so that a step in the time is the price of a threshold.

@@ -26,17 +26,48 @@ fn distances(x: &Array<f32>, y: &Array<f32>) -> Result<Array<f32>> {
     (x.slice(s![.., NewAxis]) - y).pow(2).sum(-1).eval()
 }
 
-/// Each line has a name, the last `n` before the threshold, the inputs, and the call.
+/// The values of `n` on each side of a threshold: two of them, or the last one before it.
+trait Sides {
+    fn both(self) -> [usize; 2];
+}
+
+impl Sides for usize {
+    fn both(self) -> [usize; 2] {
+        [self, self + 1]
+    }
+}
+
+impl Sides for [usize; 2] {
+    fn both(self) -> [usize; 2] {
+        self
+    }
+}
+
+/// Elementwise work that costs `steps` instructions more than `x` does.
+fn chain(x: impl cp::IntoExpr<Element = f32>, steps: usize) -> Expr<f32> {
+    (0..steps).fold(x.into_expr(), |x, step| if step % 2 == 0 { x * 0.5 } else { x + 0.25 })
+}
+
+/// Each line has a name, its [`Sides`], the inputs, and the call.
 macro_rules! thresholds {
-    (|$n:ident| $($name:literal, $last:expr, {$($input:ident = $make:expr),*} => $call:expr;)*) => {$({
+    (|$n:ident| $($name:literal, $sides:expr, {$($input:ident = $make:expr),*} => $call:expr;)*) => {$({
         #[allow(unused_mut)]
         let prepare = |$n: usize| -> Result<_> {
             $(let mut $input = $make?;)*
             Ok(move || $call.map(drop))
         };
-        let sides = [$last, $last + 1];
+        let sides = Sides::both($sides);
         both_sides($name, sides, [&mut prepare(sides[0])?, &mut prepare(sides[1])?])?;
     })*};
+}
+
+pub fn elementwise() -> Result<()> {
+    thresholds! { |n|
+        "unroll: fewest steps", 43, {x = floats(64 * M)} => chain(&x, n).eval();
+        "unroll: most steps", 75, {x = floats(64 * M)} => chain(&x, n).eval();
+        "unroll: elements", [4 * M - K, 4 * M], {x = floats(n)} => chain(&x, 60).eval();
+    }
+    Ok(())
 }
 
 pub fn reductions() -> Result<()> {
@@ -71,8 +102,10 @@ pub fn on_the_cpu_device() -> Result<()> {
         "moved loop: long loop", 15, {x = floats([2 * K, n, 3]), y = floats([2 * K, 1, 3])} => (&x + &y).eval();
         "moved loop: elements", 16 * K - 1, {x = floats([n, 4]), y = floats(4)} => (&x + &y).eval();
         "pieces: row length", 15, {x = floats([4 * K, n])} => x.roll(1, 1).eval();
-        "pieces: width of a join", 7, {p = pieces(8, [4 * K, n])} => cp::hstack(&p).eval();
+        "pieces: width of a join", 3, {p = pieces(8, [4 * K, n])} => cp::hstack(&p).eval();
         "pieces: divisor", 64, {x = floats(32 * K)} => x.repeat(n, 0).eval();
+        "gathers: steps to hide", [30, 44], {x = floats(K), i = integers(K, M)} => chain(x.take(&i, 0), n).eval();
+        "add_at: serial steps", 60, {x = floats(64 * K), i = integers(64 * K, M), v = floats(M)} => x.add_at(&i, chain(&v, n));
         "isin: fewest members", 15, {x = integers(M, M), y = integers(M, n)} => x.isin(&y).eval();
         "isin: most members", 16 * M, {x = integers(M << 8, M), y = integers(M << 8, n)} => x.isin(&y).eval();
         "distinct draws: sifted", 64 * K, {x = floats(256 * K)} => Generator::new(1).choice_distinct(&x, n).eval();
@@ -135,10 +168,29 @@ pub fn matrices() -> Result<()> {
         "qr: own kernel", 32, {a = positive(64, n)} => linalg::qr(&a);
         "eigh: registers", 4, {a = positive(16 * K, n)} => linalg::eigh(&a);
         "eigh: own kernel", 32, {a = positive(64, n)} => linalg::eigh(&a);
+        "eigh: batched, side 64", 1, {a = positive(n, 64)} => linalg::eigh(&a);
+        "eigh: batched, side 128", 2, {a = positive(n, 128)} => linalg::eigh(&a);
         "svdvals: own kernel, one matrix", 24, {a = positive(1, n)} => linalg::svdvals(&a);
         "svd: polar", 64, {a = floats([n, n])} => linalg::svd(&a);
         "svdvals: polar", 64, {a = floats([n, n])} => linalg::svdvals(&a);
         "svd: own kernel", 32, {a = positive(16, n)} => linalg::svd(&a);
+    }
+    Ok(())
+}
+
+/// The first two lengths are primes. The last line is for the CPU device.
+#[cfg(feature = "fft")]
+pub fn transforms() -> Result<()> {
+    use cp::fft::{fft, rfft2};
+
+    let complex = |shape: [usize; 2]| floats(shape)?.cast::<cp::Complex<f32>>().eval();
+    let down = |x: &Array<cp::Complex<f32>>| fft(x, 0).eval();
+    thresholds! { |n|
+        "awkward: length", [1021, 1031], {x = complex([n, 2 * K])} => down(&x);
+        "awkward: largest factor", [16 * 127, 16 * 131], {x = complex([n, 2 * K])} => down(&x);
+        "awkward: columns", 1017, {x = complex([1031, n])} => down(&x);
+        "awkward: real columns", [2025, 2048], {x = floats([1031, n])} => rfft2(&x).eval();
+        "packed: length", [64 * K, 72 * K], {x = complex([16, n])} => fft(&x, 1).eval();
     }
     Ok(())
 }

@@ -13,7 +13,7 @@ pub(in crate::plan) const TILE: (u16, u16) = (512, 16);
 /// A shorter row takes longer to start than to compute.
 const MIN_FAST_ROW: usize = 16;
 /// Each gather may cut a row once more, and a shorter piece takes longer to find than to compute.
-const MIN_PIECE_LEN: usize = 8;
+const MIN_PIECE_LEN: usize = 4;
 /// A moved loop reads and writes with strides, which pays only if it is this long. It is another kernel to
 /// compile, which pays from the second number of elements.
 const MIN_MOVED_LOOP: usize = 16;

@@ -20,8 +20,9 @@ use crate::plan::schedule::rows::partition::Grouping;
 
 /// A GPU runs fewer elements than this all at once, in about the time of a launch.
 const MAX_SMALL_ELEMENTS: usize = 1 << 17;
-/// From this many elements, work on slices gets a tuned kernel, unless a general one is as fast.
-const MIN_LARGE_ELEMENTS: usize = 1 << 25;
+/// From this many elements, work on slices gets a tuned kernel, unless a general one is as fast. A
+/// square slice is then over 11,000 elements wide.
+const MIN_LARGE_ELEMENTS: usize = 1 << 27;
 /// From this many, a reduction that would be several times slower without vectors gets them.
 const MIN_LARGE_SLOW_ELEMENTS: usize = 1 << 20;
 /// A warp that moves single elements of fewer bytes than this does not fill a cache line.

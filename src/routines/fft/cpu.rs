@@ -21,7 +21,7 @@ use packs::{Floats, Pack};
 /// Fewer elements than this do not repay waking another core.
 const ELEMENTS_PER_THREAD: usize = 1 << 15;
 /// Several longer lines at a time, with their plan's tables, would not fit in the second cache.
-const MAX_PACKED_LEN: usize = 1 << 14;
+const MAX_PACKED_LEN: usize = 1 << 16;
 
 /// Transforms a range of the first array's lines into those of the second.
 type Plan = dyn Fn(&Lines, &Lines, Range<usize>) + Send + Sync;

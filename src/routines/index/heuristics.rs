@@ -34,8 +34,8 @@ const MIN_CACHED_ADDITIONS: usize = 1 << 17;
 /// Up to this many elements, a target has a slot there for each, as `BlockSums` in `scatter.cuh` says.
 /// That beats copies, and pays from as few additions.
 const MAX_WHOLLY_CACHED_LEN: usize = 256;
-/// On the CPU device, an atomic addition takes about as long as this many instructions.
-const MAX_SERIALLY_ADDED_COST: u32 = 128;
+/// On the CPU device, values that cost more than this repay atomic additions by using every core.
+const MAX_SERIALLY_ADDED_COST: u32 = 64;
 
 /// Whether one thread of the CPU device should make all the writes or additions, with no atomics. It then also
 /// computes all the values.

@@ -2,8 +2,8 @@
 
 use super::lapack::{NOT_FINITE, Routine, Vectors, When, check, in_working_precision};
 use super::matrices::{
-    any, as_rows, corner, diagonal, hermitian, identities, in_double_precision, is_not_finite,
-    is_single, joined, lower_triangle, replaced, split, split_square, transposed, upper_triangle,
+    adjoint, any, as_rows, corner, diagonal, hermitian, identities, in_double_precision,
+    is_not_finite, is_single, joined, replaced, split, split_square, transposed, upper_triangle,
 };
 use super::scaling::{Scaled, shifted, shifts_for, unshifted};
 use super::small::{Kernel, is_raised, tall};
@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::exec;
 use crate::graph::{self, IndexRange, NodeRef};
 use crate::ir::Op;
-use crate::layout::check_shape;
+use crate::layout::{Layout, check_shape};
 
 /// For each row, the power of two by which it and its column are multiplied to lift a small
 /// diagonal element to about 1. The libraries' reciprocals and products would leave the range.
@@ -49,7 +49,10 @@ fn cholesky_factor(a: NodeRef) -> Result<NodeRef> {
     let shifts = diagonal_shifts(&a)?;
     let shifts_of_both = graph::binary(Op::Add, shifts.clone(), transposed(&shifts)?)?;
     let balanced = shifted(whole.clone(), &shifts_of_both)?;
-    let [factors, info] = Routine::Cholesky.apply(When::Now, &[&balanced])?;
+    // The adjoint has the same values, and is computed in column-major order, so it needs no copy.
+    let [transposed_factors, info] = Routine::Cholesky.apply(When::Now, &[&adjoint(&balanced)?])?;
+    let mut factors = transposed(&transposed_factors)?;
+    drop(transposed_factors);
 
     // `potrfBatched` can leave NaN in a nearly singular matrix, and report nothing.
     let is_broken = any(is_not_finite(as_rows(&diagonal(&factors)?)?)?)?;
@@ -61,7 +64,11 @@ fn cholesky_factor(a: NodeRef) -> Result<NodeRef> {
         // Rounding in single precision can spoil a matrix that NumPy factors in double.
         Err(_) if is_single(&a) => cholesky_factor(in_double_precision(a)),
         Err(error) => Err(error),
-        Ok(()) => lower_triangle(unshifted(factors, &shifts)?),
+        Ok(()) => {
+            let (all, actual) =
+                (Layout::contiguous(a.shape()), unshifted(factors.clone(), &shifts)?);
+            exec::assign(&mut factors, &all, actual).map(|()| factors)
+        }
     }
 }
 

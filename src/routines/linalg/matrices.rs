@@ -65,10 +65,6 @@ pub(super) fn identities(dtype: DType, shape: &[usize]) -> Result<NodeRef> {
     Ok(graph::cast(compare_diagonal(shape, Op::Equal, 0)?, dtype))
 }
 
-pub(super) fn lower_triangle(a: NodeRef) -> Result<NodeRef> {
-    keep_diagonals(a.clone(), a.shape(), Op::Le, 0)
-}
-
 pub(super) fn upper_triangle(a: NodeRef) -> Result<NodeRef> {
     keep_diagonals(a.clone(), a.shape(), Op::Ge, 0)
 }

@@ -11,8 +11,9 @@ use crate::primitive::{ArrayTable, ArrayType, PlanBuilder, PlannedArray, Primiti
 const HEADER: &str = "cupric/routines/concatenate.cuh";
 
 const THREADS: usize = 256;
-/// The words that each thread copies.
+/// The words that each thread copies along a row, or down a column, where they share a search.
 const ITEMS: usize = 8;
+const ITEMS_DOWN: usize = 16;
 /// The lengths of the kernel's table. The longer nearly fills a launch's arguments.
 const TABLE_LENS: [usize; 2] = [16, 160];
 
@@ -117,11 +118,11 @@ fn copy_together(
         pieces.iter().map(|piece| piece.array).zip(pieces.iter().map(entry)).collect();
     let len = TABLE_LENS[usize::from(pieces.len() > TABLE_LENS[0])];
     let goes_down = rows >= ITEMS;
-    let blocks = match goes_down {
-        true => (rows.div_ceil(ITEMS) * width).div_ceil(THREADS),
-        false => rows * width.div_ceil(THREADS * ITEMS),
+    let (items, blocks) = match goes_down {
+        true => (ITEMS_DOWN, (rows.div_ceil(ITEMS_DOWN) * width).div_ceil(THREADS)),
+        false => (ITEMS, rows * width.div_ceil(THREADS * ITEMS)),
     };
-    let kernel = format!("copy_pieces<{word}, {len}, {THREADS}, {ITEMS}, {goes_down}>");
+    let kernel = format!("copy_pieces<{word}, {len}, {THREADS}, {items}, {goes_down}>");
     let (table, count) = (ArrayTable { entries: &entries, len }, pieces.len() as i32);
     // SAFETY: each piece has `rows` rows of its width, the result has room for all the widths in each
     // row, and a word divides every address and distance.

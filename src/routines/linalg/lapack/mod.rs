@@ -25,7 +25,8 @@ pub(super) enum Routine {
     Lu,
     /// `getrs`: from `[b, factors, pivots]` to the solutions.
     LuSolve,
-    /// `potrf`: from `a` to `[factor, info]`, in the lower triangle.
+    /// `potrf`: from `a` to `[transposed factor, info]`. So the factor itself is row-major, and needs
+    /// no copy to be returned.
     Cholesky,
     /// `geqrf` on the first `columns`, and then `orgqr`: from `a` to `[r, q]`. R is the upper
     /// triangle of those columns. Q has as many columns as `a`, up to a square.
@@ -169,7 +170,9 @@ unsafe impl Primitive for Routine {
             (Self::LuSolve, _) => lapack.lu_solve(builder, [&inputs[1], &inputs[2], &a]),
             (Self::Cholesky, [_, info]) => {
                 builder.zero(info)?;
-                lapack.cholesky(builder, [&a, info])
+                lapack.cholesky(builder, [&a, info])?;
+                stack::lower_to_row_major(builder, &a);
+                Ok(())
             }
             (Self::Qr { columns }, [_, q]) => lapack.qr(builder, [&a, q], columns),
             (Self::Eigh { wants_vectors }, [_, values, info]) => {

@@ -3,7 +3,7 @@
 
 use std::ptr::null_mut;
 
-use crate::device::refuse_while_recording;
+use crate::device::{Grid, refuse_while_recording};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::primitive::{Context, PlanBuilder, PlannedArray};
@@ -48,6 +48,21 @@ impl Stack {
             0 => null_mut(),
             bytes => (self.address as usize + matrix * bytes) as *mut T,
         }
+    }
+}
+
+/// Adds a launch that makes the lower triangles of square matrices row-major, with zeros above them.
+pub(super) fn lower_to_row_major(builder: &mut PlanBuilder, matrices: &PlannedArray) {
+    const THREADS: usize = 256;
+    let (side, len) = (Stack::of(matrices).rows, matrices.len());
+    // SAFETY: the matrices have no gaps, and only one thread touches each element.
+    unsafe {
+        builder.launch_from_header(
+            "cupric/routines/linalg.cuh",
+            &format!("lower_to_row_major<{}>", matrices.dtype.size()),
+            Grid::new(len.div_ceil(THREADS), THREADS),
+            &[matrices, &side, &len],
+        );
     }
 }
 

@@ -25,3 +25,17 @@ fn memory_is_counted_limited_and_released() {
         bytes(3).map(drop)
     });
 }
+
+#[cfg(feature = "linalg")]
+#[test]
+fn a_cholesky_factor_is_made_in_its_own_memory() {
+    process::alone(|| {
+        let (device, a) = (Device::current()?, (cp::eye::<f64>(256) * 300 + 1).eval()?);
+        device.reset_peak_memory();
+        let factor = cp::linalg::cholesky(&a)?;
+        let memory = device.memory()?;
+        assert!(memory.peak - memory.used < 8 * a.len() / 2, "{memory:?}");
+        assert!(factor.matmul(factor.t()).allclose(&a).item()?);
+        Ok(())
+    });
+}

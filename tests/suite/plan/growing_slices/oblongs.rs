@@ -63,9 +63,10 @@ fn assert_few_kernels<T: cp::Element>(
 
 #[test]
 fn a_gpu_compiles_few_kernels_for_tall_wide_and_narrow_slices() -> Result<()> {
-    const SHAPES: [[usize; 2]; 6] = [
+    const SHAPES: [[usize; 2]; 7] = [
         [2400, 2400],
         [3001, 3001],
+        [9999, 9999],
         [20_000, 1600],
         [1600, 20_000],
         [100_001, 300],

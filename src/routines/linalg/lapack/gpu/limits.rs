@@ -17,7 +17,7 @@ pub const MIN_POLAR_SIDE: usize = 65;
 pub const MAX_JACOBI_EIGH_SIDE: usize = 128;
 /// That method takes about as long as one call of `syevd` for each this many rows, so it pays only
 /// for more matrices than that.
-pub const JACOBI_ROWS_PER_CALL: usize = 32;
+pub const JACOBI_ROWS_PER_CALL: usize = 96;
 /// The most matrices in one call, which keeps the libraries' grids within 16 bits and their
 /// workspaces within 32.
 pub const MAX_BATCH: usize = 1 << 15;
