@@ -53,13 +53,7 @@ fn cholesky_factor(a: NodeRef) -> Result<NodeRef> {
     let [transposed_factors, info] = Routine::Cholesky.apply(When::Now, &[&adjoint(&balanced)?])?;
     let mut factors = transposed(&transposed_factors)?;
     drop(transposed_factors);
-
-    // `potrfBatched` can leave NaN in a nearly singular matrix, and report nothing.
-    let is_broken = any(is_not_finite(as_rows(&diagonal(&factors)?)?)?)?;
-    let info = replaced(info, is_broken, 1.0)?;
-    // The libraries disagree on whether NaN is positive.
-    let info = replaced(info, any(is_not_finite(whole)?)?, NOT_FINITE.into())?;
-    let info = exec::download::<i32>(&info)?;
+    let info = cholesky_outcomes(whole, &factors, info)?;
     match check(&info, split(a.shape())?.0, "is not positive definite") {
         // Rounding in single precision can spoil a matrix that NumPy factors in double.
         Err(_) if is_single(&a) => cholesky_factor(in_double_precision(a)),
@@ -70,6 +64,15 @@ fn cholesky_factor(a: NodeRef) -> Result<NodeRef> {
             exec::assign(&mut factors, &all, actual).map(|()| factors)
         }
     }
+}
+
+/// Downloads LAPACK's `info`, with the failures that the libraries do not report.
+fn cholesky_outcomes(a: NodeRef, factors: &NodeRef, info: NodeRef) -> Result<Vec<i32>> {
+    // `potrfBatched` can leave NaN in a nearly singular matrix, and report nothing.
+    let is_broken = any(is_not_finite(as_rows(&diagonal(factors)?)?)?)?;
+    let info = replaced(info, is_broken, 1.0)?;
+    // The libraries disagree on whether NaN is positive.
+    exec::download(&replaced(info, any(is_not_finite(a)?)?, NOT_FINITE.into())?)
 }
 
 /// The QR factorisation of each matrix. Both factors are NaN for a matrix that is not finite.
