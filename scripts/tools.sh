@@ -21,6 +21,13 @@ prepare_tests() {
   export CUPRIC_TEST_REPLAN=1
 }
 
+# Installs CuPy beside the environment, where nothing imports it, for the test that reads its kernels.
+prepare_cupy() {
+  export CUPRIC_TEST_CUPY="${CUPRIC_TEST_CUPY:-$PWD/.tools/cupy-14.2}"
+  [[ -d "$CUPRIC_TEST_CUPY/cupy" ]] ||
+    install_tools --no-deps --no-compile --target "$CUPRIC_TEST_CUPY" 'cupy-cuda13x==14.2.*'
+}
+
 # Runs the tests of the suite that the arguments select. cargo passes when a filter matches no test,
 # as happens after a rename, so this checks each filter first.
 test_suite() {

@@ -50,7 +50,7 @@
 //! | load and save files | [`load`], [`load_any`], [`save`], [`Npz`], [`savez`] |
 //! | write to arrays | [`Array::assign`], [`Array::assign_where`], [`Array::place`], operators such as `+=` |
 //! | write ufuncs and kernels in Rust | [`macro@vectorize`], [`macro@kernel`], [`macro@device`], [`gpu`], [`Record`](trait@Record) |
-//! | run CUDA C | [`ElementwiseKernel`], [`ReductionKernel`], [`RawKernel`], [`RawModule`] |
+//! | run CUDA C | [`ElementwiseKernel`], [`ReductionKernel`], [`RawKernel`], [`RawModule`], [`texture`] |
 //! | multiply, solve and transform | [`Array::matmul`], [`einsum`], and the modules of the features `linalg` and `fft` |
 //! | control the device | [`Device`], [`Stream`], [`PinnedArray`], [`Graph`], [`interop`] |
 //! | add an operation with kernels or library calls of its own | [`ext`] |
@@ -123,6 +123,7 @@ pub use dtype::{
     Str,
 };
 pub use error::{Error, ErrorKind, Result};
+pub use kernel::texture;
 pub use kernel::{
     ByValue, ElementwiseKernel, Nd, RawKernel, RawModule, RawModuleBuilder, ReductionKernel, gpu,
 };
@@ -206,7 +207,9 @@ pub mod traits {
     pub use crate::array::{Evaluate, GraphState, HostArray, Operands, WeakNumber};
     pub use crate::device::Extent3;
     pub use crate::dtype::{DeviceValue, Fits, Mask, Promote, Storable};
-    pub use crate::kernel::{Argument, Arguments, Inputs, Outputs, Readable, UfuncInput, Writable};
+    pub use crate::kernel::{
+        Argument, Arguments, Inputs, Outputs, Readable, Targets, UfuncInput, Writable,
+    };
     pub use crate::layout::{Axes, Axis, AxisList, AxisOrAll, Position, Shape, SliceRange};
     pub use crate::routines::traits::{
         ArrayList, AxisIndex, IndexArray, Indices, PadWidths, Savable,
@@ -221,6 +224,7 @@ pub mod __private {
     pub use crate::device::{LoadedSource, loaded_sources};
     pub use crate::dtype::{Constant, Field, Stored, Type, copies, record_type, stored_constant};
     pub use crate::ir::{Access, RowCrossing};
+    pub use crate::kernel::SampleCall;
     pub use crate::kernel::rust::facts::*;
     pub use crate::kernel::rust::launch::{Launch, View, ptx, resources, source};
     pub use crate::kernel::rust::receivers::{Has, built_in, receiver};

@@ -16,9 +16,13 @@
   CUPRIC_INLINE T cuCreal##suffix(C value) { return value.x; } \
   CUPRIC_INLINE T cuCimag##suffix(C value) { return value.y; } \
   CUPRIC_INLINE T cuCabs##suffix(C value) { return cupric::magnitude(value.x, value.y); } \
-  CUPRIC_INLINE C cuConj##suffix(C value) { return {value.x, -value.y}; }
+  CUPRIC_INLINE C cuConj##suffix(C value) { return {value.x, -value.y}; } \
+  CUPRIC_INLINE C cuCfma##suffix(C left, C right, C more) { return cuCadd##suffix(cuCmul##suffix(left, right), more); }
 
 CUPRIC_C_COMPLEX(cuFloatComplex, float, f)
 CUPRIC_C_COMPLEX(cuDoubleComplex, double, )
 typedef cuFloatComplex cuComplex;
 #define make_cuComplex make_cuFloatComplex
+
+CUPRIC_INLINE cuDoubleComplex cuComplexFloatToDouble(cuFloatComplex value) { return {value.x, value.y}; }
+CUPRIC_INLINE cuFloatComplex cuComplexDoubleToFloat(cuDoubleComplex value) { return {float(value.x), float(value.y)}; }

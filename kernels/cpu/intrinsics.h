@@ -2,10 +2,15 @@
 #pragma once
 #include <cpu/cooperation.h>
 #include <cpu/grid.h>
+#include <cpu/rounding.h>
 #include <cpu/special.h>
+#include <cpu/textures.h>
 #include <cupric/math/arithmetic.cuh>
 
 #define NULL 0
+#ifndef __clang__
+#define __builtin_assume(condition) void(sizeof(condition))
+#endif
 
 extern "C" int printf(const char*, ...);
 extern "C" void* memcpy(void*, const void*, size_t);
@@ -14,6 +19,8 @@ extern "C" void* malloc(size_t);
 extern "C" void free(void*);
 
 #define CUPRIC_PAIR_AND_QUAD(name, T) \
+  struct name##1 { T x; }; \
+  inline name##1 make_##name##1(T x) { return {x}; } \
   struct alignas(2 * sizeof(T)) name##2 { T x, y; }; \
   struct alignas(sizeof(T) < 8 ? 4 * sizeof(T) : 16) name##4 { T x, y, z, w; }; \
   inline name##2 make_##name##2(T x, T y) { return {x, y}; } \
@@ -42,10 +49,17 @@ CUPRIC_DERIVED_EACH(cospi, sinpi(0.5 - fmod(fabs(x), 2.0)), cupric_special::floa
   inline T nan##suffix(const char*) { return __builtin_nan##suffix(""); } \
   inline T norm3d##suffix(T x, T y, T z) { return hypot(hypot(x, y), z); } \
   inline T rnorm3d##suffix(T x, T y, T z) { return 1 / norm3d##suffix(x, y, z); } \
-  inline long lrint##suffix(T x) { return rint(x); } \
-  inline long lround##suffix(T x) { return round(x); } \
-  inline long long llrint##suffix(T x) { return rint(x); } \
-  inline long long llround##suffix(T x) { return round(x); } \
+  inline T norm4d##suffix(T x, T y, T z, T w) { return hypot(hypot(x, y), hypot(z, w)); } \
+  inline T rnorm4d##suffix(T x, T y, T z, T w) { return 1 / norm4d##suffix(x, y, z, w); } \
+  inline T rhypot##suffix(T x, T y) { return 1 / hypot(x, y); } \
+  inline T remquo##suffix(T x, T y, int* quotient) { return __builtin_remquo##suffix(x, y, quotient); } \
+  inline T scalbn##suffix(T x, int power) { return ldexp(x, power); } \
+  inline T scalbln##suffix(T x, long power) { return __builtin_scalbln##suffix(x, power); } \
+  inline int ilogb##suffix(T x) { return __builtin_ilogb##suffix(x); } \
+  inline long lrint##suffix(T x) { return cupric::convert<long>(rint(x)); } \
+  inline long lround##suffix(T x) { return cupric::convert<long>(round(x)); } \
+  inline long long llrint##suffix(T x) { return lrint##suffix(x); } \
+  inline long long llround##suffix(T x) { return lround##suffix(x); } \
   inline T abs(T x) { return fabs(x); } \
   inline T min(T a, T b) { return fmin(a, b); } \
   inline T max(T a, T b) { return fmax(a, b); }
@@ -53,6 +67,10 @@ CUPRIC_FOR_PRECISION(float, f)
 CUPRIC_FOR_PRECISION(double, )
 
 inline void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
+inline void sincospi(float x, float* sine, float* cosine) { sincospif(x, sine, cosine); }
+inline float modf(float x, float* whole) { return modff(x, whole); }
+inline float remquo(float x, float y, int* quotient) { return remquof(x, y, quotient); }
+inline float scalbn(float x, int power) { return scalbnf(x, power); }
 inline float fmaf(float a, float b, float c) { return fma(a, b, c); }
 inline float frexpf(float x, int* power) { return frexp(x, power); }
 inline float ldexpf(float x, int power) { return ldexp(x, power); }
@@ -82,6 +100,7 @@ CUPRIC_MIN_MAX(float, double, double) CUPRIC_MIN_MAX(double, float, double)
 #define __sinf sinf
 #define __cosf cosf
 #define __tanf tanf
+#define __tanhf tanhf
 #define __powf powf
 #define __sincosf sincosf
 #define __fsqrt_rn sqrtf
@@ -132,11 +151,25 @@ inline unsigned umax(unsigned a, unsigned b) { return max(a, b); }
 inline int __double2hiint(double x) { return __double_as_longlong(x) >> 32; }
 inline int __double2loint(double x) { return __double_as_longlong(x); }
 inline double __hiloint2double(int high, int low) { return __longlong_as_double((long long)high << 32 | unsigned(low)); }
-inline float scalbnf(float x, int power) { return ldexp(x, power); }
-inline double scalbn(double x, int power) { return ldexp(x, power); }
-inline float rhypotf(float x, float y) { return 1 / hypot(x, y); }
 inline void __nanosleep(unsigned) {}
 inline int __mulhi(int a, int b) { return (long long)a * b >> 32; }
+inline long long __mul64hi(long long a, long long b) { return (__int128)a * b >> 64; }
+inline unsigned __usad(unsigned a, unsigned b, unsigned sum) { return sum + (a > b ? a - b : b - a); }
+inline long long llmin(long long a, long long b) { return min(a, b); }
+inline long long llmax(long long a, long long b) { return max(a, b); }
+inline unsigned long long ullmin(unsigned long long a, unsigned long long b) { return min(a, b); }
+inline unsigned long long ullmax(unsigned long long a, unsigned long long b) { return max(a, b); }
+
+inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
+  return ((unsigned long long)high << 32 | low) << shift % 32 >> 32;
+}
+
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
+  const unsigned long long bytes = (unsigned long long)high << 32 | low;
+  unsigned picked = 0;
+  for (int k = 0; k < 4; ++k) picked |= (bytes >> 8 * (selectors >> 4 * k & 7) & 0xff) << 8 * k;
+  return picked;
+}
 
 inline unsigned long long __brevll(unsigned long long x) {
   unsigned long long reversed = 0;
@@ -149,3 +182,10 @@ template <class T> inline T __ldg(const T* address) { return *address; }
 #define __ldcg __ldg
 #define __ldca __ldg
 #define __ldcs __ldg
+#define __ldlu __ldg
+#define __ldcv __ldg
+
+template <class T> inline void __stcg(T* address, typename cupric::Same<T>::type value) { *address = value; }
+#define __stwb __stcg
+#define __stcs __stcg
+#define __stwt __stcg

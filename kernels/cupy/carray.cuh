@@ -1,4 +1,4 @@
-// The part of CuPy's header of this name that raw kernels use: float16 and the grid-stride loop.
+// The part of CuPy's header of this name that raw kernels use: the 16-bit floats and the grid-stride loop.
 #pragma once
 #include <cupric/math/constants.cuh>
 #include <cupric/half.cuh>

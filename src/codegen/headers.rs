@@ -17,6 +17,7 @@ macro_rules! headers {
 /// The headers that both devices have.
 pub(crate) const HEADERS: &[Header] = headers![
     "compat/small_float.h",
+    "compat/type_traits.h",
     "cupric/atomics.cuh",
     "cupric/base.cuh",
     "cupric/c_function.cuh",
@@ -75,8 +76,12 @@ pub(crate) const HEADERS: &[Header] = headers![
     "cupric/routines/window_sums.cuh",
     "cupric/routines/words.cuh",
     "cupric/signature.cuh",
+    "cupy/atomics.cuh",
+    "cupy/bfloat16.cuh",
     "cupy/carray.cuh",
     "cupy/complex.cuh",
+    "cupy/cuda_workaround.h",
+    "cupy/float16.cuh",
     "cupy/math_constants.h" = "compat/math_constants.h",
     "rust/complex.cuh",
     "rust/numbers.cuh",
@@ -108,6 +113,8 @@ pub(crate) const STAND_INS: &[Header] = headers![
     "cuda_runtime.h" = "compat/built_in.h",
     "device_launch_parameters.h" = "compat/built_in.h",
     "cuComplex.h" = "compat/cuComplex.h",
+    "type_traits" = "cupy/cuda_workaround.h",
+    "limits" = "cupy/cuda_workaround.h",
 ];
 
 /// The headers that only the CPU device has.
@@ -117,9 +124,21 @@ pub(crate) const CPU_HEADERS: &[Header] = headers![
     "cpu/double_math.h",
     "cpu/float_math.h",
     "cpu/grid.h",
+    "cpu/groups.h",
     "cpu/intrinsics.h",
     "cpu/lanes.h",
     "cpu/math.h",
     "cpu/ramps.h",
-    "cpu/special.h"
+    "cpu/rounding.h",
+    "cpu/special.h",
+    "cpu/textures.h",
+];
+
+/// The CPU device's substitutes for headers that a GPU gets only from a toolkit. Each includes the
+/// header that has the contents, so that two names for one of them can be used together.
+pub(crate) const CPU_STAND_INS: &[Header] = &[
+    Header { name: "cooperative_groups.h", text: "#include <cpu/groups.h>" },
+    Header { name: "cooperative_groups/reduce.h", text: "#include <cpu/groups.h>" },
+    Header { name: "cuda/std/limits", text: "#include <compat/type_traits.h>" },
+    Header { name: "cuda/std/type_traits", text: "#include <compat/type_traits.h>" },
 ];

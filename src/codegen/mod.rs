@@ -1,6 +1,7 @@
 //! Writes CUDA C. Generated structs and functions plug into the templates in `kernels/`.
 
 pub(crate) mod arguments;
+mod c_strings;
 mod elements;
 mod function;
 mod headers;
@@ -14,8 +15,9 @@ mod tape;
 
 use std::fmt;
 
+pub(crate) use c_strings::{BLOCK_SIZE as LOOP_BLOCK_SIZE, changes_machine_code, loop_source};
 pub(crate) use function::include_rust;
-pub(crate) use headers::{CPU_HEADERS, HEADERS, STAND_INS};
+pub(crate) use headers::{CPU_HEADERS, CPU_STAND_INS, HEADERS, STAND_INS};
 pub(crate) use kernel::{kernel_name, kernel_source};
 pub(crate) use limits::{
     MAX_BLOCK_SIZE, MAX_LOCAL_BYTES, MAX_PARAMETER_BYTES, MAX_STATIC_SHARED_BYTES, STACK_BYTES,

@@ -21,7 +21,7 @@ pub(crate) fn raw_source(text: &str, kernels: &[String], options: &[String]) -> 
     } else if mentions(&["complex.cuh", "cuComplex.h"]) {
         emit!(source, "#include <cupric/complex.cuh>");
     }
-    if mentions(&["carray.cuh", "cuda_fp16.h", "cuda_bf16.h"]) {
+    if mentions(&["carray.cuh", "float16.cuh", "atomics.cuh", "cuda_fp16.h", "cuda_bf16.h"]) {
         emit!(source, "#include <cupric/half.cuh>");
     }
     for option in options {
@@ -38,7 +38,7 @@ pub(crate) fn raw_source(text: &str, kernels: &[String], options: &[String]) -> 
 }
 
 /// The line that does an option's work, unless the compiler's own headers must see it too.
-fn as_directive(option: &str) -> Option<String> {
+pub(super) fn as_directive(option: &str) -> Option<String> {
     let option = option.replace(['\r', '\n'], " ");
     let is_the_users = |name: &&str| !name.starts_with("__") && !name.starts_with("NDEBUG");
     if let Some(definition) = option_value(&option, "-D", "--define-macro").filter(is_the_users) {

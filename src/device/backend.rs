@@ -119,6 +119,11 @@ pub(super) trait Compiler: Sync {
     fn description(&self) -> String;
 
     fn compile(&self, source: &Source) -> Result<Image>;
+
+    /// Another compiler that suits this source better, if there is one.
+    fn substitute_for(&self, _source: &Source) -> Option<&dyn Compiler> {
+        None
+    }
 }
 
 /// Compiled code: a cubin, PTX or a shared library.
@@ -133,6 +138,9 @@ pub(super) struct Image {
 pub(super) trait LoadedModule: Send + Sync {
     /// The most threads and dynamic shared bytes that a block of one kernel can have.
     fn block_limits(&self, kernel: usize) -> BlockLimits;
+
+    /// The most blocks like a grid's that are sure to run at once. The grid is within the limits.
+    fn resident_blocks(&self, kernel: usize, grid: &Grid) -> Result<usize>;
 
     /// Queues a kernel. The CPU device runs it at once, and returns any fault that it caught by
     /// itself, such as a failed `assert`.

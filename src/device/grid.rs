@@ -24,6 +24,8 @@ pub struct Grid {
     pub(super) shared: usize,
     /// About how many elements each thread handles. It tells the CPU device how many cores to use.
     pub(super) thread_work: usize,
+    /// Whether all the blocks must run at once, so that they can wait for each other.
+    pub(super) is_cooperative: bool,
 }
 
 /// One to three lengths, `x` first: a `usize`, or a tuple or an array of them.
@@ -65,7 +67,8 @@ impl Grid {
     /// A grid of `blocks` blocks, each with `threads` threads, like CUDA's `<<<blocks, threads>>>`.
     /// A grid of no blocks launches nothing. See [`Grid`] for an example.
     pub fn new(blocks: impl Extent3, threads: impl Extent3) -> Self {
-        Self { blocks: blocks.xyz(), threads: threads.xyz(), shared: 0, thread_work: 1 }
+        let (blocks, threads) = (blocks.xyz(), threads.xyz());
+        Self { blocks, threads, shared: 0, thread_work: 1, is_cooperative: false }
     }
 
     /// A grid with at least one thread for each point of `size`, in blocks of 256 threads. The
@@ -103,6 +106,10 @@ impl Grid {
 
     pub(crate) fn with_thread_work(self, thread_work: usize) -> Self {
         Self { thread_work, ..self }
+    }
+
+    pub(crate) fn cooperative(self) -> Self {
+        Self { is_cooperative: true, ..self }
     }
 
     /// Checks the grid against CUDA's limits, and against those of one kernel.

@@ -8,6 +8,7 @@
 //! | `sync/` | streams, events, and the order of a buffer's uses across streams |
 //! | `compile/` | modules, the kernel cache and the disk cache |
 //! | `capture/` | recording a step's work for a `Graph`, and replaying it |
+//! | `texture` | texture objects, and their options |
 //! | `faults/` | bringing a kernel's faults and printing to the host |
 //! | `library/` | finding and loading shared libraries, such as cuBLAS |
 //! | `process/` | staying sound when the process forks or exits, or a thread ends |
@@ -28,6 +29,7 @@ mod process;
 mod profile;
 mod stats;
 mod sync;
+pub(crate) mod texture;
 
 use std::ffi::OsString;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -62,6 +64,7 @@ pub(crate) use profile::Profile;
 pub use stats::{Stats, stats};
 pub(crate) use stats::{count_plan, count_write_copy};
 pub use sync::{Event, Stream};
+pub(crate) use texture::TextureContents;
 
 /// The value of an environment variable. An empty one counts as unset.
 fn non_empty_variable(name: &str) -> Option<OsString> {

@@ -29,7 +29,9 @@ impl Function {
     pub fn cost(&self) -> u32 {
         match self {
             Self::C(function) => {
-                let by_length = function.text.body.len() / C_BYTES_PER_COST;
+                let FunctionText { loop_prep, body, after_loop, .. } = &**function.text;
+                let by_length =
+                    (loop_prep.len() + body.len() + after_loop.len()) / C_BYTES_PER_COST;
                 by_length.clamp(LEAST_C_COST, MAX_FUNCTION_COST as usize) as u32
             }
             Self::Rust(function) => function.cost,
@@ -55,7 +57,7 @@ pub(crate) struct RustFunction {
     pub cost: u32,
 }
 
-/// A function written as CUDA C, with the types of one call.
+/// A function written as CUDA C, with the types and ranks of one call.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct CFunction {
     pub text: Arc<Hashed<FunctionText>>,
@@ -64,32 +66,44 @@ pub(crate) struct CFunction {
     pub outputs: Vec<Parameter>,
     /// Whether the outputs start with given values, which are passed after the inputs.
     pub updates: bool,
-    /// Whether the element's index and the number of elements come last, as `i` and `_ind`.
-    pub indexed: bool,
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Parameter {
     pub name: String,
     pub dtype: DType,
-    /// Whether the body indexes the whole array itself. It is passed as an address and a length.
-    pub raw: bool,
+    pub passing: Passing,
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+/// What the C code sees under a parameter's name, and what a call passes for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Passing {
+    /// One number.
+    Value,
+    /// A whole row-major array, which is passed as its address and its extents.
+    Raw { rank: usize },
+    /// An indexer such as `_ind`, which is passed as a row-major position and the extents.
+    Indexer { rank: usize },
+    /// A struct of the type `_type_reduce`, which is passed in the parameter's bytes.
+    Total,
+    /// The current element of an array, in a kernel that has the whole array.
+    Element { rank: usize, is_row_major: bool },
+}
+
+impl Parameter {
+    pub fn new(name: &str, dtype: DType, passing: Passing) -> Self {
+        Self { name: name.into(), dtype, passing }
+    }
+}
+
+/// The strings of a function. All but the name may be empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct FunctionText {
     pub name: String,
     pub preamble: String,
+    pub loop_prep: String,
     pub body: String,
-}
-
-impl FunctionText {
-    pub fn new(name: &str, preamble: &str, body: &str) -> Arc<Hashed<Self>> {
-        let text = Self { name: name.into(), preamble: preamble.into(), body: body.into() };
-        Arc::new(Hashed::new(text))
-    }
-
-    pub fn with_preamble(&self, preamble: &str) -> Arc<Hashed<Self>> {
-        Self::new(&self.name, preamble, &self.body)
-    }
+    pub after_loop: String,
+    /// NVRTC's options.
+    pub options: Vec<String>,
 }

@@ -14,7 +14,7 @@ mod table;
 mod tape;
 
 pub(crate) use function::{
-    CFunction, Function, FunctionText, MAX_FUNCTION_COST, Parameter, RustFunction,
+    CFunction, Function, FunctionText, MAX_FUNCTION_COST, Parameter, Passing, RustFunction,
 };
 pub(crate) use hashed::Hashed;
 pub(crate) use helper::Helper;

@@ -16,6 +16,10 @@ pub(super) enum ErasedArgument<'a> {
     /// and is boxed to keep this enum small.
     Write(&'a mut NodeRef, Option<Box<Result<Layout>>>),
     Number(Scalar),
+    /// A `usize` or an `isize`, which suits any integer parameter that can hold it.
+    Size(Scalar),
+    /// The array that owns a texture, and the texture's handle.
+    Texture(NodeRef, u64),
     Bytes(Vec<u8>),
     Null,
 }
@@ -30,7 +34,9 @@ pub struct ArgumentList<'a>(pub(super) SmallVec<[ErasedArgument<'a>; 6]>);
 /// | `&Array`, `Array`, `Expr`, `&Expr` | a pointer that the kernel only reads through |
 /// | `&mut Array`, [`ViewMut`] | a pointer that it may write through |
 /// | `Option` of any of those | the same, with `None` as a null pointer |
-/// | a number; `usize`, `isize` | a number of the same kind and size; `size_t`, `ptrdiff_t` |
+/// | a number | a number of the same kind and size |
+/// | `usize`, `isize` | any integer that can hold the value |
+/// | [`&Texture`](crate::texture::Texture) | a `cudaTextureObject_t` |
 /// | [`ByValue`] | a struct or a vector type |
 ///
 /// The pointer is always to aligned elements in row-major order. An array in any other layout is
@@ -78,8 +84,8 @@ arguments! {
     Pointer ['b: 'a, T: Element] &'b mut ViewMut<'_, T>
         => |view| ErasedArgument::Write(&mut view.array.node, Some(view.slice.clone().into()));
     [T: Number] T => |number| ErasedArgument::Number(Scalar::new(number));
-    [] usize => |number| ErasedArgument::Number(Scalar::new(number as u64));
-    [] isize => |number| ErasedArgument::Number(Scalar::new(number as i64));
+    [] usize => |number| ErasedArgument::Size(Scalar::new(number as u64));
+    [] isize => |number| ErasedArgument::Size(Scalar::new(number as i64));
     [T: bytemuck::NoUninit] ByValue<T> => |value| ErasedArgument::Bytes(bytemuck::bytes_of(&value.0).into());
 }
 
@@ -112,6 +118,18 @@ impl<'a> Arguments<'a> for () {
     fn push_all_to(self, _: &mut ArgumentList<'a>) {}
 }
 
+/// The arrays that [`call_into`](crate::ElementwiseKernel::call_into) writes: a `&mut` [`Array`], a
+/// [`ViewMut`], or a tuple of those.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the outputs of a kernel",
+    note = "pass `&mut array` or `array.slice_mut(..)`, or a tuple of them; an `Expr` needs `.eval()?` first"
+)]
+pub trait Targets<'a>: Arguments<'a> {}
+
+impl<'a, 'b: 'a, T: Element> Targets<'a> for &'b mut Array<T> {}
+impl<'a, 'b: 'a, T: Element> Targets<'a> for ViewMut<'b, T> {}
+impl<'a, 'b: 'a, T: Element> Targets<'a> for &'b mut ViewMut<'_, T> {}
+
 macro_rules! tuple {
     ($($item:ident)*) => {
         impl<'a, $($item: Argument<'a>),*> Arguments<'a> for ($($item,)*) {
@@ -120,6 +138,8 @@ macro_rules! tuple {
                 $($item.push_to(list);)*
             }
         }
+
+        impl<'a, $($item: Argument<'a> + Targets<'a>),*> Targets<'a> for ($($item,)*) {}
     };
 }
 for_tuples!(tuple: A B C D E F G H I J K L M N O P Q R S T U V W X Y Z AA AB AC AD AE AF);

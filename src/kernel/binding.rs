@@ -11,7 +11,7 @@ use crate::layout::Layout;
 /// The device that a launch runs on: that of its arrays, or the current one if it has none.
 pub(super) fn device_of(given: &[ErasedArgument]) -> Result<Device> {
     let arrays = given.iter().filter_map(|given| match given {
-        ErasedArgument::Read(_, Ok(node)) => Some(&**node),
+        ErasedArgument::Read(_, Ok(node)) | ErasedArgument::Texture(node, _) => Some(&**node),
         ErasedArgument::Write(node, _) => Some(&***node),
         _ => None,
     });
@@ -61,6 +61,7 @@ impl<'a> BoundArray<'a> {
         let suits = |layout: &Layout| strided || layout.is_contiguous();
         let (node, target) = match given {
             ErasedArgument::Read(_, node) => (node?.anchored(), None),
+            ErasedArgument::Texture(node, _) => (node.anchored(), None),
             ErasedArgument::Write(array, slice) => {
                 let slice = slice.map(|slice| *slice).transpose()?;
                 let written = slice.as_ref().unwrap_or(&array.layout).len();

@@ -9,8 +9,9 @@ mod cuda_c;
 pub(crate) mod rust;
 mod tuples;
 
-pub use argument::{Argument, Arguments, ByValue};
+pub use argument::{Argument, Arguments, ByValue, Targets};
 pub use cuda_c::{ElementwiseKernel, RawKernel, RawModule, RawModuleBuilder, ReductionKernel};
+pub use cuda_c::{SampleCall, texture};
 pub use rust::gpu::{self, Nd};
 pub use rust::launch::{Readable, Writable};
 pub use rust::ufunc::UfuncInput;

@@ -278,8 +278,9 @@ impl Recording {
     ) -> Result<LaunchTime> {
         self.count_launch(module.device())?;
         self.kept.borrow_mut().modules.insert(Arc::as_ptr(module) as usize, module.clone());
-        let Grid { blocks, threads, shared, .. } = grid;
-        fingerprint_call((module.fingerprint, kernel, blocks, threads, shared, arguments));
+        let Grid { blocks, threads, shared, is_cooperative, .. } = grid;
+        let shape = (blocks, threads, shared, is_cooperative);
+        fingerprint_call((module.fingerprint, kernel, shape, arguments));
         // A GPU's driver does its own capturing.
         if self.device().is_gpu() || !is_capturing() {
             return Ok(LaunchTime::Now);

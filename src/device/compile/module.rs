@@ -36,6 +36,7 @@ impl Module {
         let _no_fork = fork::hold_off_forks();
         crate::hints::note_new_kernel();
         let compiler = device.backend().compiler()?;
+        let compiler = compiler.substitute_for(source).unwrap_or(compiler);
         let load = |image: &Image| {
             let loaded = device.backend().load(image, source.uses_dependent_launch)?;
             let kernels = source.kernels.clone();
@@ -87,6 +88,9 @@ impl Module {
         if grid.blocks.contains(&0) {
             return Ok(());
         }
+        if grid.is_cooperative {
+            self.check_cooperative(kernel, grid)?;
+        }
         let name = self.kernels[kernel].as_str();
         let Grid { blocks, threads, .. } = grid;
         let _span = tracing::debug_span!("launch", kernel = name, ?blocks, ?threads).entered();
@@ -99,6 +103,27 @@ impl Module {
         }
         // SAFETY: the grid was checked, and the caller vouches for the rest.
         unsafe { self.submit(kernel, grid, arguments, taint) }
+    }
+
+    /// The most blocks like a grid's that the device runs at once.
+    pub fn resident_blocks(&self, kernel: usize, grid: &Grid) -> Result<usize> {
+        grid.check(self.loaded.block_limits(kernel))?;
+        self.loaded.resident_blocks(kernel, grid)
+    }
+
+    #[cold]
+    fn check_cooperative(&self, kernel: usize, grid: &Grid) -> Result<()> {
+        let count = grid.blocks.iter().product::<usize>();
+        let most = self.resident_blocks(kernel, grid)?;
+        if count > most {
+            bail!(
+                Launch,
+                "a cooperative launch of {count} blocks needs them all to run at once for its \
+                 grid-wide barriers, and {} runs {most}; size it with `max_cooperative_blocks`",
+                self.device
+            );
+        }
+        Ok(())
     }
 
     /// Hands a launch to the device or to the stream's queue, bypassing any recording.

@@ -8,6 +8,7 @@ mod inspection;
 mod module;
 mod shares;
 mod stacks;
+mod texture;
 mod workers;
 
 use std::alloc::{self, Layout};
@@ -20,6 +21,7 @@ use super::process::fork;
 use crate::device::Profile;
 use crate::error::Result;
 use compiler::HostCompiler;
+pub(super) use texture::create_texture;
 
 pub(crate) use workers::Workers;
 

@@ -131,7 +131,7 @@ impl Launch<'_> {
     /// # Safety
     /// The kernel is sound to run with the arguments on the grid.
     unsafe fn work(&self) -> Result<()> {
-        let Grid { blocks, threads, shared, thread_work } = *self.grid;
+        let Grid { blocks, threads, shared, thread_work, .. } = *self.grid;
         let count = blocks.iter().product::<usize>();
         let per_block = threads.iter().product::<usize>();
         let batch = (THREADS_PER_BATCH / per_block / thread_work.div_ceil(ELEMENTS_PER_THREAD))
@@ -171,6 +171,11 @@ impl Launch<'_> {
 impl LoadedModule for CpuModule {
     fn block_limits(&self, _kernel: usize) -> BlockLimits {
         LIMITS
+    }
+
+    /// A block runs from start to end on one thread of the host, and cannot wait for another.
+    fn resident_blocks(&self, _kernel: usize, _grid: &Grid) -> Result<usize> {
+        Ok(1)
     }
 
     unsafe fn launch(

@@ -82,4 +82,28 @@ impl KernelCall {
         unsafe { launch_early(&config, function, arguments.as_mut_ptr(), std::ptr::null_mut()) }
             .result()
     }
+
+    /// Like [`launch`](Self::launch), with all the blocks running at once.
+    ///
+    /// # Safety
+    /// As for `launch`.
+    pub unsafe fn launch_cooperative(
+        &self,
+        stream: RawStream,
+        arguments: &mut [*mut c_void],
+    ) -> DriverResult {
+        let Dimensions { blocks, threads, shared_bytes } = self.dimensions;
+        let (function, blocks, threads) = (self.function, blocks.into(), threads.into());
+        // SAFETY: the caller vouches for the launch.
+        unsafe {
+            result::launch_cooperative_kernel(
+                function,
+                blocks,
+                threads,
+                shared_bytes,
+                stream,
+                arguments,
+            )
+        }
+    }
 }

@@ -12,6 +12,7 @@ mod memory;
 mod module;
 mod nvrtc;
 mod platform;
+mod texture;
 
 use std::mem::MaybeUninit;
 use std::sync::{Arc, Mutex, OnceLock};

@@ -4,6 +4,8 @@ use std::ffi::{CString, c_void};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use cudarc::driver::result::occupancy::max_active_block_per_multiprocessor;
+use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
 use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
 use cudarc::driver::{DriverError, result};
 
@@ -101,6 +103,21 @@ impl CudaModule {
         fixed + grid.shared > MAX_STATIC_SHARED_BYTES
     }
 
+    /// Opts a kernel in to more shared memory, if a launch needs that.
+    ///
+    /// # Safety
+    /// The context is current.
+    #[inline]
+    unsafe fn allow_shared_memory(&self, kernel: &Kernel, grid: &Grid) -> DriverResult {
+        if !self.needs_large_shared_memory(kernel, grid) {
+            return Ok(());
+        }
+        let most = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        let bytes = kernel.limits.shared_bytes as i32;
+        // SAFETY: the function's module is loaded.
+        unsafe { result::function::set_function_attribute(kernel.function, most, bytes) }
+    }
+
     #[inline]
     fn call(&self, kernel: &Kernel, grid: &Grid) -> KernelCall {
         let [blocks, threads] = [grid.blocks, grid.threads].map(|xyz| xyz.map(|n| n as u32));
@@ -115,6 +132,18 @@ impl LoadedModule for CudaModule {
         self.kernels[kernel].limits
     }
 
+    fn resident_blocks(&self, kernel: usize, grid: &Grid) -> Result<usize> {
+        let (kernel, context) = (&self.kernels[kernel], &self.device.context);
+        let threads = grid.threads.iter().product::<usize>() as i32;
+        // SAFETY: the context is current for the closure, and the function's module is loaded.
+        let count = || unsafe {
+            self.allow_shared_memory(kernel, grid)?;
+            let each = max_active_block_per_multiprocessor(kernel.function, threads, grid.shared)?;
+            Ok(each * context.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?)
+        };
+        self.device.call_with_oom_retry("examining a kernel", count).map(|count| count as usize)
+    }
+
     unsafe fn launch(
         &self,
         stream: RawStream,
@@ -125,12 +154,11 @@ impl LoadedModule for CudaModule {
         let kernel = &self.kernels[kernel];
         // SAFETY: the function's module is loaded, and the caller vouches for the launch.
         let launch = || unsafe {
-            if self.needs_large_shared_memory(kernel, grid) {
-                let most = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-                let bytes = kernel.limits.shared_bytes as i32;
-                result::function::set_function_attribute(kernel.function, most, bytes)?;
+            self.allow_shared_memory(kernel, grid)?;
+            match grid.is_cooperative {
+                true => self.call(kernel, grid).launch_cooperative(stream, arguments),
+                false => self.call(kernel, grid).launch(stream, arguments),
             }
-            self.call(kernel, grid).launch(stream, arguments)
         };
         self.device.call_with_oom_retry("launching a kernel", launch)?;
         kernel.has_been_launched.store(true, Relaxed);
@@ -148,6 +176,7 @@ impl LoadedModule for CudaModule {
         // A queued launch cannot return its error, so one that the driver might refuse goes now.
         if !kernel.has_been_launched.load(Relaxed)
             || kernel.has_clusters
+            || grid.is_cooperative
             || self.needs_large_shared_memory(kernel, grid)
         {
             queue.flush();

@@ -1,14 +1,13 @@
 //! Ufuncs whose body is CUDA C.
 
-use std::sync::Arc;
-
-use super::parameter_list::{self, Declared, INDEX_NAMES, TypeName};
+use super::call::{FusedInputs, Lists, convert, isolating};
+use super::direct::Modules;
+use super::strings::Strings;
 use crate::array::Erased;
-use crate::codegen::{check_source, is_identifier, is_identifier_char};
 use crate::dtype::DType;
-use crate::error::{CallSite, Result, bail, error};
+use crate::error::{CallSite, Result, bail};
 use crate::graph::{self, NodeRef, Term};
-use crate::ir::{CFunction, Function, FunctionText, Hashed, Parameter};
+use crate::ir::{FunctionText, Parameter, Passing};
 use crate::kernel::tuples::{Inputs, OutputNodes, Outputs};
 use crate::layout::{Shape, broadcast_shapes};
 
@@ -16,9 +15,10 @@ use crate::layout::{Shape, broadcast_shapes};
 /// broadcast, and fuse with the expression around them.
 ///
 /// A parameter is a type and then a name. The type is one of NumPy's names, or a one-letter
-/// placeholder that stands for one type throughout a call. A `raw` input does not broadcast: the
-/// body indexes it as a flat row-major array, and may call its `size()`. The body also sees `i`,
-/// which is the element's row-major index, and `_ind.size()`, which is the number of elements.
+/// placeholder that stands for one type throughout a call. A `raw` array does not broadcast: the
+/// body indexes it itself, and a kernel with a `raw` output is run with
+/// [`call_into`](Self::call_into). The body also sees `i`, which is the element's row-major index,
+/// and the indexer `_ind`. [The manual](crate::manual::cuda_c) lists their methods.
 ///
 /// ```
 /// use cupric::{self as cp, ElementwiseKernel};
@@ -34,14 +34,9 @@ use crate::layout::{Shape, broadcast_shapes};
 /// ```
 #[derive(Clone, Debug)]
 pub struct ElementwiseKernel {
-    pub(super) inputs: Vec<Declared>,
-    pub(super) outputs: Vec<Declared>,
-    pub(super) text: Arc<Hashed<FunctionText>>,
-    /// Whether the code mentions `i` or `_ind`, which a call must then pass to it.
-    uses_index: bool,
-    /// An error if the preamble is past the limits on source. `with_preamble` cannot fail, so a
-    /// call reports it.
-    preamble_check: Result<()>,
+    pub(super) lists: Lists,
+    pub(super) strings: Strings,
+    pub(super) modules: Modules,
 }
 
 impl ElementwiseKernel {
@@ -52,39 +47,22 @@ impl ElementwiseKernel {
     ///
     /// # Errors
     /// [`Value`](crate::ErrorKind::Value) or [`Type`](crate::ErrorKind::Type) if a list or the name
-    /// is malformed, a name is used twice, or there is no output or a `raw` one. It also fails if
-    /// the body is past the [limits](crate::manual::limits) on source.
+    /// is malformed, a name is used twice, or there is no output. It also fails if the body is
+    /// past the [limits](crate::manual::limits) on source.
     ///
     /// # Safety
     /// For every call that is evaluated, the body must be sound C++: it stays within its `raw`
-    /// inputs, and writes only to its outputs. It may run any number of times for an element, in
-    /// any order, so it cannot use barriers or warp functions.
+    /// arrays, writes only to its outputs, and has no data race. In an expression it may run any
+    /// number of times for an element, in any order, so it cannot use barriers or warp functions.
     #[track_caller]
     pub unsafe fn new(inputs: &str, outputs: &str, body: &str, name: &str) -> Result<Self> {
-        CallSite::here("ElementwiseKernel::new").run(|| Self::declare(inputs, outputs, body, name))
-    }
-
-    /// Parses and checks the parts of a kernel.
-    pub(super) fn declare(inputs: &str, outputs: &str, body: &str, name: &str) -> Result<Self> {
-        if !is_identifier(name) {
-            bail!(Value, "the kernel name {name:?} is not a C identifier");
-        }
-        let inputs = parameter_list::parse(inputs)?;
-        let outputs = parameter_list::parse(outputs)?;
-        if outputs.is_empty() {
-            bail!(Value, "`{name}` has no outputs");
-        }
-        if let Some(Declared { name, .. }) = outputs.iter().find(|output| output.raw) {
-            bail!(Value, "the output `{name}` cannot be `raw`; to write anywhere, use a RawKernel");
-        }
-        let names: Vec<_> = inputs.iter().chain(&outputs).map(|declared| &declared.name).collect();
-        if let Some(twice) = (1..names.len()).find(|&k| names[..k].contains(&names[k])) {
-            bail!(Value, "two parameters are named `{}`", names[twice]);
-        }
-        check_source("the body", body)?;
-        let text = FunctionText::new(name, "", body);
-        let uses_index = names_the_index(body);
-        Ok(Self { inputs, outputs, text, uses_index, preamble_check: Ok(()) })
+        CallSite::here("ElementwiseKernel::new").run(|| {
+            let lists = Lists::parse(inputs, outputs, name)?;
+            let text = FunctionText { name: name.into(), body: body.into(), ..Default::default() };
+            let strings = Strings::new(text);
+            strings.check.clone()?;
+            Ok(Self { lists, strings, modules: Modules::default() })
+        })
     }
 
     /// Sets the preamble, which is code that stands before the body: `#include`s, macros and
@@ -103,11 +81,77 @@ impl ElementwiseKernel {
     /// # Safety
     /// With this preamble, the body must meet the terms of [`new`](Self::new).
     #[must_use]
-    pub unsafe fn with_preamble(mut self, preamble: &str) -> Self {
-        self.uses_index |= preamble.contains("define") && names_the_index(preamble);
-        self.preamble_check = check_source("the preamble", preamble);
-        self.text = self.text.with_preamble(preamble);
-        self
+    pub unsafe fn with_preamble(self, preamble: &str) -> Self {
+        self.edited(|text| text.preamble = preamble.into())
+    }
+
+    /// Sets statements that each thread runs before its elements. They see the scalars, the `raw`
+    /// arrays and `_ind`, and the body sees what they declare.
+    ///
+    /// ```
+    /// // SAFETY: the strings touch only their parameters.
+    /// let ramp = unsafe {
+    ///     cupric::ElementwiseKernel::new("T top", "T y", "y = i * step", "ramp")?
+    ///         .with_loop_prep("const T step = top / (_ind.size() - 1)")
+    /// };
+    /// assert_eq!(ramp.call_over::<f64>([3], 1.0).to_vec()?, [0.0, 0.5, 1.0]);
+    /// # Ok::<(), cupric::Error>(())
+    /// ```
+    ///
+    /// # Safety
+    /// Together with these statements, the body must meet the terms of [`new`](Self::new).
+    #[must_use]
+    pub unsafe fn with_loop_prep(self, statements: &str) -> Self {
+        self.edited(|text| text.loop_prep = statements.into())
+    }
+
+    /// Sets statements that each thread runs after its elements. They see what those of
+    /// [`with_loop_prep`](Self::with_loop_prep) see and declare. In [`call_into`](Self::call_into),
+    /// all 128 threads of each block run both, even those that have no element, so both may use
+    /// barriers and warp functions.
+    ///
+    /// ```
+    /// // SAFETY: the total has one element, and each thread adds to it atomically.
+    /// let total = unsafe {
+    ///     cupric::ElementwiseKernel::new("T x", "raw T total", "own += x", "total")?
+    ///         .with_loop_prep("T own = 0")
+    ///         .with_after_loop("atomicAdd(&total[0], own)")
+    /// };
+    /// let mut sum = cupric::zeros::<i32>([1]).eval()?;
+    /// total.call_into(cupric::arange(0, 5, 1), &mut sum)?;
+    /// assert_eq!(sum.item()?, 10);
+    /// # Ok::<(), cupric::Error>(())
+    /// ```
+    ///
+    /// # Safety
+    /// Together with these statements, the body must meet the terms of [`new`](Self::new).
+    #[must_use]
+    pub unsafe fn with_after_loop(self, statements: &str) -> Self {
+        self.edited(|text| text.after_loop = statements.into())
+    }
+
+    /// Sets NVRTC's options. `-D`, `-U`, `-include` and a `-std` up to C++17 affect only this
+    /// kernel's strings. Any other, such as `--use_fast_math`, would also change what the kernel is
+    /// fused with, so each call is then launched at once, as a kernel of its own.
+    ///
+    /// ```
+    /// // SAFETY: the body touches only its parameters.
+    /// let scale = unsafe {
+    ///     cupric::ElementwiseKernel::new("T x", "T y", "y = GAIN * x", "scale")?.with_options(&["-DGAIN=3"])
+    /// };
+    /// assert_eq!(scale.call::<i32>(2).item()?, 6);
+    /// # Ok::<(), cupric::Error>(())
+    /// ```
+    ///
+    /// # Safety
+    /// With these options, the body must meet the terms of [`new`](Self::new).
+    #[must_use]
+    pub unsafe fn with_options(self, options: &[&str]) -> Self {
+        self.edited(|text| text.options = options.iter().map(|&option| option.into()).collect())
+    }
+
+    fn edited(self, edit: impl FnOnce(&mut FunctionText)) -> Self {
+        Self { strings: self.strings.edited(edit), modules: Modules::default(), ..self }
     }
 
     /// Applies the kernel to one argument or a tuple of them, which broadcast together. `O` is the
@@ -124,12 +168,12 @@ impl ElementwiseKernel {
     ///
     /// # Errors
     /// The expressions fail if the number of arguments or outputs is wrong, the shapes do not
-    /// broadcast, an array does not cast safely to its parameter's type, or the body does not
-    /// compile.
+    /// broadcast, an array does not cast safely to its parameter's type, an output is `raw`, or the
+    /// body does not compile.
     #[track_caller]
     pub fn call<O: Outputs>(&self, arguments: impl Inputs) -> O::Exprs {
         let outputs = || self.apply(None, arguments.erase_all(), O::DTYPES);
-        O::wrap(OutputNodes(CallSite::here(&self.text.name).run(outputs)))
+        O::wrap(OutputNodes(CallSite::here(&self.strings.text.name).run(outputs)))
     }
 
     /// Like [`call`](Self::call), with a shape that the arguments broadcast with. Use it to give
@@ -139,151 +183,64 @@ impl ElementwiseKernel {
     #[track_caller]
     pub fn call_over<O: Outputs>(&self, shape: impl Shape, arguments: impl Inputs) -> O::Exprs {
         let outputs = || self.apply(Some(shape.extents()), arguments.erase_all(), O::DTYPES);
-        O::wrap(OutputNodes(CallSite::here(&self.text.name).run(outputs)))
+        O::wrap(OutputNodes(CallSite::here(&self.strings.text.name).run(outputs)))
     }
 
-    /// Checks the number and the types of a call's arguments and results. With `may_update`, the
-    /// outputs' starting values may follow the inputs.
-    pub(super) fn check_call(
-        &self,
-        arguments: Vec<(Erased, DType)>,
-        results: &[DType],
-        may_update: bool,
-    ) -> Result<Vec<(Term, DType)>> {
-        self.preamble_check.clone()?;
-        let terms = arguments.into_iter().map(|(argument, dtype)| Ok((argument.0?, dtype)));
-        let terms = terms.collect::<Result<Vec<_>>>()?;
-        if let Some(dtype) =
-            terms.iter().map(|(_, dtype)| dtype).chain(results).find(|dtype| !dtype.is_number())
-        {
-            bail!(Type, "{dtype} is not a number; use a `#[vectorize]` function");
-        }
-        let updates = may_update && terms.len() == self.inputs.len() + self.outputs.len();
-        let inputs = if updates { self.inputs.len() } else { terms.len() };
-        for (what, declared, given) in
-            [("input", &self.inputs, inputs), ("output", &self.outputs, results.len())]
-        {
-            if declared.len() != given {
-                let names: Vec<_> = declared.iter().map(|declared| &*declared.name).collect();
-                bail!(
-                    Launch,
-                    "it has {} {what}(s) ({}), and the call has {given}",
-                    names.len(),
-                    names.join(", ")
-                );
-            }
-        }
-        Ok(terms)
-    }
-
-    fn apply(
+    pub(super) fn apply(
         &self,
         extra_shape: Option<&[usize]>,
         arguments: Vec<(Erased, DType)>,
         results: &[DType],
     ) -> Result<Vec<NodeRef>> {
-        let terms = self.check_call(arguments, results, true)?;
-        let updates = terms.len() > self.inputs.len();
-        if extra_shape.is_none() && !updates && self.inputs.iter().all(|input| input.raw) {
+        let Lists { inputs, outputs } = &self.lists;
+        if let Some(output) = outputs.iter().find(|output| output.raw) {
+            let name = &output.name;
+            bail!(Value, "the output `{name}` is `raw`, so it needs an array; use `call_into`");
+        }
+        let terms = self.lists.check_call(arguments, results, true)?;
+        let updates = terms.len() > inputs.len();
+        if extra_shape.is_none() && !updates && inputs.iter().all(|input| input.raw) {
             bail!(Shape, "no input gives the outputs a shape; pass one with `call_over`");
         }
-        let mut function = self.specialise(&terms, results)?;
-        function.indexed |= extra_shape.is_some();
-
-        let mut inputs = graph::Inputs::new();
-        for (parameter, (term, _)) in function.inputs.iter().chain(&function.outputs).zip(terms) {
-            inputs.extend(convert(parameter, term)?);
-        }
-        if function.indexed {
-            let shape =
-                broadcast_shapes(inputs.iter().map(|input| input.shape()).chain(extra_shape))?;
-            inputs.extend([graph::iota(&shape)?, graph::count(shape.iter().product())]);
-        }
-        graph::call(&Arc::new(Function::C(function)), inputs, results)
+        isolating(&self.strings, terms, |terms| self.build(extra_shape, terms, results))
     }
 
-    /// Resolves the type placeholders for one call.
-    pub(super) fn specialise(
+    /// The nodes of a checked call.
+    fn build(
         &self,
-        terms: &[(Term, DType)],
+        extra_shape: Option<&[usize]>,
+        terms: Vec<(Term, DType)>,
         results: &[DType],
-    ) -> Result<CFunction> {
-        let mut placeholders: Vec<(String, DType)> = Vec::new();
-        let mut resolve_type = |declared: &Declared| {
-            let dtype = match declared.type_name {
-                TypeName::Fixed(dtype) => dtype,
-                TypeName::Placeholder(letter) => {
-                    let is_same = |other: &Declared| other.type_name == declared.type_name;
-                    let given = self.inputs.iter().zip(terms).filter(|(input, _)| is_same(input));
-                    let requested = self.outputs.iter().position(is_same).map(|k| results[k]);
-                    let dtype =
-                        requested.unwrap_or_else(|| common_type(given.map(|(_, term)| term)));
-                    let entry = (letter.to_string(), dtype);
-                    if !placeholders.contains(&entry) {
-                        placeholders.push(entry);
-                    }
-                    dtype
-                }
-            };
-            Parameter { name: declared.name.clone(), dtype, raw: declared.raw }
-        };
-        let inputs = self.inputs.iter().map(&mut resolve_type).collect();
-        let outputs: Vec<_> = self.outputs.iter().map(&mut resolve_type).collect();
-        if let Some((output, asked)) =
-            outputs.iter().zip(results).find(|(output, asked)| output.dtype != **asked)
-        {
-            bail!(
-                Type,
-                "the output `{}` is {}, and the call asks for {asked}",
-                output.name,
-                output.dtype
-            );
+    ) -> Result<Vec<NodeRef>> {
+        let strings = &self.strings;
+        let function = self.lists.specialise(strings, &terms, results)?;
+        let given = function.inputs.iter().chain(&function.outputs).zip(terms);
+        let given = given.map(|(parameter, (term, _))| Ok((parameter, convert(parameter, term)?)));
+        let given = given.collect::<Result<Vec<_>>>()?;
+        let looped = given.iter().filter(|(parameter, _)| parameter.passing == Passing::Value);
+        let shape = broadcast_shapes(looped.map(|(_, node)| node.shape()).chain(extra_shape))?;
+        let (arguments, first_values) = given.split_at(function.inputs.len());
+
+        let mut inputs = FusedInputs::default();
+        for (parameter, node) in arguments {
+            inputs.push(Parameter::clone(parameter), node.clone());
+            let whole = format!("_raw_{}", parameter.name);
+            if parameter.passing == Passing::Value && strings.mentions(&whole) {
+                let passing = Passing::Raw { rank: shape.len() };
+                let array = graph::broadcast_to(node, &shape)?;
+                inputs.push(Parameter::new(&whole, parameter.dtype, passing), array);
+            }
         }
-        Ok(CFunction {
-            text: self.text.clone(),
-            placeholders,
-            inputs,
-            outputs,
-            updates: terms.len() > self.inputs.len(),
-            indexed: self.uses_index,
-        })
+        // The index is also what gives the outputs a shape that no argument has.
+        if extra_shape.is_some() || strings.mentions("i") {
+            inputs.push_value("i", graph::iota(&shape)?);
+        }
+        // An output may never be stored, so its `_raw_` name has only its shape.
+        let shapes_of_outputs = function.outputs.iter().map(|it| format!("_raw_{}", it.name));
+        for name in shapes_of_outputs.chain(["_ind".into()]) {
+            inputs.push_indexer(strings, &name, &shape, || graph::iota(&shape))?;
+        }
+        inputs.nodes.extend(first_values.iter().map(|(_, node)| node.clone()));
+        inputs.call(function)
     }
-}
-
-fn names_the_index(text: &str) -> bool {
-    text.split(|c| !is_identifier_char(c)).any(|word| INDEX_NAMES.contains(&word))
-}
-
-/// NumPy's `result_type`. Scalars are weak, and keep their own types where there is no array.
-fn common_type<'a>(terms: impl Iterator<Item = &'a (Term, DType)> + Clone) -> DType {
-    let is_array = |(term, _): &&(Term, DType)| matches!(term, Term::Node(_));
-    let has_array = terms.clone().any(|term| is_array(&term));
-    let deciding = terms.clone().filter(|term| is_array(term) || !has_array);
-    let common = deciding.map(|&(_, dtype)| dtype).fold(DType::Bool, DType::promote);
-    terms.fold(common, |dtype, (term, _)| match term {
-        Term::Node(_) => dtype,
-        Term::Weak(value) => value.widen(dtype),
-    })
-}
-
-/// The nodes that a call passes for one parameter: the argument cast to the parameter's type, or
-/// for a `raw` parameter its address and its length.
-pub(super) fn convert(parameter: &Parameter, term: Term) -> Result<Vec<NodeRef>> {
-    let Parameter { name, dtype, .. } = parameter;
-    if let Term::Node(node) = &term
-        && !node.dtype.casts_safely_to(*dtype)
-    {
-        let (given, rust) = (node.dtype, dtype.rust_name());
-        bail!(
-            Type,
-            "the input `{name}` is {dtype}, which cannot hold {given}; use `.cast::<{rust}>()`"
-        );
-    }
-    let node =
-        term.into_node(*dtype).map_err(|cause| error!(Type, "the input `{name}`: {cause}"))?;
-    Ok(if parameter.raw {
-        vec![graph::address(node.clone()), graph::count(node.layout.len())]
-    } else {
-        vec![node]
-    })
 }

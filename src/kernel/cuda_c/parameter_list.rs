@@ -6,7 +6,7 @@ use crate::error::{Result, bail};
 use crate::kernel::tuples::MAX_TUPLE_LEN;
 
 /// The names that the body uses for its index and its size, which no parameter may have.
-pub(super) const INDEX_NAMES: [&str; 2] = ["i", "_ind"];
+const INDEX_NAMES: [&str; 2] = ["i", "_ind"];
 
 /// One parameter of a list, as the user declared it.
 #[derive(Clone, Debug)]

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::declarations::declarations;
 use super::raw_module::RawModule;
 use super::signature::Parameter;
-use crate::device::{self, Grid};
+use crate::device::{self, Extent3, Grid, Resources};
 use crate::error::{CallSite, Result, bail};
 use crate::kernel::argument::{ArgumentList, Arguments, ErasedArgument};
 use crate::kernel::binding::{BoundArray, device_of, evaluate_reads};
@@ -96,6 +96,81 @@ impl RawKernel {
         })
     }
 
+    /// Like [`launch`](Self::launch), with all the blocks running at once, so that the kernel can
+    /// wait at `cooperative_groups::this_grid().sync()`. It does not wait for the kernel to finish.
+    ///
+    /// ```no_run
+    /// use cupric::{self as cp, prelude::*};
+    ///
+    /// let count = cp::RawKernel::new(r#"
+    ///     #include <cooperative_groups.h>
+    ///     extern "C" __global__ void count(unsigned* arrived, unsigned* seen) {
+    ///         atomicAdd(arrived, 1);
+    ///         cooperative_groups::this_grid().sync();
+    ///         atomicMin(seen, *arrived);
+    ///     }"#, "count")?;
+    /// let blocks = count.max_cooperative_blocks(64, 0)?;
+    /// let (mut arrived, mut seen) = (cp::zeros::<u32>([1]).eval()?, cp::asarray(&[u32::MAX])?);
+    /// // SAFETY: each array has the one element that the kernel touches.
+    /// unsafe { count.launch_cooperative(Grid::new(blocks, 64), (&mut arrived, &mut seen))? };
+    /// assert_eq!(seen.item()? as usize, 64 * blocks);
+    /// # Ok::<(), cp::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of `launch`, and [`Launch`](crate::ErrorKind::Launch) if the grid has more than
+    /// [`max_cooperative_blocks`](Self::max_cooperative_blocks).
+    ///
+    /// # Safety
+    /// As for `launch`.
+    #[doc(alias = "enable_cooperative_groups")]
+    #[track_caller]
+    pub unsafe fn launch_cooperative<'a>(
+        &self,
+        grid: Grid,
+        arguments: impl Arguments<'a>,
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the kernel.
+        unsafe { self.launch(grid.cooperative(), arguments) }
+    }
+
+    /// The most blocks of this kernel that the current device runs at once, if each has `threads`
+    /// threads and that much dynamic shared memory. On the CPU device it is 1.
+    ///
+    /// It does not wait for the device. See [`launch_cooperative`](Self::launch_cooperative) for an
+    /// example.
+    ///
+    /// # Errors
+    /// [`Launch`](crate::ErrorKind::Launch) if such a block is past the kernel's limits.
+    #[track_caller]
+    pub fn max_cooperative_blocks(
+        &self,
+        threads: impl Extent3,
+        shared_bytes: usize,
+    ) -> Result<usize> {
+        let block = Grid::new(1, threads).shared_bytes(shared_bytes);
+        CallSite::here(self.name())
+            .run(|| self.raw_module.on_current_device()?.resident_blocks(self.number, &block))
+    }
+
+    /// The registers and memory that the kernel takes on the current GPU. It does not wait for the
+    /// device.
+    ///
+    /// ```no_run
+    /// let kernel = cupric::RawKernel::new(r#"extern "C" __global__ void idle() {}"#, "idle")?;
+    /// assert_eq!(kernel.resources()?.local_bytes, 0);
+    /// # Ok::<(), cupric::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Device`](crate::ErrorKind::Device) if the current device is the CPU.
+    #[doc(alias = "attributes", alias = "num_regs")]
+    #[track_caller]
+    pub fn resources(&self) -> Result<Resources> {
+        CallSite::here(self.name())
+            .run(|| self.raw_module.on_current_device()?.resources(self.number))
+    }
+
     /// # Safety
     /// As for `launch`.
     unsafe fn launch_list(&self, grid: &Grid, ArgumentList(mut given): ArgumentList) -> Result<()> {
@@ -107,6 +182,17 @@ impl RawKernel {
         for (given, parameter) in given.into_iter().zip(&self.parameters) {
             match given {
                 ErasedArgument::Number(scalar) => arguments.push_bytes(scalar.bytes()),
+                ErasedArgument::Size(size) => {
+                    let narrowed = parameter.narrowed(&size).expect("the size has been checked");
+                    arguments.push_bytes(narrowed.bytes());
+                }
+                ErasedArgument::Texture(_, handle) => {
+                    let owner = BoundArray::new(given, 1, false)?;
+                    // This is what makes a recording keep the texture.
+                    owner.address()?;
+                    arguments.push(handle);
+                    bound.push(owner);
+                }
                 ErasedArgument::Bytes(bytes) => arguments.push_bytes(&bytes),
                 ErasedArgument::Null => arguments.push(0),
                 array => {

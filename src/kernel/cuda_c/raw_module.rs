@@ -77,9 +77,7 @@ impl RawModuleBuilder {
     #[track_caller]
     pub fn compile(self) -> Result<RawModule> {
         CallSite::here("RawModule").run(|| {
-            check_source("the source", &self.source)?;
-            let mut names =
-                self.names.iter().map(|name| checked_name(name)).collect::<Result<Vec<_>>>()?;
+            let mut names = self.checked_names()?;
             // Only the compiler knows which kernels exist after macros and `#if`, so the source is
             // first compiled alone to list them.
             for plain in extern_c_kernels(&self.source, &self.options)? {
@@ -93,6 +91,33 @@ impl RawModuleBuilder {
                 Err(cause) => Err(diagnose_compile_error(cause, &self.source, &self.options)),
             }
         })
+    }
+
+    /// Compiles the source with NVRTC for a compute capability, such as 90, and returns its PTX. It
+    /// needs no GPU, and unlike [`RawKernel::ptx_for`] it loads nothing, so the source may use what
+    /// the CPU device lacks. It waits only for the compiler.
+    ///
+    /// ```no_run
+    /// let source = r#"extern "C" __global__ void lane(int* to) { asm("mov.u32 %0, %%laneid;" : "=r"(*to)); }"#;
+    /// assert!(cupric::RawModule::builder(source).ptx_for(90)?.contains("%laneid"));
+    /// # Ok::<(), cupric::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`compile`](Self::compile), with [`Setup`](crate::ErrorKind::Setup) if no NVRTC
+    /// supports the architecture.
+    #[track_caller]
+    pub fn ptx_for(&self, architecture: u32) -> Result<String> {
+        CallSite::here("RawModule").run(|| {
+            let source = raw_source(&self.source, &self.checked_names()?, &self.options);
+            device::ptx(&source, Some(architecture))
+        })
+    }
+
+    /// Checks the source against the limits, and returns the name expressions.
+    fn checked_names(&self) -> Result<Vec<String>> {
+        check_source("the source", &self.source)?;
+        self.names.iter().map(|name| checked_name(name)).collect()
     }
 }
 

@@ -50,12 +50,22 @@ impl Parameter {
             ErasedArgument::Number(scalar) => {
                 (self.takes_number(scalar), Described::Number(*scalar))
             }
+            ErasedArgument::Size(size) => (self.narrowed(size).is_some(), Described::Size(*size)),
+            ErasedArgument::Texture(..) => {
+                (!self.is_pointer && self.dtype == Some(DType::UInt64), Described::Texture)
+            }
             ErasedArgument::Bytes(bytes) => (
                 !self.is_pointer && self.dtype.is_none() && self.size == bytes.len(),
                 Described::Bytes(bytes.len()),
             ),
         };
         (!fits).then(|| format!("takes {}, and was given {what}", self.wanted()))
+    }
+
+    /// A `usize` or an `isize` in this parameter's type, if that is an integer that can hold it.
+    pub fn narrowed(&self, size: &Scalar) -> Option<Scalar> {
+        let own = self.dtype.filter(|own| !self.is_pointer && own.is_integer())?;
+        size.value().to_scalar(own).ok()
     }
 
     /// Whether a scalar fits this parameter. An integer of the other signedness fits too, if both
@@ -88,6 +98,8 @@ impl Parameter {
 enum Described {
     Array(DType),
     Number(Scalar),
+    Size(Scalar),
+    Texture,
     Bytes(usize),
     Null,
 }
@@ -99,6 +111,11 @@ impl std::fmt::Display for Described {
             Self::Number(scalar) => {
                 write!(f, "the {} {}", scalar.dtype().rust_name(), scalar.value())
             }
+            Self::Size(size) => {
+                let name = if size.dtype() == DType::UInt64 { "usize" } else { "isize" };
+                write!(f, "the {name} {}", size.value())
+            }
+            Self::Texture => f.write_str("a texture"),
             Self::Bytes(len) => write!(f, "{len} bytes by value"),
             Self::Null => f.write_str("`None`"),
         }

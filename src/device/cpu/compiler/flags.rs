@@ -44,6 +44,9 @@ const WITH_MORE_STACK: &str = r#"ulimit -S -s 65536 2>/dev/null; exec "$0" "$@""
 const OLDEST_GCC: u32 = 8;
 const OLDEST_CLANG: u32 = 11;
 
+/// The first clang whose `-fno-strict-float-cast-overflow` makes a cast from a float saturate.
+const SATURATING_CLANG: u32 = 14;
+
 /// A compiler's family and major version.
 #[derive(Clone, Copy)]
 pub(super) struct Dialect {
@@ -69,6 +72,13 @@ impl Dialect {
 
     pub fn is_too_old(self) -> bool {
         self.major < if self.family == Family::Gcc { OLDEST_GCC } else { OLDEST_CLANG }
+    }
+
+    /// Whether a cast from a float that overflows an integer saturates, as it does on a GPU. g++ has
+    /// no flag for that, so it depends on the processor's instruction.
+    pub fn saturates_casts(self) -> bool {
+        cfg!(target_arch = "aarch64")
+            || self.family == Family::Clang && self.major >= SATURATING_CLANG
     }
 
     /// A command that runs the compiler with its flags.

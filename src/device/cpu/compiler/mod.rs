@@ -12,7 +12,9 @@ use std::process::{Command, Output, Stdio};
 use std::sync::OnceLock;
 
 use super::dynamic_shared;
-use crate::codegen::{CPU_HEADERS, GENERATED_FILE, HEADERS, STAND_INS, Source, option_values};
+use crate::codegen::{
+    CPU_HEADERS, CPU_STAND_INS, GENERATED_FILE, HEADERS, STAND_INS, Source, option_values,
+};
 use crate::device::backend::{Compiler, Image};
 use crate::device::compile::{includes, secure_folders};
 use crate::device::non_empty_variable;
@@ -36,12 +38,15 @@ pub(super) struct HostCompiler {
     /// Found during the first compile, so that a process whose kernels are all cached never runs
     /// the query.
     dialect: OnceLock<Result<Dialect>>,
+    /// The compiler for sources with a user's C, if that is not this one. It is looked for when
+    /// the first of them is loaded.
+    for_users: OnceLock<Option<Box<HostCompiler>>>,
 }
 
 impl HostCompiler {
     pub fn find() -> Result<Self> {
         if let Some(chosen) = non_empty_variable("CUPRIC_CXX") {
-            return Self::new(chosen);
+            return Ok(Self { for_users: OnceLock::from(None), ..Self::new(chosen)? });
         }
         let [usual, others @ ..] = PROGRAMS;
         Self::new(usual.into()).or_else(|missing| {
@@ -57,7 +62,21 @@ impl HostCompiler {
         let version = ask(&program, &["--version"])?;
         let identity =
             format!("{}\n{}", String::from_utf8_lossy(&version.stdout), flags::fingerprint());
-        Ok(Self { program, identity, dialect: OnceLock::new() })
+        Ok(Self { program, identity, dialect: OnceLock::new(), for_users: OnceLock::new() })
+    }
+
+    /// An installed compiler whose casts from floats saturate, if this one's do not. Generated code
+    /// clamps its own casts, but a user's C relies on the compiler.
+    fn find_saturating(&self) -> Option<Box<Self>> {
+        let saturates = |compiler: &Self| compiler.dialect().is_ok_and(Dialect::saturates_casts);
+        if saturates(self) {
+            return None;
+        }
+        Self::new("clang++".into()).ok().filter(saturates).map(Box::new)
+    }
+
+    fn dialect(&self) -> Result<Dialect> {
+        self.dialect.get_or_init(|| self.find_dialect()).clone()
     }
 
     fn find_dialect(&self) -> Result<Dialect> {
@@ -83,7 +102,7 @@ impl HostCompiler {
             fs::write(path, text)
         };
         let is_generated = source.excerpts.is_empty();
-        let stand_ins = if is_generated { &[] } else { STAND_INS };
+        let stand_ins = STAND_INS.iter().chain(CPU_STAND_INS).filter(|_| !is_generated);
         for header in HEADERS.iter().chain(CPU_HEADERS).chain(stand_ins) {
             write(&format!("include/{}", header.name), header.text)?;
         }
@@ -186,11 +205,18 @@ impl Compiler for HostCompiler {
         // An exit would otherwise leave the folder behind.
         exit::delay_exit(|| self.compile_in(secure_folders::temporary_folder()?, source))
     }
+
+    fn substitute_for(&self, source: &Source) -> Option<&dyn Compiler> {
+        if source.excerpts.is_empty() {
+            return None;
+        }
+        Some(self.for_users.get_or_init(|| self.find_saturating()).as_deref()?)
+    }
 }
 
 impl HostCompiler {
     fn compile_in(&self, temporary: &Path, source: &Source) -> Result<Image> {
-        let dialect = self.dialect.get_or_init(|| self.find_dialect()).clone()?;
+        let dialect = self.dialect()?;
         let program = &self.program;
         let failed = |cause| {
             let temporary = temporary.display();

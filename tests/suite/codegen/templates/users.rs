@@ -100,5 +100,13 @@ pub fn strings_of_cuda_c() -> Result<()> {
     let a = sample::<i32>(&[77]);
     a.check(mirror.call::<i32>((&a.x, &a.x)), "x - x[::-1]");
     a.check(dot.call::<i32>(&a.x, 0), "x @ x");
+
+    let body = "atomicAdd(&y[i % y.size()], x + tex1D<int>(t, i))";
+    let texture = cp::texture::Texture::new(&a.x, Default::default())?;
+    let mut y = cp::zeros::<i32>([7]).eval()?;
+    // SAFETY: the index is below the output's size, and the texture has one axis of integers.
+    let fold = unsafe { cp::ElementwiseKernel::new("T x, U t", "raw T y", body, "fold")? };
+    fold.call_into((a.x.slice(s![..;-1]), texture.handle()), &mut y)?;
+    a.check(y, "np.int32((x + x[::-1]).reshape(11, 7).sum(0))");
     Ok(())
 }

@@ -172,3 +172,73 @@ fn a_preamble_adds_to_the_built_in_names() -> cp::Result<()> {
     assert_eq!(fused(square.call::<f16>(cp::full([1], f16::from_f32(3.0)))), [f16::from_f32(9.0)]);
     Ok(())
 }
+
+#[test]
+fn the_indexer_and_raw_arrays_see_every_axis() -> cp::Result<()> {
+    let body = "const ptrdiff_t* at = _ind.get(); y = 100 * at[0] + 10 * at[1] + at[_ind.ndim - 1]";
+    let places = kernel("T x", "T y", body).call::<i32>(cp::zeros::<i32>([2, 1, 3]));
+    assert_eq!(fused(places.clone()), [0, 1, 2, 100, 101, 102]);
+    assert_eq!(fused(places.slice(s![1, 0, ..;-2])), [102, 100]);
+
+    let a = cp::arange(0i16, 6, 1).reshape([2, 3]).eval()?;
+    let body = "y = a[{_ind.get()[1], _ind.get()[0]}] + 10 * a.shape()[1] + 100 * a.strides()[0]";
+    let turn = kernel("raw T a", "T y", body);
+    assert_eq!(fused(turn.call_over::<i16>([3, 2], &a)), [630, 633, 631, 634, 632, 635]);
+    assert_eq!(turn.call_over::<i16>([2, 3], a.t()).to_vec()?, [420, 421, 422, 423, 424, 425]);
+
+    let body =
+        "ptrdiff_t last = _raw_y.size() - 1; y = _raw_x[min(i + 1, last)] + 10 * _raw_y.shape()[0]";
+    assert_eq!(fused(kernel("T x", "T y", body).call::<i16>(&a)), [21, 22, 23, 24, 25, 25]);
+    Ok(())
+}
+
+#[test]
+fn a_scalar_for_a_raw_input_is_an_array_only_if_the_body_indexes_it() -> cp::Result<()> {
+    let x = cp::asarray(&[1, 2])?;
+    let as_scalar = kernel("T x, raw int32 n", "T y", "y = x * n");
+    let as_array = kernel("T x, raw int32 n", "T y", "y = x * n[0] * n.size()");
+    for kernel in [as_scalar, as_array] {
+        let mut y = cp::zeros::<i32>([2]).eval()?;
+        kernel.call_into((&x, 3), &mut y)?;
+        assert_eq!((kernel.call::<i32>((&x, 3)).to_vec()?, y.to_vec()?), (vec![3, 6], vec![3, 6]));
+    }
+    Ok(())
+}
+
+#[test]
+fn the_strings_around_the_loop_fuse_too() -> cp::Result<()> {
+    let window = kernel("T top", "T y", "if (i == 0) continue; y = i * step");
+    // SAFETY: the strings touch only their parameters.
+    let (window, broken) = unsafe {
+        let window = window.with_loop_prep("const T step { top / (_ind.size() - 1) };");
+        (window.clone(), window.with_after_loop("\nnope"))
+    };
+    assert_eq!(fused(window.call_over::<f64>([5], 2.0) + 1), [1.0, 1.5, 2.0, 2.5, 3.0]);
+    assert_fails(broken.call::<f64>(1.0).eval(), ErrorKind::Compile, &["mine.after_loop", "nope"]);
+    Ok(())
+}
+
+#[test]
+fn thrusts_complex_numbers_need_no_include() -> cp::Result<()> {
+    let turn =
+        kernel("float64 x", "complex128 z", "z = thrust::conj(thrust::complex<double>(1, x))");
+    assert_eq!(fused(turn.call::<Complex<f64>>(cp::asarray(&[2.0])?)), [Complex::new(1.0, -2.0)]);
+    Ok(())
+}
+
+#[test]
+fn options_affect_only_their_own_kernel() -> cp::Result<()> {
+    // SAFETY: as for `kernel`.
+    let with = |body, options: &[&str]| unsafe { kernel("T x", "T y", body).with_options(options) };
+    let (double, triple) =
+        (with("y = x * K", &["-DK=2", "-std=c++11"]), with("y = x * K", &["-DK=3"]));
+    let x = cp::asarray(&[1.0f32, 1e-40])?;
+    assert_eq!(fused(double.call::<f32>(triple.call::<f32>(&x))), [6.0, 1e-40 * 6.0]);
+
+    // Fast math flushes subnormal numbers on a GPU, and must not reach the operations around it.
+    let fast = with("y = x > 0.5f", &["--use_fast_math"]).call::<f32>(&x * 1e30 * 1e10);
+    let around = fast * &x;
+    assert!(!around.explain()?.kernels().iter().any(|it| it.source().contains("mine")));
+    assert_eq!(around.to_vec()?, [1.0, 1e-40]);
+    Ok(())
+}

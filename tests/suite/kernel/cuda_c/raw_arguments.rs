@@ -129,3 +129,20 @@ fn reading_one_row_and_writing_another_costs_a_row() {
         Ok(())
     });
 }
+
+#[test]
+fn a_size_suits_any_integer_that_can_hold_it() -> cp::Result<()> {
+    let kernel = compile(
+        r#"extern "C" __global__ void run(long long* out, int n, signed char step, float x) { *out = 1ll * n * step; }"#,
+    );
+    let mut out = cp::zeros::<i64>([1]).eval()?;
+    let mut run =
+        |n: usize, step: isize| launch(&kernel, Grid::new(1, 1), (&mut out, n, step, 0f32));
+    run(i32::MAX as usize, -128)?;
+    assert_fails(run(1 << 31, 1), ErrorKind::Launch, &["`int n`", "the usize 2147483648"]);
+    assert_fails(run(1, 128), ErrorKind::Launch, &["step`", "the isize 128"]);
+    let misfit = launch(&kernel, Grid::new(1, 1), (&mut out, 1, 1i8, 1usize));
+    assert_fails(misfit, ErrorKind::Launch, &["`float x`", "the usize 1"]);
+    assert_eq!(out.item()?, -128 * i64::from(i32::MAX));
+    Ok(())
+}

@@ -389,6 +389,13 @@ int cuLaunchKernel(Handle* function, unsigned x, unsigned y, unsigned z, unsigne
   ENTERED;
   return launch(function, {{x, y, z}, {width, height, depth}, shared_bytes}, stream, arguments);
 }
+int cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Handle*, int threads) { ENTERED; return *blocks = 2048 / threads, 0; }
+int cuLaunchCooperativeKernel(Handle* function, unsigned x, unsigned y, unsigned z, unsigned width, unsigned height,
+                              unsigned depth, unsigned shared_bytes, Stream* stream, void** arguments) {
+  ENTERED;
+  REQUIRE(x * y * z * width * height * depth <= 2048 * setting("MOCK_MULTIPROCESSORS", 132));
+  return launch(function, {{x, y, z}, {width, height, depth}, shared_bytes}, stream, arguments);
+}
 // The start of CUlaunchConfig.
 struct LaunchConfig {
   Dimensions dimensions;
