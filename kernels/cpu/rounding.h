@@ -13,12 +13,18 @@ enum Rounding { Nearest = 0, Downward = 0x400, Upward = 0x800, TowardZero = 0xc0
 enum Rounding { Nearest = 0, Downward = 0x800000, Upward = 0x400000, TowardZero = 0xc00000 };
 #endif
 
-// The compiler takes the mode to be constant. The operands and the result are volatile, which keeps
-// it from folding the operation, or moving it past either call.
+// Hides a value from the compiler, at this point of the program.
+template <class T> inline T pinned(T value) {
+  asm volatile("" : "+m"(value) : : "memory");
+  return value;
+}
+
+// The compiler takes the mode to be constant. Pinning the operands and the result keeps it from
+// folding the operation, or moving it past either call.
 template <class Result, class Operation, class... T>
-inline Result rounding(Rounding mode, Operation operation, volatile T... operands) {
+inline Result rounding(Rounding mode, Operation operation, T... operands) {
   cupric_libm_fesetround(mode);
-  volatile Result result = operation(T(operands)...);
+  const Result result = pinned(operation(pinned(operands)...));
   cupric_libm_fesetround(Nearest);
   return result;
 }

@@ -4,10 +4,8 @@
 #include <cupric/math/constants.cuh>
 #include <cupric/half.cuh>
 #include <cupy/atomics.cuh>
-
-namespace thrust {
-using namespace cupric_complex;
-}
+#include <cupy/thrust_names.cuh>
+#include <cupy/type_traits.cuh>
 
 // `i` and int64 are `long long`, and `ptrdiff_t` is `long`. CUDA has no overloads for the two together.
 CUPRIC_INLINE long long min(long a, long long b) { return min((long long)a, b); }

@@ -2,6 +2,7 @@
 #pragma once
 #include <cupric/math/constants.cuh>
 #include <cupric/half.cuh>
+#include <cupy/type_traits.cuh>
 
 using cupric::bfloat16;
 using cupric::float16;

@@ -1,9 +1,5 @@
 // Gives cupric's complex numbers the names that kernels written for CuPy use.
 #pragma once
-#include <cupric/complex.cuh>
+#include <cupy/thrust_names.cuh>
 
 using cupric_complex::complex;
-
-namespace thrust {
-using namespace cupric_complex;
-}

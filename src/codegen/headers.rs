@@ -83,6 +83,8 @@ pub(crate) const HEADERS: &[Header] = headers![
     "cupy/cuda_workaround.h",
     "cupy/float16.cuh",
     "cupy/math_constants.h" = "compat/math_constants.h",
+    "cupy/thrust_names.cuh",
+    "cupy/type_traits.cuh",
     "rust/complex.cuh",
     "rust/numbers.cuh",
     "rust/random.cuh",

@@ -16,7 +16,9 @@ from typing import Any
 
 Names = dict[str, Any]
 
-# Each class's positional parameters, and then the others that affect its source.
+ROOT = Path(sys.argv[1])
+
+# The positional parameters of each class.
 POSITIONAL = {
     "ElementwiseKernel": "in_params out_params operation name reduce_dims preamble",
     "ReductionKernel": "in_params out_params map_expr reduce_expr post_map_expr identity name "
@@ -82,6 +84,9 @@ def kernels_in_expressions(node: ast.AST, names: Names) -> Iterator[Names]:
             continue
         given = dict(zip(POSITIONAL[kind].split(), call.args))
         given.update((keyword.arg, keyword.value) for keyword in call.keywords if keyword.arg)
+        # Only a raw kernel's name is part of its source.
+        if kind != "RawKernel" and not isinstance(given.get("name"), ast.Constant):
+            given.pop("name", None)
         try:
             strings = {name: evaluate(value, names) for name, value in given.items()}
         except Unknown:
@@ -99,6 +104,18 @@ def assign(target: ast.expr, value: ast.expr, names: Names) -> None:
         names[target.id] = result
 
 
+def import_strings(statement: ast.ImportFrom, names: Names) -> None:
+    """Takes the string literals that a statement imports from another of CuPy's modules."""
+    path = ROOT.joinpath(*(statement.module or "").split(".")).with_suffix(".py")
+    if statement.level > 0 or not path.is_file():
+        return
+    wanted = {alias.name: alias.asname or alias.name for alias in statement.names}
+    for other in ast.parse(path.read_text()).body:
+        match other:
+            case ast.Assign([ast.Name(name)], ast.Constant(str(text))) if name in wanted:
+                names[wanted[name]] = text
+
+
 def kernels_in(block: list[ast.stmt], names: Names) -> Iterator[Names]:
     """Follows a block's assignments, and yields its kernels."""
     functions = []
@@ -107,6 +124,8 @@ def kernels_in(block: list[ast.stmt], names: Names) -> Iterator[Names]:
             functions.append(statement)
         elif isinstance(statement, ast.ClassDef):
             yield from kernels_in(statement.body, dict(names))
+        elif isinstance(statement, ast.ImportFrom):
+            import_strings(statement, names)
         elif isinstance(statement, ast.If):
             yield from kernels_in_branches(statement, names)
         else:
@@ -137,16 +156,16 @@ def kernels_in_branches(statement: ast.If, names: Names) -> Iterator[Names]:
         yield from kernels_in(taken, names)
 
 
-def main(root: Path) -> None:
+def main() -> None:
     kernels = []
     for package in ("cupy", "cupyx"):
-        for path in sorted((root / package).rglob("*.py")):
+        for path in sorted((ROOT / package).rglob("*.py")):
             text = path.read_text()
             if any(kind in text for kind in POSITIONAL):
                 found = kernels_in(ast.parse(text).body, dict(GIVEN))
-                kernels += [{"file": str(path.relative_to(root)), **kernel} for kernel in found]
+                kernels += [{"file": str(path.relative_to(ROOT)), **kernel} for kernel in found]
     json.dump(kernels, sys.stdout)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

@@ -223,6 +223,11 @@ fn thrusts_complex_numbers_need_no_include() -> cp::Result<()> {
     let turn =
         kernel("float64 x", "complex128 z", "z = thrust::conj(thrust::complex<double>(1, x))");
     assert_eq!(fused(turn.call::<Complex<f64>>(cp::asarray(&[2.0])?)), [Complex::new(1.0, -2.0)]);
+    let body = "typename cupy::type_traits::conditional<cupy::type_traits::is_same<T, int>::value, \
+                char, T>::type one = 1; y = min(x, one) + 10.0f * max(x, one)";
+    let z = cp::asarray(&[Complex::new(1.0f32, -1.0), Complex::new(2.0, 0.0)])?;
+    let ordered = kernel("T x", "T y", body).call::<Complex<f32>>(z);
+    assert_eq!(fused(ordered), [Complex::new(11.0, -1.0), Complex::new(21.0, 0.0)]);
     Ok(())
 }
 
