@@ -67,16 +67,23 @@ template <class T> struct numeric_limits {
   CUPRIC_LIMIT(T, epsilon, 0) CUPRIC_LIMIT(T, infinity, 0) CUPRIC_LIMIT(T, quiet_NaN, 0)
 };
 
-#define CUPRIC_FLOAT_LIMITS(T, suffix, precision, least, most) \
+// NVRTC lacks the built-in functions that give these as constants.
+#ifdef CUPRIC_ON_CPU
+#define CUPRIC_NON_FINITE(T, name, constant, bits) CUPRIC_LIMIT(T, name, constant)
+#else
+#define CUPRIC_NON_FINITE(T, name, constant, bits) static __device__ T name() { return __int_as_float(bits); }
+#endif
+
+#define CUPRIC_FLOAT_LIMITS(T, precision, least, most) \
   template <> struct numeric_limits<T> { \
     static constexpr bool is_integer = false, is_signed = true, has_infinity = true, has_quiet_NaN = true; \
     static constexpr int digits = precision; \
     CUPRIC_LIMIT(T, min, least) CUPRIC_LIMIT(T, max, most) CUPRIC_LIMIT(T, lowest, -most) \
     CUPRIC_LIMIT(T, epsilon, T(2) / (1ll << digits)) \
-    CUPRIC_LIMIT(T, infinity, __builtin_huge_val##suffix()) CUPRIC_LIMIT(T, quiet_NaN, __builtin_nan##suffix("")) \
+    CUPRIC_NON_FINITE(T, infinity, __builtin_inff(), 0x7f800000) CUPRIC_NON_FINITE(T, quiet_NaN, __builtin_nanf(""), 0x7fc00000) \
   };
-CUPRIC_FLOAT_LIMITS(float, f, 24, 1.1754943508222875e-38F, 3.4028234663852886e+38F)
-CUPRIC_FLOAT_LIMITS(double, , 53, 2.2250738585072014e-308, 1.7976931348623157e+308)
+CUPRIC_FLOAT_LIMITS(float, 24, 1.1754943508222875e-38F, 3.4028234663852886e+38F)
+CUPRIC_FLOAT_LIMITS(double, 53, 2.2250738585072014e-308, 1.7976931348623157e+308)
 
 }  // namespace std
 }  // namespace cuda

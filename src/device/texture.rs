@@ -164,7 +164,7 @@ pub(crate) struct TextureContents {
 }
 
 impl TextureContents {
-    pub fn new(dtype: DType, shape: &[usize], options: Options) -> Result<Self> {
+    pub fn new(dtype: DType, shape: &[usize], mut options: Options) -> Result<Self> {
         let is_float = matches!(dtype, DType::Float16 | DType::Float32);
         if !(is_float || dtype.is_integer() && dtype.size() <= 4) {
             bail!(
@@ -198,6 +198,8 @@ impl TextureContents {
                 "shape {whole} has {extents:?} texels, x first, and each must be from 1 to {limits:?}"
             );
         }
+        // A GPU samples a texture of one axis at y = 0, where a filter would blend in the border.
+        options.addresses[extents.len()..].fill(Address::Clamp);
         Ok(Self { dtype, extents, channels, options })
     }
 

@@ -121,6 +121,28 @@ fn a_source_that_only_nvrtc_compiles_has_ptx() -> cp::Result<()> {
 }
 
 #[test]
+#[ignore = "needs a toolkit's headers; scripts/test installs pip's, and runs it"]
+fn the_toolkits_own_headers_give_ptx() -> cp::Result<()> {
+    let source = r#"#include <cooperative_groups.h>
+        #include <cub/block/block_reduce.cuh>
+        extern "C" __global__ void run(int* x) {
+            *x = cub::BlockReduce<int, 64>().Sum(int(cooperative_groups::this_grid().thread_rank()));
+        }"#;
+    assert!(RawModule::builder(source).ptx_for(90)?.contains(".entry run"));
+
+    // CUB brings parts of the real Thrust, beside the names that a body has without it.
+    let body = "y = thrust::abs(thrust::complex<T>(x, 1)) + cuda::std::numeric_limits<T>::min()";
+    // SAFETY: the body touches only its parameters.
+    let kernel = unsafe {
+        cp::ElementwiseKernel::new("T x", "T y", body, "size")?
+            .with_preamble("#include <cub/block/block_reduce.cuh>")
+    };
+    let explanation = kernel.call::<f32>(cp::ones::<f32>([2])).explain()?;
+    assert!(explanation.kernels()[0].ptx_for(90)?.contains(".entry"));
+    Ok(())
+}
+
+#[test]
 fn a_raw_kernel_has_resources_on_a_gpu() -> cp::Result<()> {
     let source = r#"extern "C" __global__ void run(int* x) {
         __shared__ int tile[100];

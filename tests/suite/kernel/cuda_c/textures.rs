@@ -54,7 +54,7 @@ fn address_modes_and_filters_follow_cudas_rules() -> cp::Result<()> {
 #[test]
 fn x_runs_along_the_last_axis() -> cp::Result<()> {
     let linear = Options::new().filter(Filter::Linear);
-    let volume = cp::arange(0.0f32, 30.0, 1.0).reshape([2, 3, 5]);
+    let volume = cp::arange(0.0f32, 30.0, 1.0).reshape([2, 3, 5]).eval()?;
     let texture = Texture::new(&volume, linear)?;
     assert_eq!(sampled(&texture, "tex3D<float>(t, x, 2, 1.5f)", &[0.5, 4.0]), [22.5, 26.0]);
     assert_eq!(sampled(&texture, "tex3D<float>(t, 1.5f, 0.5f, x)", &[0.5, 1.0]), [1.0, 8.5]);
@@ -63,6 +63,8 @@ fn x_runs_along_the_last_axis() -> cp::Result<()> {
     let texture = Texture::new(volume.slice(s![1]).t(), Options::new().addresses(modes))?;
     assert_eq!(sampled(&texture, "tex2D<float>(t, x, 4)", &[-1.0, 1.0, 7.0]), [19.0, 24.0, 29.0]);
     assert_eq!(sampled(&texture, "tex2D<float>(t, 0, x)", &[-1.0, 1.0, 7.0]), [0.0, 16.0, 0.0]);
+    let framed = Texture::new(volume.slice(s![1]), linear.address(Address::Border))?;
+    assert_eq!(sampled(&framed, "tex2D<float>(t, 1.5f, x)", &[0.0, 1.5]), [8.0, 21.0]);
     Ok(())
 }
 
