@@ -1,5 +1,7 @@
 //! Reductions whose steps are CUDA C.
 
+#[cfg(doc)]
+use super::ElementwiseKernel;
 use super::call::{Lists, isolating};
 use super::reduce_type::{ReduceType, STRUCT_CARRIER};
 use super::reduction_call::{ReductionCall, Steps};
@@ -15,8 +17,8 @@ use crate::layout::Axes;
 
 /// A reduction from CuPy-style strings. Its calls broadcast, and fuse as the built-in ones do.
 ///
-/// The parameter lists are those of an [`ElementwiseKernel`](crate::ElementwiseKernel). The three
-/// steps are strings of CUDA C:
+/// The parameter lists are those of an [`ElementwiseKernel`]. The three steps are strings of CUDA
+/// C:
 ///
 /// - `map` is an expression in the inputs. It may also use `_J`, the element's index among those
 ///   that are reduced with it.
@@ -95,11 +97,11 @@ impl ReductionKernel {
     /// call is first evaluated. See [`ReductionKernel`] for an example.
     ///
     /// # Errors
-    /// As for [`ElementwiseKernel::new`](crate::ElementwiseKernel::new), and [`Value`](crate::ErrorKind::Value) if every input is
+    /// As for [`ElementwiseKernel::new`], and [`Value`](crate::ErrorKind::Value) if every input is
     /// `raw`, or an output is `raw` or is named `a`.
     ///
     /// # Safety
-    /// Each string must meet the terms for the body of [`ElementwiseKernel::new`](crate::ElementwiseKernel::new).
+    /// Each string must meet the terms for the body of [`ElementwiseKernel::new`].
     #[track_caller]
     pub unsafe fn new(
         inputs: &str,
@@ -132,7 +134,7 @@ impl ReductionKernel {
     }
 
     /// Sets the preamble, which is code that all the steps can use. See
-    /// [`ElementwiseKernel::with_preamble`](crate::ElementwiseKernel::with_preamble) for an example.
+    /// [`ElementwiseKernel::with_preamble`] for an example.
     ///
     /// # Safety
     /// With this preamble, the strings must meet the terms of [`new`](Self::new).
@@ -141,9 +143,8 @@ impl ReductionKernel {
         self.edited(|written| written.shared.preamble = preamble.into())
     }
 
-    /// Sets NVRTC's options. See
-    /// [`ElementwiseKernel::with_options`](crate::ElementwiseKernel::with_options) for their effect
-    /// on fusion, and for an example.
+    /// Sets NVRTC's options. See [`ElementwiseKernel::with_options`] for their effect on fusion,
+    /// and for an example.
     ///
     /// # Safety
     /// With these options, the strings must meet the terms of [`new`](Self::new).
@@ -177,7 +178,7 @@ impl ReductionKernel {
     }
 
     /// Reduces one argument, or a tuple of them, over `axes` of their broadcast shape. `O`, the
-    /// placeholders and the result are as for [`ElementwiseKernel::call`](crate::ElementwiseKernel::call).
+    /// placeholders and the result are as for [`ElementwiseKernel::call`].
     ///
     /// It does not wait for the device. See [`ReductionKernel`] for an example.
     ///
