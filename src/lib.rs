@@ -64,6 +64,8 @@ mod hints;
 
 mod error;
 
+mod registry;
+
 mod dtype;
 
 mod layout;
@@ -96,7 +98,7 @@ pub mod interop;
 
 pub mod ext;
 
-pub use cupric_macros::{Record, device, kernel, vectorize};
+pub use cupric_macros::{Record, device, guvectorize, kernel, map, vectorize};
 #[doc(no_inline)]
 pub use half::{bf16, f16};
 #[doc(no_inline)]
@@ -208,7 +210,8 @@ pub mod traits {
     pub use crate::device::Extent3;
     pub use crate::dtype::{DeviceValue, Fits, Mask, Promote, Storable};
     pub use crate::kernel::{
-        Argument, Arguments, Inputs, Outputs, Readable, Targets, UfuncInput, Writable,
+        Argument, Arguments, Fixed, Inputs, Outputs, Readable, Returned, StructArgument, Targets,
+        UfuncInput, Writable,
     };
     pub use crate::layout::{Axes, Axis, AxisList, AxisOrAll, Position, Shape, SliceRange};
     pub use crate::routines::traits::{
@@ -222,16 +225,20 @@ pub mod __private {
     pub use cupric_macros::{a_function_called_here_needs_the_device_attribute, slice_item};
 
     pub use crate::device::{LoadedSource, loaded_sources};
-    pub use crate::dtype::{Constant, Field, Stored, Type, copies, record_type, stored_constant};
+    pub use crate::dtype::{
+        Derives, Described, Description, Field, Outline, Repr, Stored, StoredVariant, TypeName,
+        VariantOutline, address_of, describe, describe_once, field_offset, is_of_ord, record_type,
+        tag_type,
+    };
     pub use crate::ir::{Access, RowCrossing};
     pub use crate::kernel::SampleCall;
-    pub use crate::kernel::rust::facts::*;
+    pub use crate::kernel::rust::gufunc::{Dimension, Signature, gufunc};
     pub use crate::kernel::rust::launch::{Launch, View, ptx, resources, source};
-    pub use crate::kernel::rust::receivers::{Has, built_in, receiver};
-    pub use crate::kernel::rust::resolution;
-    pub use crate::kernel::rust::ufunc::{At, Choose, Chosen, Common, accumulate, map, reduce};
-    pub use crate::lang::built_in::{families_with, is_built_in};
-    pub use crate::lang::syntax;
+    pub use crate::kernel::rust::promotion::{At, Choose, Chosen, Common, choose_type};
+    pub use crate::kernel::rust::translations::{Root, host_constant};
+    pub use crate::kernel::rust::ufunc::{Given, accumulate, map, map_closure, reduce};
+    pub use crate::kernel::rust::{facts, resolution};
+    pub use crate::lang::{definition, syntax};
     pub use crate::layout::{Selects, Signed};
     pub use crate::plan::{ChosenSchedule, ForcedSchedule, with_schedule};
 }
@@ -250,6 +257,7 @@ pub mod manual {
             /// [guide]: crate::manual::guide
             /// [interop]: crate::manual::interop
             /// [kernels]: crate::manual::kernels
+            /// [language]: crate::manual::language
             /// [limits]: crate::manual::limits
             /// [numpy]: crate::manual::numpy
             /// [products]: crate::manual::products
@@ -274,6 +282,7 @@ pub mod manual {
         guide "guide.md"
         interop "interop.md"
         kernels "rust-kernels.md"
+        language "rust-language.md"
         limits "limits.md"
         #[cfg(feature = "linalg")] linalg "linalg.md"
         numpy "numpy.md"

@@ -1,7 +1,8 @@
 //! Programs that must not compile, and what the compiler tells their authors.
 //!
 //! In each file of `tests/rejected`, exactly the lines that end in `//~ phrase` get an error or a
-//! warning, and it has that phrase. `warnings.rs` gets one warning for each, and no error.
+//! warning, and it has that phrase. `warnings.rs` gets one warning for each, and no error, and
+//! `unsupported.rs` gets one error for each.
 //! Whole messages would differ between versions of Rust.
 
 use std::collections::BTreeMap;
@@ -54,6 +55,10 @@ fn mistakes_are_explained_where_they_are_made() {
             if let Some((_, phrase)) = text.split_once("//~ ") {
                 let said = found.remove(&line).unwrap_or_default();
                 assert!(said.contains(phrase), "{}:{line} got:\n{said}", path.display());
+                if path.ends_with("unsupported.rs") {
+                    let errors = said.lines().filter(|line| line.starts_with("error"));
+                    assert_eq!(errors.count(), 1, "{said}");
+                }
                 if path.ends_with("warnings.rs") {
                     assert!(
                         said.starts_with("warning") && said.matches(" --> ").count() == 1,

@@ -4,6 +4,7 @@
 #include <cupric/math/constants.cuh>
 #include <cupric/half.cuh>
 #include <cupy/atomics.cuh>
+#include <cupy/floor_divide.cuh>
 #include <cupy/thrust_names.cuh>
 #include <cupy/type_traits.cuh>
 

@@ -114,11 +114,18 @@ CUPRIC_NUMBER unsigned ilog10(T a) {
   return digits;
 }
 
-// The number of items in `(start..end).step_by(step)`. Many such loops run once, and then need no
-// division.
-CUPRIC_NUMBER Size count_steps(T start, T end, Size step) {
-  const Size distance = bits(wrapping_sub(end, start));
-  return start >= end ? 0 : distance <= step ? 1 : (distance - 1) / step + 1;
+// How many of `len` items `step_by` gives. Many such loops run once, and then need no division.
+CUPRIC_INLINE Size count_steps(Size len, Size step) { return len == 0 ? 0 : len <= step ? 1 : (len - 1) / step + 1; }
+
+// `total_cmp`, as -1, 0 or 1. Flipping a negative float's other bits makes floats order as integers do.
+template <class T, class U> CUPRIC_INLINE signed char total_order(T a, U b) {
+  const auto key = [](T x) {
+    long long bits;
+    if constexpr (sizeof(T) == 8) bits = reinterpret<long long>(x);
+    else bits = reinterpret<int>(x);
+    return bits < 0 ? bits ^ highest<long long> : bits;
+  };
+  return (key(a) > key(T(b))) - (key(a) < key(T(b)));
 }
 
 // Tells the compiler a fact, with which it can drop checks.

@@ -1,10 +1,17 @@
-// Rust's types, for functions that are translated from Rust. src/lang/translate/types.rs picks
+// Rust's types, for functions that are translated from Rust. src/lang/c/types.rs picks
 // among them.
 #pragma once
 #include <cupric/math/arithmetic.cuh>
 #include <cupric/half.cuh>
 #ifdef CUPRIC_ON_CPU
 #include <cpu/intrinsics.h>
+#endif
+
+// Stands before each loop that is cheap to unroll.
+#if defined CUPRIC_UNROLL_SHORT_LOOPS && !defined CUPRIC_ON_CPU
+#define CUPRIC_SHORT_LOOP _Pragma("unroll 16")
+#else
+#define CUPRIC_SHORT_LOOP
 #endif
 
 namespace cupric::rust {
@@ -23,46 +30,49 @@ CUPRIC_INLINE Size pinned(Size index) {
   return index;
 }
 
-struct Unit {
-  CUPRIC_INLINE bool operator==(Unit) const { return true; }
-};
+struct Unit {};
 
 template <class T, Size N> struct Array {
   T at[N ? N : 1];
-
-  CUPRIC_INLINE bool operator==(const Array& other) const {
-    for (Size k = 0; k < N; ++k) {
-      if (!(at[k] == other.at[k])) return false;
-    }
-    return true;
-  }
 };
 
 template <class T> struct Option {
   Bool is_some;
   T value;
-
-  CUPRIC_INLINE bool operator==(const Option& other) const {
-    return is_some == other.is_some && (!is_some || value == other.value);
-  }
 };
 
-template <class T> struct Slice {
-  T* data;
-  Size len;
+#ifdef CUPRIC_STRIDED_SLICES
+// A generalised ufunc can be given a column as a slice.
+template <class T> struct Items {
+  T* first;
+  long long stride;
 
-  CUPRIC_INLINE bool operator==(Slice other) const {
-    for (Size k = 0; k < len && len == other.len; ++k) {
-      if (!(data[k] == other.data[k])) return false;
-    }
-    return len == other.len;
-  }
+  Items() = default;
+  CUPRIC_INLINE Items(T* first, long long stride = 1) : first(first), stride(stride) {}
+  CUPRIC_INLINE T& operator[](Size k) const { return first[(long long)k * stride]; }
+  CUPRIC_INLINE Items operator+(Size k) const { return {&(*this)[k], stride}; }
+};
+#else
+template <class T> using Items = T*;
+#endif
+
+template <class T> struct Slice {
+  Items<T> data;
+  Size len;
 };
 
 template <class T, Size N> struct Nd {
   T* data;
   Array<Size, N> shape;
   Array<long long, N> strides;
+
+  static CUPRIC_INLINE Nd row_major(T* data, Array<Size, N> shape) {
+    Nd view = {data, shape};
+    long long stride = 1;
+#pragma unroll
+    for (Size k = N; k-- > 0; stride *= shape.at[k]) view.strides.at[k] = stride;
+    return view;
+  }
 
   CUPRIC_INLINE Size len() const {
     Size product = 1;
@@ -102,8 +112,6 @@ template <class U, Size N> struct String {
     while (len > 0 && at[len - 1] == 0) --len;
     return len;
   }
-
-  CUPRIC_INLINE bool operator==(const String& other) const { return order(*this, other) == 0; }
 };
 
 template <class T> CUPRIC_INLINE Slice<T> as_slice(Slice<T> slice) { return slice; }
@@ -123,6 +131,9 @@ template <class A, class B> CUPRIC_INLINE int order(const A& first, const B& sec
   return 0;
 }
 
+// Whether two `str`s are equal, for which zeros at the end count.
+CUPRIC_INLINE bool is_same_text(Slice<unsigned> a, Slice<unsigned> b) { return a.len == b.len && order(a, b) == 0; }
+
 template <class T> CUPRIC_INLINE T replace(T* place, T value) {
   T old = *place;
   *place = value;
@@ -140,22 +151,13 @@ template <class T> CUPRIC_INLINE void copy(Slice<T> to, Slice<T> from) {
 }
 
 template <class T> CUPRIC_INLINE void reverse(Slice<T> slice) {
-  for (Size k = 0; k < slice.len / 2; ++k) swap(slice.data + k, slice.data + (slice.len - 1 - k));
+  for (Size k = 0; k < slice.len / 2; ++k) swap(&slice.data[k], &slice.data[slice.len - 1 - k]);
 }
 
-// Compares the first items that differ, or else the lengths.
-template <class T, class F> CUPRIC_INLINE bool first_difference(Slice<T> a, Slice<T> b, F compare) {
-  for (Size k = 0; k < a.len && k < b.len; ++k) {
-    if (!(a.data[k] == b.data[k])) return compare(a.data[k], b.data[k]);
-  }
-  return compare(a.len, b.len);
-}
-
-template <class T> CUPRIC_INLINE bool contains(Slice<T> slice, const T* wanted) {
-  for (Size k = 0; k < slice.len; ++k) {
-    if (slice.data[k] == *wanted) return true;
-  }
-  return false;
+template <class T> CUPRIC_INLINE void rotate_items(Slice<T> slice, Size first) {
+  reverse(Slice<T>{slice.data, first});
+  reverse(Slice<T>{slice.data + first, slice.len - first});
+  reverse(slice);
 }
 
 // Zeroes a record's padding. `Bounds` has the start and the end of each range of padding bytes.

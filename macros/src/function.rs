@@ -1,18 +1,18 @@
-//! What all the attributes expand a function to: the function itself for the host, a struct of the
-//! same name, and its definition for the device.
+//! A device function, and the code by which each of its instances describes itself.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{
-    ConstParam, Error, FnArg, GenericParam, Generics, Ident, ItemFn, Pat, Result, ReturnType, Type,
+    Block, ConstParam, Error, FnArg, Ident, Pat, Result, ReturnType, Signature, Stmt, Type,
     parse_quote,
 };
 
 use crate::body::{self, Lowering};
 use crate::options::Options;
-use crate::tidy::{ForHost, ForgetLifetimes, Ungroup};
-use crate::{kernel, vectorize};
+use crate::signature::{self, expecting, has_impl_trait};
+use crate::tidy::{ForHost, Ungroup, as_arguments, without_lifetimes};
 
 /// Which attribute a function has.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,6 +20,7 @@ pub enum Role {
     Device,
     Kernel,
     Vectorize,
+    Guvectorize,
     Intrinsic,
 }
 
@@ -32,258 +33,256 @@ pub struct Parameter {
 }
 
 pub struct Function {
-    role: Role,
+    pub role: Role,
     pub options: Options,
-    pub item: ItemFn,
-    /// The function's generics without lifetimes, and with the bounds that its definition needs.
-    pub generics: Generics,
+    pub signature: Signature,
+    pub block: Block,
     pub parameters: Vec<Parameter>,
     pub result: Type,
-    errors: Vec<Error>,
+    pub errors: Vec<Error>,
+}
+
+/// The lints that generated code turns off.
+pub fn allowances() -> TokenStream {
+    quote!(#[allow(warnings, unused, clippy::all, clippy::pedantic, clippy::restriction, clippy::nursery)])
+}
+
+/// What generated code needs in scope, under names that no user's can clash with.
+pub fn imports() -> TokenStream {
+    quote! {
+        use ::cupric::__private::{facts as __cupric, resolution as __cupric_check};
+        use ::cupric::__private::facts::{Otherwise as _, Outermost as _};
+    }
+}
+
+/// An item that makes the linker keep a function of no parameters, which nothing calls.
+pub fn kept(function: impl ToTokens) -> TokenStream {
+    quote!(const _: () = { #[used] static KEPT: fn() = #function; };)
+}
+
+/// A name for the slot of a parameter.
+pub fn parameter_slot(number: usize) -> Ident {
+    format_ident!("__cupric_parameter{number}")
+}
+
+/// The path of a function's own instance, after `owner`. No parameter of the same name can hide it.
+pub fn own_path(owner: &TokenStream, signature: &Signature) -> TokenStream {
+    let mut name = signature.ident.clone();
+    name.set_span(Span::mixed_site());
+    let arguments = as_arguments(&without_lifetimes(&signature.generics));
+    quote!(#owner #name::#arguments)
 }
 
 impl Function {
-    pub fn parse(role: Role, options: TokenStream, item: TokenStream) -> Result<Self> {
-        let mut item = crate::nesting::parse_within_limits(item)?;
+    pub fn new(
+        role: Role,
+        options: TokenStream,
+        mut signature: Signature,
+        mut block: Block,
+    ) -> Result<Self> {
         let mut ungroup = Ungroup::default();
-        ungroup.visit_signature_mut(&mut item.sig);
-        ungroup.visit_block_mut(&mut item.block);
+        ungroup.visit_signature_mut(&mut signature);
+        ungroup.visit_block_mut(&mut block);
         let mut errors = ungroup.errors;
         let options = Options::parse(role, options).unwrap_or_else(|error| {
             errors.push(error);
             Options::default()
         });
-        check_signature(role, &item.sig, &options)?;
+        signature::check(role, &signature, &options)?;
 
         let mut parameters = Vec::new();
-        for (k, input) in item.sig.inputs.iter_mut().enumerate() {
-            let FnArg::Typed(input) = input else {
-                return Err(Error::new_spanned(
-                    input,
-                    "a method cannot run on the device; write a free function",
-                ));
+        for (k, input) in signature.inputs.iter_mut().enumerate() {
+            let input = match input {
+                FnArg::Typed(input) => input,
+                FnArg::Receiver(receiver) => {
+                    parameters.push(Parameter::of_receiver(receiver));
+                    continue;
+                }
             };
             let marks = input.attrs.len();
             input
                 .attrs
                 .retain(|attribute| role != Role::Kernel || !attribute.path().is_ident("constant"));
-            let name = match &*input.pat {
+            let pattern = (*input.pat).clone();
+            let name = match &pattern {
                 Pat::Ident(binding) => binding.ident.clone(),
-                _ => format_ident!("argument{k}", span = Span::mixed_site()),
+                _ => format_ident!("_argument{k}", span = Span::mixed_site()),
             };
-            let (pattern, mut ty) = ((*input.pat).clone(), (*input.ty).clone());
-            ForgetLifetimes.visit_type_mut(&mut ty);
-            parameters.push(Parameter {
-                name,
-                pattern,
-                ty,
-                is_constant: input.attrs.len() != marks,
-            });
+            // Only its value can name the type of such a parameter.
+            if has_impl_trait(&input.ty) && matches!(pattern, Pat::Wild(_)) {
+                *input.pat = parse_quote!(#name);
+            }
+            let (ty, is_constant) = ((*input.ty).clone(), input.attrs.len() != marks);
+            parameters.push(Parameter { name, pattern, ty, is_constant });
         }
-        let result = match &item.sig.output {
+        let result = match &signature.output {
             ReturnType::Default => parse_quote!(()),
             ReturnType::Type(_, ty) => (**ty).clone(),
         };
-        let generics = definition_generics(&item.sig.generics);
-        Ok(Self { role, options, item, generics, parameters, result, errors })
+        Ok(Self { role, options, signature, block, parameters, result, errors })
     }
 
-    /// The type that stands for this function with its generic arguments.
-    pub fn instance(&self) -> TokenStream {
-        let arguments = crate::tidy::as_arguments(&self.generics);
-        quote!(__CupricInstance #arguments)
+    /// Whether the function has generics of its own, named or not.
+    pub fn is_generic(&self) -> bool {
+        !self.signature.generics.params.is_empty() || has_impl_trait(&self.signature)
     }
 
-    pub fn expand(mut self) -> TokenStream {
-        let consts: Vec<ConstParam> = self.generics.const_params().cloned().collect();
-        let definition = self.definition(&consts);
-        let methods = match self.role {
-            Role::Kernel => kernel::methods(&self),
-            Role::Vectorize => vectorize::methods(&self),
-            Role::Device | Role::Intrinsic => TokenStream::new(),
-        };
-        let mut host = self.item.clone();
-        ForHost(&consts).visit_block_mut(&mut host.block);
+    fn consts(&self) -> Vec<ConstParam> {
+        self.signature.generics.const_params().cloned().collect()
+    }
 
-        let name = &host.sig.ident;
-        let visibility = &host.vis;
-        let instance = self.instance();
-        let (generics, _, bounds) = self.generics.split_for_impl();
-        let arguments = crate::tidy::as_arguments(&self.generics);
-        let types: Vec<_> = self.generics.type_params().map(|parameter| &parameter.ident).collect();
-        let declared = self.generics.params.iter().map(|parameter| match parameter {
-            GenericParam::Type(parameter) => parameter.ident.to_token_stream(),
-            other => other.to_token_stream(),
-        });
-        let parameters = self.parameters.iter().map(|parameter| &parameter.ty);
-        let result = &self.result;
-        let docs = match self.role {
-            Role::Kernel | Role::Vectorize => {
-                let text = format!("Runs [`{name}`](fn@{name}) on the device.");
-                quote!(#[doc = #text])
-            }
-            Role::Device | Role::Intrinsic => quote!(#[doc(hidden)]),
-        };
-        let warnings = &self.options.warnings;
-        let errors = self.errors.iter().map(Error::to_compile_error);
+    /// The body that the host runs.
+    pub fn host_block(&self) -> Block {
+        let mut block = self.block.clone();
+        ForHost(&self.consts()).visit_block_mut(&mut block);
+        block
+    }
+
+    /// The same, for a function that must enrol itself, since nothing else has its generic arguments.
+    pub fn enrolling_block(&mut self, owner: &TokenStream) -> Block {
+        let (enrolment, mut block) = (self.enrolment(owner, true), self.host_block());
+        block.stmts.insert(0, Stmt::Expr(syn::Expr::Verbatim(enrolment), Some(Default::default())));
+        block
+    }
+
+    /// A statement that enrols the function. `owner` starts its path. If the statement `is_within` the
+    /// function, the items of the body are in scope already.
+    pub fn enrolment(&mut self, owner: &TokenStream, is_within: bool) -> TokenStream {
+        let slots = Vec::from_iter((0..self.parameters.len()).map(parameter_slot));
+        let types =
+            self.parameters.iter().map(|Parameter { name, ty, .. }| match has_impl_trait(ty) {
+                true => quote!(__cupric::slot_of(&#name)),
+                false => quote!(__cupric::slot::<#ty>()),
+            });
+        let types = Vec::from_iter(types);
+        let mut lowering = Lowering::new(&self.signature, &self.block, &self.consts());
+        let definition = self.definition(&mut lowering, is_within);
+        if !self.errors.is_empty() {
+            return quote!({});
+        }
+        let path = own_path(owner, &self.signature);
+        let is_const = is_within && self.signature.constness.is_some();
+        let enrol = if is_const { quote!(enrol_const_function) } else { quote!(enrol_function) };
+        let (allowances, imports) = (allowances(), imports());
+        let [function, result] =
+            ["function", "result"].map(|name| Ident::new(name, Span::mixed_site()));
         quote! {
-            #[allow(dead_code)]
-            #host
-
-            #docs
-            #[allow(non_camel_case_types, dead_code, missing_debug_implementations)]
-            #visibility struct #name {}
-
-            #warnings
-            #(#errors)*
-
-            #[allow(warnings, clippy::all, clippy::pedantic, clippy::restriction, clippy::nursery)]
-            const _: () = {
-                pub struct __CupricInstance<#(#declared),*>(::core::marker::PhantomData<fn() -> (#(#types,)*)>);
-
-                unsafe impl #generics ::cupric::__private::Define for #instance #bounds {
-                    fn define() -> ::cupric::__private::syntax::Definition {
-                        #definition
-                    }
-
-                    fn function() -> ::core::any::TypeId {
-                        ::cupric::__private::type_id_of(#name::#arguments)
-                    }
-                }
-
-                impl #name {
-                    #[doc(hidden)]
-                    pub fn __call #generics (#(_: #parameters),*) -> (::cupric::__private::Slot<#instance>, #result) #bounds {
-                        ::core::unreachable!()
-                    }
-                }
-
-                #methods
-            };
+            #allowances
+            {
+                #imports
+                #(let #slots = #types;)*
+                __cupric::#enrol(
+                    move || {
+                        let (#function, #result) = (#path, __cupric::slot());
+                        let _ = || {
+                            loop {}
+                            __cupric::tie(#result, unsafe { #function(#(__cupric::sample(#slots)),*) });
+                        };
+                        ::cupric::__private::definition::Header {
+                            function: __cupric::function_name(&#function, #function as *const ()),
+                            parameters: ::std::vec![#(__cupric::type_name(#slots)),*],
+                            result: __cupric::type_name(#result),
+                        }
+                    },
+                    move || #definition,
+                )
+            }
         }
     }
 
-    /// The body of `Define::define`.
-    fn definition(&mut self, consts: &[ConstParam]) -> TokenStream {
-        let mut lowering = Lowering::new(&self.item, consts);
-        let parameters = Vec::from_iter(self.parameters.iter().map(|Parameter { name, pattern, ty, .. }| {
-            let name = name.to_string();
-            let fact = lowering.named_type(ty);
-            let lowered = lowering.pattern(&mut pattern.clone(), false);
-            let is_read_only = matches!(ty, Type::Reference(reference) if reference.mutability.is_none());
-            quote!(Parameter { name: #name, pattern: #lowered, ty: #fact, is_read_only: #is_read_only })
-        }));
-        let result_fact = lowering.named_type(&self.result);
-
-        let mut block = (*self.item.block).clone();
-        ForgetLifetimes.visit_block_mut(&mut block);
-        if self.role == Role::Intrinsic {
-            block = parse_quote!({ loop {} });
+    /// A block that gives the function's `Definition`. The slots of its parameters must be in scope.
+    pub fn definition(&mut self, lowering: &mut Lowering, is_within: bool) -> TokenStream {
+        let (mut parameters, mut bindings) = (Vec::new(), Vec::new());
+        for (k, Parameter { name, pattern, ty, .. }) in self.parameters.iter().enumerate() {
+            let (name, mut pattern) = (name.to_string(), pattern.clone());
+            let lowered = lowering.pattern(&mut pattern);
+            let is_read_only =
+                matches!(ty, Type::Reference(reference) if reference.mutability.is_none());
+            parameters.push(
+                quote!(Parameter { name: #name, pattern: #lowered, is_read_only: #is_read_only }),
+            );
+            let mut slot = parameter_slot(k);
+            bindings.push(quote!(let #pattern = __cupric::sample(#slot);));
+            slot.set_span(slot.span().located_at(ty.span()));
+            lowering.mention_type(&slot);
         }
-        let items: Vec<_> = block
-            .stmts
-            .extract_if(.., |statement| matches!(statement, syn::Stmt::Item(_)))
-            .collect();
+        let mut block = if self.role == Role::Intrinsic {
+            parse_quote!({ loop {} })
+        } else {
+            self.block.clone()
+        };
+        let items = Vec::from_iter(
+            block.stmts.extract_if(.., |statement| matches!(statement, Stmt::Item(_))),
+        );
+        let items = items.iter().filter(|_| !is_within);
         let tree = lowering.block(&mut block, None);
         let tree = body::optional((self.role != Role::Intrinsic).then_some(tree));
-        let generics = lowering.const_generics(&self.generics);
-        self.errors.append(&mut lowering.errors);
-        if !self.errors.is_empty() {
-            return quote!(::core::unreachable!());
+        for (name, variable) in &lowering.host_variables {
+            let (slot, text) = (parameter_slot(parameters.len()), name.to_string());
+            let pattern = body::binding_pattern(*variable, &text, [false; 2], quote!(Pattern::Any));
+            parameters
+                .push(quote!(Parameter { name: #text, pattern: #pattern, is_read_only: true }));
+            bindings.insert(0, quote!(let #name = __cupric::sample(#slot);));
         }
+        let generics = lowering.const_generics(&self.signature.generics);
+        self.errors.append(&mut lowering.errors);
 
-        let (signature, options) = (&self.item.sig, self.options.describe());
-        let name = signature.ident.to_string();
-        let place = signature.ident.span().unwrap();
+        let (name, options) = (self.signature.ident.to_string(), self.options.describe());
+        let place = self.signature.ident.span().unwrap();
         let (file, line) = (place.file(), place.line() as u32);
-        let typed =
-            self.parameters.iter().map(|Parameter { pattern, ty, .. }| quote!(#pattern: #ty));
-        let Lowering { slots, facts, assertions, checks, .. } = lowering;
-        let result = &self.result;
-        let slots = slots
-            .iter()
-            .map(|slot| quote_spanned!(slot.span()=> let #slot = ::cupric::__private::slot();));
-        quote! {
+        let (result, copy) = expecting(&self.result, quote!(unsafe #block));
+        let Lowering { slots, facts, assertions, resolutions, mentions, checks, .. } = lowering;
+        let slots = slots.iter().map(
+            |slot| quote_spanned!(slot.span()=> let #slot = ::cupric::__private::facts::slot();),
+        );
+        quote! {{
             static __CUPRIC_SYNTAX: ::cupric::__private::syntax::Syntax = {
                 use ::cupric::__private::syntax::*;
                 Syntax {
                     name: #name, file: #file, line: #line, options: #options, generics: &[#(#generics),*],
-                    parameters: &[#(#parameters),*], result: #result_fact, body: #tree,
+                    parameters: &[#(#parameters),*], body: #tree,
                 }
             };
-            use ::cupric::__private::resolution as __cupric_check;
             #(#items)*
             #(#assertions)*
             #(#slots)*
-            let _ = |#(#typed),*| -> #result {
+            let _ = || -> #result {
                 loop {}
-                unsafe #block
+                #(#bindings)*
+                #copy
             };
-            ::cupric::__private::syntax::Definition {
-                instance: ::core::any::TypeId::of::<Self>(),
-                path: ::core::any::type_name::<Self>(),
+            let _ = || {
+                loop {}
+                unsafe { #(#resolutions)* }
+            };
+            #(#mentions)*
+            ::cupric::__private::definition::Definition {
                 syntax: &__CUPRIC_SYNTAX,
                 facts: ::std::vec![#(#facts),*],
-                mismatches: ::cupric::__private::resolution::found([#(#checks),*]),
+                mismatches: __cupric_check::found([#(#checks),*]),
             }
-        }
+        }}
+    }
+
+    /// The items that report its errors and warnings.
+    pub fn diagnostics(&self) -> TokenStream {
+        let (warnings, errors) =
+            (&self.options.warnings, self.errors.iter().map(Error::to_compile_error));
+        quote!(#warnings #(#errors)*)
     }
 }
 
-fn check_signature(role: Role, signature: &syn::Signature, options: &Options) -> Result<()> {
-    let refuse = |tokens: &dyn ToTokens, message: &str| Err(Error::new_spanned(tokens, message));
-    let has =
-        |tokens: &dyn ToTokens, text: &str| tokens.to_token_stream().to_string().contains(text);
-    if let Some(keyword) = &signature.asyncness {
-        return refuse(
-            keyword,
-            "a device function cannot be `async`; a launch already returns at once",
-        );
+impl Parameter {
+    fn of_receiver(receiver: &syn::Receiver) -> Self {
+        let name = Ident::new("self", receiver.self_token.span);
+        let mutability = receiver.mutability.filter(|_| receiver.reference.is_none());
+        let binding = syn::PatIdent {
+            attrs: Vec::new(),
+            by_ref: None,
+            mutability,
+            ident: name.clone(),
+            subpat: None,
+        };
+        Self { name, pattern: binding.into(), ty: (*receiver.ty).clone(), is_constant: false }
     }
-    if let Some(input) = signature.inputs.iter().find(|input| has(input, "impl ")) {
-        return refuse(input, "`impl Trait` cannot be used on the device; name a type parameter");
-    }
-    if role != Role::Kernel && body::is_capitalised(&signature.ident) {
-        return refuse(
-            &signature.ident,
-            "device code takes a capitalised name for a struct's; start it in lower case",
-        );
-    }
-    if let (Some(span), None) = (options.span_of("unchecked"), signature.unsafety) {
-        return Err(Error::new(span, "an `unchecked` function must be an `unsafe fn`"));
-    }
-    match (role, &signature.output) {
-        (Role::Vectorize, _) if signature.inputs.is_empty() => {
-            refuse(&signature.ident, "a ufunc needs a parameter, to give it a shape")
-        }
-        (Role::Vectorize, ReturnType::Default) => refuse(
-            &signature.ident,
-            "a ufunc must return a value; to write to arrays, use `#[kernel]`",
-        ),
-        (Role::Kernel, ReturnType::Type(_, ty)) => {
-            refuse(ty, "a kernel returns nothing; write its results to a `&mut [T]` parameter")
-        }
-        (Role::Device | Role::Vectorize, ReturnType::Type(_, ty)) if has(ty, "&") => {
-            refuse(ty, "a device function cannot return a reference; return the value or its index")
-        }
-        _ => Ok(()),
-    }
-}
-
-fn definition_generics(written: &Generics) -> Generics {
-    let mut generics = written.clone();
-    generics.params = written
-        .params
-        .iter()
-        .filter(|parameter| !matches!(parameter, GenericParam::Lifetime(_)))
-        .cloned()
-        .collect();
-    for parameter in generics.type_params_mut() {
-        parameter.bounds.extend::<[syn::TypeParamBound; 2]>([
-            parse_quote!(::cupric::traits::DeviceValue),
-            parse_quote!('static),
-        ]);
-    }
-    generics.make_where_clause();
-    generics
 }

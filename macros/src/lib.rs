@@ -3,21 +3,20 @@
 
 mod body;
 mod function;
-mod kernel;
+mod items;
+mod launchers;
 mod nesting;
 mod options;
-mod record;
+mod signature;
 mod slice;
 mod tidy;
-mod vectorize;
 
-use proc_macro::{Span, TokenStream, TokenTree};
+use proc_macro::{Literal, Span, TokenStream, TokenTree};
 
-use function::{Function, Role};
+use function::Role;
 
 fn expand(role: Role, options: TokenStream, item: TokenStream) -> TokenStream {
-    let expanded = Function::parse(role, options.into(), item.clone().into()).map(Function::expand);
-    match expanded {
+    match items::expand(role, options.into(), item.clone().into()) {
         Ok(tokens) => tokens.into(),
         Err(error) => TokenStream::from_iter([error.into_compile_error().into(), item]),
     }
@@ -35,6 +34,12 @@ fn expand(role: Role, options: TokenStream, item: TokenStream) -> TokenStream {
 /// An argument is an array, an expression, a scalar or host data, of a type that casts safely to
 /// its parameter's. A type parameter becomes the promotion of its arguments.
 ///
+/// | A parameter or a result that is | Stands for |
+/// |---|---|
+/// | an element, such as a number, a struct or an enum | one element of an array |
+/// | a fixed array, such as `[f32; 3]` | an array's last axes |
+/// | `&[T]` or `&Nd<T, N>`, as a parameter | a whole array, which does not broadcast |
+///
 /// | Option | Effect |
 /// |---|---|
 /// | `types(f32, f64)` | a type parameter becomes the one listed, or else the first that can hold it |
@@ -42,7 +47,7 @@ fn expand(role: Role, options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `fastmath` | approximate `f32` division and functions, here and in what it calls |
 /// | `lineinfo`, `debug`, `unchecked` | as for [`macro@kernel`] |
 ///
-/// `cupric::manual::kernels` describes the Rust that a body may use.
+/// `cupric::manual::language` describes the Rust that a body may use.
 ///
 /// ```
 /// #[cupric::vectorize]
@@ -65,9 +70,69 @@ pub fn vectorize(options: TokenStream, item: TokenStream) -> TokenStream {
     expand(Role::Vectorize, options, item)
 }
 
+/// Applies a closure to each element of some arrays, as a [`macro@vectorize`] function would be.
+///
+/// The arguments follow the closure. A parameter without a type has that of its argument's elements. The
+/// closure can name the host's variables, if they hold up to 512 bytes each and nothing on the heap. Their
+/// values are copied now, and a new value compiles no new kernel.
+///
+/// ```
+/// use cupric as cp;
+///
+/// let (x, gain) = (cp::asarray(&[1.0f32, -2.0])?, 3.0);
+/// assert_eq!(cp::map!(|x| if x > 0.0 { gain * x } else { 0.0 }, &x).to_vec()?, [3.0, 0.0]);
+///
+/// let (codes, table) = (cp::asarray(&[1u8, 0])?, cp::asarray(&[0.5f32, 8.0])?);
+/// let decoded = cp::map!(|code, table: &[f32]| table[code as usize], &codes, &table);
+/// assert_eq!(decoded.to_vec()?, [8.0, 0.5]);
+/// # Ok::<(), cp::Error>(())
+/// ```
+#[proc_macro]
+pub fn map(input: TokenStream) -> TokenStream {
+    launchers::closure::map(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Makes a function of slices into a generalised ufunc, with NumPy's signature for it.
+///
+/// An operand's *core* is its last axes, which the signature names and the function sees whole. The other
+/// axes broadcast, and one thread makes each call. The function gains `f::map(..)`, which takes the inputs
+/// and then the length of each axis that only an output has. It gives an `Expr`, or a tuple of them.
+///
+/// | Core | Input | Output |
+/// |---|---|---|
+/// | `()` | `T` | `&mut T`, or a value that is returned, after the other outputs |
+/// | `(n)` | `&[T]` | `&mut [T]` |
+/// | `(m,n)` | `&Nd<T, 2>` | `&mut Nd<T, 2>` |
+///
+/// Each output starts as zeros. The options after the signature are those of [`macro@vectorize`], but for
+/// `reorderable`. For a core along another axis, pass a transposed view, which is not copied.
+///
+/// ```
+/// use cupric as cp;
+///
+/// #[cp::guvectorize("(n),()->(n)")]
+/// fn smooth(x: &[f32], keep: f32, out: &mut [f32]) {
+///     let mut level = 0.0;
+///     for (out, x) in out.iter_mut().zip(x) {
+///         level = keep * level + x;
+///         *out = level;
+///     }
+/// }
+///
+/// let x = cp::asarray(&[[4.0f32, 0.0], [0.0, 8.0]])?;
+/// assert_eq!(smooth::map(&x, 0.5).to_vec()?, [4.0, 2.0, 0.0, 8.0]);
+/// assert_eq!(smooth::map(x.t(), 0.5).t().to_vec()?, [4.0, 0.0, 2.0, 8.0]);
+/// # Ok::<(), cp::Error>(())
+/// ```
+#[proc_macro_attribute]
+pub fn guvectorize(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand(Role::Guvectorize, options, item)
+}
+
 /// Makes a function into a kernel, which every thread of a grid runs.
 ///
-/// It takes arrays as `&[T]`, `&mut [T]`, `&Nd<T, N>` or `&mut Nd<T, N>`, and plain data by value.
+/// It takes arrays as `&[T]`, `&mut [T]`, `&Nd<T, N>` or `&mut Nd<T, N>`, and anything else by value.
+/// That can be a struct of arrays, for which see `cupric::traits::StructArgument`.
 /// A parameter marked `#[constant]` is compiled in, once for each value that it is given.
 ///
 /// | Function | Does |
@@ -88,7 +153,7 @@ pub fn vectorize(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `launch_bounds(256)`, `launch_bounds(256, 2)` | the most threads in a block, and the fewest blocks on a multiprocessor |
 /// | `max_registers = 32` | a limit for each thread |
 ///
-/// `cupric::manual::kernels` describes the Rust that a body may use, and `cupric::gpu` has thread
+/// `cupric::manual::language` describes the Rust that a body may use, and `cupric::gpu` has thread
 /// indices, shared memory and atomics.
 ///
 /// ```
@@ -113,34 +178,55 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     expand(Role::Kernel, options, item)
 }
 
-/// Lets kernels and ufuncs call a function. It stays a Rust function, which the host can call.
+/// Lets kernels and ufuncs use a function, a struct, an enum, a trait or an impl. Each stays ordinary Rust,
+/// which the host can use too.
 ///
-/// It has its caller's options, and may add `lineinfo`, `debug` and `fastmath`.
+/// On a type it goes above any `derive`, so that the device has the derived comparisons. A type without a
+/// `repr` is given one, and if it is `Copy` and its fields are plain data, arrays can hold it.
+///
+/// A function has its caller's options, and may add `lineinfo`, `debug` and `fastmath`.
 ///
 /// ```
-/// #[cupric::device]
-/// fn lerp(ends: (f32, f32), t: f32) -> f32 {
-///     ends.0 + (ends.1 - ends.0) * t
+/// use cupric as cp;
+///
+/// #[cp::device]
+/// #[derive(Clone, Copy)]
+/// struct Span {
+///     low: f32,
+///     high: f32,
 /// }
 ///
-/// #[cupric::vectorize]
+/// #[cp::device]
+/// impl Span {
+///     const WATER: Self = Self { low: 32.0, high: 212.0 };
+///
+///     fn at(self, t: f32) -> f32 {
+///         self.low + (self.high - self.low) * t
+///     }
+/// }
+///
+/// #[cp::vectorize]
 /// fn fahrenheit(celsius: f32) -> f32 {
-///     lerp((32.0, 212.0), celsius / 100.0)
+///     Span::WATER.at(celsius / 100.0)
 /// }
 ///
 /// assert_eq!(fahrenheit::map(&[0.0f32, 50.0]).to_vec()?, [32.0, 122.0]);
-/// # Ok::<(), cupric::Error>(())
+/// # Ok::<(), cp::Error>(())
 /// ```
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     expand(Role::Device, options, item)
 }
 
-/// Makes a `repr(C)`, `Copy` struct an element type that device code can use too. The trait of
+/// Makes a `Copy` struct or enum with a `repr` an element type that device code can use too. The trait of
 /// this name has an example.
 #[proc_macro_derive(Record)]
 pub fn derive_record(item: TokenStream) -> TokenStream {
-    let derived = syn::parse(item).and_then(record::derive);
+    let derived = syn::parse(item).and_then(|input: syn::DeriveInput| {
+        // A `#[device]` below this does the same work.
+        let is_left = input.attrs.iter().any(tidy::is_device_attribute);
+        if is_left { Ok(Default::default()) } else { items::record::derive(input, &[]) }
+    });
     derived.unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
@@ -164,6 +250,13 @@ pub fn a_function_called_here_needs_the_device_attribute(path: TokenStream) -> T
         token
     });
     respanned.collect()
+}
+
+/// Expands to the names of the methods that the macros take for standard ones, for the library to test.
+#[doc(hidden)]
+#[proc_macro]
+pub fn built_in_methods(_: TokenStream) -> TokenStream {
+    TokenTree::from(Literal::string(body::BUILT_IN_METHODS)).into()
 }
 
 /// Expands one item of `s![]`. A `macro_rules!` macro cannot look inside a range for minus signs.

@@ -2,26 +2,31 @@
 
 use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Error, Expr, ItemFn, Result};
+use syn::{Error, Expr, Item, Result, Signature};
 
 const MAX_BRACKETS: usize = 128;
 /// The limit on the depth of an expression. Each operator or method of a chain is a level, and so
 /// is each `else if`.
 const MAX_LEVELS: usize = 512;
 
-pub fn parse_within_limits(tokens: TokenStream) -> Result<ItemFn> {
-    if let Some(span) = too_many_brackets(tokens.clone(), 0) {
+pub fn check_brackets(tokens: TokenStream) -> Result<()> {
+    if let Some(span) = too_many_brackets(tokens, 0) {
         let message = format!(
             "brackets nest over {MAX_BRACKETS} deep; move some into a `#[device]` function"
         );
         return Err(Error::new(span, message));
     }
-    let (mut item, mut levels): (ItemFn, _) = (syn::parse2(tokens)?, Levels::default());
-    levels.visit_item_fn_mut(&mut item);
-    if levels.is_too_deep {
+    Ok(())
+}
+
+pub fn parse_within_limits(tokens: TokenStream) -> Result<Item> {
+    check_brackets(tokens.clone())?;
+    let (mut item, mut levels): (Item, _) = (syn::parse2(tokens)?, Levels::default());
+    levels.visit_item_mut(&mut item);
+    if let Some(span) = levels.too_deep {
         let message =
             format!("an expression here is over {MAX_LEVELS} operations deep; split it with `let`");
-        let error = Error::new(item.sig.ident.span(), message);
+        let error = Error::new(span, message);
         // Dropping the tree would also recurse too deep.
         std::mem::forget(item);
         return Err(error);
@@ -40,13 +45,19 @@ fn too_many_brackets(tokens: TokenStream, open: usize) -> Option<Span> {
 #[derive(Default)]
 struct Levels {
     open: usize,
-    is_too_deep: bool,
+    /// The name of the function that is being visited, and of one that is too deep.
+    function: Option<Span>,
+    too_deep: Option<Span>,
 }
 
 impl VisitMut for Levels {
+    fn visit_signature_mut(&mut self, signature: &mut Signature) {
+        self.function = Some(signature.ident.span());
+    }
+
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         if self.open == MAX_LEVELS {
-            self.is_too_deep = true;
+            self.too_deep = self.function.or(Some(Span::call_site()));
             return;
         }
         self.open += 1;

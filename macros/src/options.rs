@@ -2,10 +2,10 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
-use syn::parse::{Parse, Parser};
+use syn::parse::{Parse, ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Error, Expr, Meta, Result, Token, Type};
+use syn::{Error, Expr, LitStr, Meta, Result, Token, Type};
 
 use crate::function::Role;
 
@@ -14,6 +14,8 @@ pub struct Options {
     /// Each option's name, and where it stands.
     given: Vec<(String, Span)>,
     pub types: Vec<Type>,
+    /// A generalised ufunc's signature.
+    pub signature: Option<LitStr>,
     launch_bounds: Vec<Expr>,
     max_registers: Option<Expr>,
     /// Items that make rustc warn.
@@ -29,10 +31,21 @@ impl Options {
             Role::Vectorize => {
                 &["lineinfo", "debug", "fastmath", "unchecked", "types", "reorderable"]
             }
+            Role::Guvectorize => &["lineinfo", "debug", "fastmath", "unchecked", "types"],
             Role::Device | Role::Intrinsic => &["lineinfo", "debug", "fastmath"],
         };
         let mut options = Self::default();
-        for meta in Punctuated::<Meta, Token![,]>::parse_terminated.parse2(tokens)? {
+        let all = |input: ParseStream| {
+            if role == Role::Guvectorize {
+                let missing = |error: Error| {
+                    Error::new(error.span(), "a signature comes first, such as \"(n)->(n)\"")
+                };
+                options.signature = Some(input.parse().map_err(missing)?);
+                input.parse::<Option<Token![,]>>()?;
+            }
+            Punctuated::<Meta, Token![,]>::parse_terminated(input)
+        };
+        for meta in all.parse2(tokens)? {
             let (path, span) = (meta.path(), meta.path().span());
             let name = quote!(#path).to_string();
             if !known.contains(&&*name) {

@@ -27,8 +27,19 @@ pub fn as_arguments(generics: &Generics) -> TokenStream {
     quote!(<#(#arguments),*>)
 }
 
+pub fn without_lifetimes(generics: &Generics) -> Generics {
+    let others =
+        generics.params.iter().filter(|parameter| !matches!(parameter, GenericParam::Lifetime(_)));
+    Generics { params: others.cloned().collect(), ..generics.clone() }
+}
+
+pub fn is_device_attribute(attribute: &Attribute) -> bool {
+    attribute.path().segments.last().is_some_and(|last| last.ident == "device")
+}
+
 /// Takes away the invisible groups of `macro_rules!` arguments, whose precedence rustc forgets in a
-/// macro's output, and finds attributes that would make the host's code differ from the device's.
+/// macro's output. It also finds `dyn`, and attributes that would make the host's code differ from the
+/// device's.
 #[derive(Default)]
 pub struct Ungroup {
     pub errors: Vec<Error>,
@@ -46,13 +57,17 @@ impl VisitMut for Ungroup {
         while let syn::Type::Group(group) = ty {
             *ty = (*group.elem).clone();
         }
+        if let syn::Type::TraitObject(object) = ty {
+            let message = "`dyn` does not run on the device; use a type parameter, or an enum to choose at run time";
+            self.errors.push(Error::new_spanned(object, message));
+        }
         visit_mut::visit_type_mut(self, ty);
     }
 
     fn visit_attribute_mut(&mut self, attribute: &mut Attribute) {
         // `cfg_attr` can hold one too.
         if count_mentions(&attribute.meta, &parse_quote!(cfg)) != 0 {
-            let message = "`cfg` cannot be used inside a device function; put it on the whole function, or test a `const`";
+            let message = "`cfg` cannot be used inside device code; put it on the whole function or type, or test a `const`";
             self.errors.push(Error::new_spanned(attribute, message));
         }
     }
@@ -60,22 +75,15 @@ impl VisitMut for Ungroup {
     fn visit_item_mut(&mut self, _: &mut syn::Item) {}
 }
 
-/// Makes named lifetimes anonymous, since the copy for the device is never borrow-checked.
+/// Makes named lifetimes anonymous, for a signature that does not declare them.
 pub struct ForgetLifetimes;
 
-fn forget(lifetime: &mut Lifetime) {
-    if lifetime.ident != "static" {
-        *lifetime = Lifetime::new("'_", lifetime.span());
-    }
-}
-
 impl VisitMut for ForgetLifetimes {
-    fn visit_type_reference_mut(&mut self, reference: &mut syn::TypeReference) {
-        reference.lifetime.iter_mut().for_each(forget);
-        self.visit_type_mut(&mut reference.elem);
+    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+        if lifetime.ident != "static" {
+            *lifetime = Lifetime::new("'_", lifetime.span());
+        }
     }
-
-    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
 }
 
 /// Finds the const arguments of a call that depend on the caller's own const generics. Returns each
@@ -123,6 +131,7 @@ pub fn is_comparison(operator: BinOp) -> bool {
 pub fn innermost(expr: &Expr) -> &Expr {
     match expr {
         Expr::Paren(inner) => innermost(&inner.expr),
+        Expr::Group(inner) => innermost(&inner.expr),
         Expr::Block(syn::ExprBlock { label: None, block, .. }) => match &block.stmts[..] {
             [syn::Stmt::Expr(only, None)] => innermost(only),
             _ => expr,
@@ -142,7 +151,7 @@ impl VisitMut for ForHost<'_> {
             && let Expr::Path(callee) = &mut *call.func
             && take_computed(&mut callee.path, self.0).iter().any(|(.., replaced)| *replaced)
         {
-            let stop: TokenStream = quote!(::cupric::__private::device_only::<()>(
+            let stop: TokenStream = quote!(::cupric::__private::facts::device_only::<()>(
                 "a call with a computed const argument"
             ));
             *expr = Expr::Verbatim(quote!(::core::convert::identity({ #stop; #call })));

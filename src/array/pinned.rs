@@ -145,7 +145,7 @@ impl<T: Element> PinnedArray<T> {
     /// Waits for the last download, and gives the address of the elements.
     fn settled(&self) -> Result<*mut T> {
         // SAFETY: a download has filled the bytes with whole elements.
-        Ok(self.memory.settled(|bytes| unsafe { T::STORED.repair_bools(bytes) })?.cast())
+        Ok(self.memory.settled(|bytes| unsafe { T::STORED.repair(bytes) })?.cast())
     }
 }
 

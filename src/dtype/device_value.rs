@@ -1,240 +1,254 @@
-//! The types that Rust functions can use on a device, and their descriptions for the translator.
+//! The types that the host can hand to device code, and how a struct or an enum describes itself.
 
-use std::fmt;
+use std::any::{TypeId, type_name};
+use std::cmp::{Ordering, Reverse};
+use std::marker::PhantomData;
+use std::ops::Range;
 
 use num_complex::Complex;
 
-use super::{Bytes, DType, Scalar, Storable, Stored, Str, from_bytes, to_bytes};
+use super::{Bytes, DType, Storable, Stored, Str};
+use crate::registry::{List, Member, enrol};
 
-/// A type that a `#[device]`, `#[vectorize]` or `#[kernel]` function can use: a [`Storable`] type,
-/// or a tuple, array, slice, `Option` or reference of such.
+/// A type that the host can hand to a `#[vectorize]` or `#[kernel]` function, as an argument or a
+/// type parameter: a [`Storable`] type, a `#[device]` struct or enum, or a tuple,
+/// array, slice, `Option`, `Result` or reference of such.
 ///
 /// # Safety
-/// Only cupric and `#[derive(Record)]` may implement it.
+/// Only cupric and its macros may implement it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used on the device",
-    note = "use numbers, tuples, arrays, slices, `Option`, `Str`, `Bytes`, or a struct with `#[derive(Record)]`",
-    note = "for an enum use integer constants, for a `char` a `u32`, and for a `Vec` a fixed array"
+    note = "use numbers, tuples, arrays, slices, `Option`, `Str`, `Bytes`, or a struct or enum with `#[device]`",
+    note = "for a `char` use a `u32`, and for a `Vec` a fixed array"
 )]
 pub unsafe trait DeviceValue {
+    /// What a launch takes for a parameter of this type.
     #[doc(hidden)]
-    fn device_type() -> Type;
+    type Argument<'a>: ?Sized;
+
+    /// Adds the description of each struct, enum and tuple within the type.
     #[doc(hidden)]
-    fn constant(&self) -> Constant;
-    /// False if a record in it has a `clone` that is seen to do more than copy.
-    #[doc(hidden)]
-    fn clones_by_copying() -> bool {
-        true
-    }
+    fn describe_all(_found: &mut Vec<Description>) {}
 }
 
-/// A [`DeviceValue`] type, as the translator sees it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// The identity and the name of a type, which any type has, even in generic code with no bounds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[doc(hidden)]
-pub enum Type {
-    /// `usize` and `isize` count as 64-bit integers.
-    Element(DType),
-    Tuple(Vec<Type>),
-    Array(Box<Type>, usize),
-    Option(Box<Type>),
-    Reference(Box<Type>),
-    Slice(Box<Type>),
-    Nd(DType, usize),
-    /// `str`, held as a slice of characters.
-    Text,
-    Rng,
+pub struct TypeName {
+    pub(crate) id: TypeId,
+    pub(crate) name: &'static str,
 }
 
-/// A value that is known before a kernel is compiled. A reference is represented by what it points
-/// to.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[doc(hidden)]
-pub enum Constant {
-    Element(Vec<u8>),
-    /// The items of a tuple, an array, a slice or a `str`. An `Option` has one item or none.
-    Items(Vec<Constant>),
-}
-
-impl Type {
-    pub(crate) const UNIT: Self = Self::Tuple(Vec::new());
-    pub(crate) const BOOL: Self = Self::Element(DType::Bool);
-    pub(crate) const USIZE: Self = Self::Element(DType::UInt64);
-
-    pub(crate) fn reference(self) -> Self {
-        Self::Reference(Box::new(self))
-    }
-
-    /// The type, if it is a number.
-    pub(crate) fn number(&self) -> Option<DType> {
-        match self {
-            Self::Element(dtype) if dtype.is_number() => Some(*dtype),
-            _ => None,
-        }
-    }
-
-    /// The type with all outer references removed.
-    pub(crate) fn target(&self) -> &Self {
-        if let Self::Reference(target) = self { target.target() } else { self }
-    }
-
-    /// Whether the type can be stored in an array's memory and contains a `bool`.
-    pub(crate) fn holds_bool(&self) -> bool {
-        match self {
-            Self::Element(DType::Record(record)) => {
-                record.fields.iter().any(|field| Self::from(field.stored).holds_bool())
-            }
-            Self::Array(item, _) | Self::Slice(item) => item.holds_bool(),
-            other => *other == Self::BOOL,
-        }
-    }
-
-    /// The greatest number of references that lie one behind another within the type.
-    pub(crate) fn indirections(&self) -> usize {
-        match self {
-            Self::Reference(target) => 1 + target.indirections(),
-            Self::Tuple(items) => items.iter().map(Self::indirections).max().unwrap_or(0),
-            Self::Array(item, _) | Self::Option(item) | Self::Slice(item) => item.indirections(),
-            _ => 0,
-        }
-    }
-
-    /// Whether a reference to this type carries a length or a shape as well as an address.
-    pub(crate) fn is_unsized(&self) -> bool {
-        matches!(self, Self::Slice(_) | Self::Nd(..) | Self::Text)
-    }
-
-    /// The size in bytes. It is exact for a [`Storable`] type, and leaves out padding for any
-    /// other.
-    pub(crate) fn size(&self) -> usize {
-        match self {
-            Self::Element(dtype) => dtype.size(),
-            Self::Tuple(items) => items.iter().map(Self::size).fold(0, usize::saturating_add),
-            Self::Array(item, len) => item.size().saturating_mul(*len),
-            Self::Option(item) => item.size().saturating_add(1),
-            _ => 16,
-        }
+impl TypeName {
+    pub fn of<T: ?Sized>() -> Self {
+        Self { id: typeid::of::<T>(), name: type_name::<T>() }
     }
 }
 
-impl From<Stored> for Type {
-    fn from(stored: Stored) -> Self {
-        match stored {
-            Stored::Element(dtype) => Self::Element(dtype),
-            Stored::Array(item, len) => Self::Array(Box::new((*item).into()), len),
+/// A struct, an enum or a tuple that can list its fields. It asks nothing of their types.
+///
+/// # Safety
+/// The outline is the type's own, and `take_apart` follows it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be used on the device",
+    note = "put `#[cupric::device]` on its declaration"
+)]
+#[doc(hidden)]
+pub unsafe trait Described: Sized {
+    fn outline() -> Outline;
+
+    /// The number of the value's variant, and the address of each of its fields.
+    fn take_apart(&self) -> (usize, Vec<*const u8>);
+}
+
+#[derive(Clone, Debug, Default)]
+#[doc(hidden)]
+pub struct Outline {
+    /// A struct has one.
+    pub variants: Vec<VariantOutline>,
+    /// The type of an enum's discriminant.
+    pub tag: Option<DType>,
+    pub repr: Repr,
+    pub derives: Derives,
+    /// Tests the type's `clone`, where no `derive` of it could be seen.
+    pub clones_by_copying: Option<fn() -> bool>,
+}
+
+#[derive(Clone, Debug)]
+#[doc(hidden)]
+pub struct VariantOutline {
+    pub name: &'static str,
+    pub discriminant: i128,
+    pub fields: Vec<(&'static str, TypeName)>,
+}
+
+/// How the host lays a type out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[doc(hidden)]
+pub enum Repr {
+    #[default]
+    Unspecified,
+    /// A struct as in C, or an enum's tag and then a union of its variants.
+    C,
+    /// An enum with `repr(u8)` or the like: each variant is a C struct that starts with the tag.
+    Integer,
+}
+
+/// The standard traits that are known to work field by field.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[doc(hidden)]
+pub struct Derives {
+    pub clone: bool,
+    pub default: bool,
+    pub partial_eq: bool,
+    pub partial_ord: bool,
+    pub ord: bool,
+    /// Whether the type has no `min`, `max` or `clamp` of its own to hide those of `Ord`.
+    pub extremes: bool,
+}
+
+/// All that is known of a [`Described`] type.
+#[derive(Clone, Debug)]
+pub struct Description {
+    pub(crate) ty: TypeName,
+    pub(crate) size: usize,
+    pub(crate) needs_drop: bool,
+    pub(crate) outline: Outline,
+    pub(crate) take_apart: unsafe fn(*const u8) -> (usize, Vec<*const u8>),
+}
+
+/// The described types that the program mentions to the device.
+pub(crate) static DESCRIBED: List<fn() -> Description> = List::new();
+
+/// Describes a type, and has it listed in `DESCRIBED`.
+pub fn describe<T: Described>() -> Description {
+    struct Listed<T>(PhantomData<T>);
+    impl<T: Described> Member for Listed<T> {
+        fn join() {
+            DESCRIBED.push(describe::<T>);
         }
     }
-}
-
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Element(dtype) => f.write_str(&dtype.rust_name()),
-            Self::Tuple(items) => {
-                write!(f, "({})", items.iter().map(Self::to_string).collect::<Vec<_>>().join(", "))
-            }
-            Self::Array(item, len) => write!(f, "[{item}; {len}]"),
-            Self::Option(item) => write!(f, "Option<{item}>"),
-            Self::Reference(target) => write!(f, "&{target}"),
-            Self::Slice(item) => write!(f, "[{item}]"),
-            Self::Nd(dtype, rank) => write!(f, "Nd<{}, {rank}>", dtype.rust_name()),
-            Self::Text => f.write_str("str"),
-            Self::Rng => f.write_str("Rng"),
-        }
+    enrol::<Listed<T>>();
+    Description {
+        ty: TypeName::of::<T>(),
+        size: size_of::<T>(),
+        needs_drop: std::mem::needs_drop::<T>(),
+        outline: T::outline(),
+        // SAFETY: whoever calls it gives the address of a `T`.
+        take_apart: |value| unsafe { &*value.cast::<T>() }.take_apart(),
     }
 }
 
-impl Constant {
-    /// The value of a number.
-    pub(crate) fn scalar(&self, ty: &Type) -> Option<Scalar> {
-        match self {
-            Self::Element(bytes) => Some(Scalar::from_bytes(ty.number()?, bytes)),
-            Self::Items(_) => None,
-        }
-    }
+/// Adds a type's description to a list, and says whether it is new there.
+pub fn describe_once<T: Described>(found: &mut Vec<Description>) -> bool {
+    let is_new = found.iter().all(|known| known.ty != TypeName::of::<T>());
+    found.extend(is_new.then(describe::<T>));
+    is_new
+}
 
-    fn of_all<'a, T: DeviceValue + 'a>(items: impl IntoIterator<Item = &'a T>) -> Self {
-        Self::Items(items.into_iter().map(T::constant).collect())
+/// The element type for an enum's tag, which is an integer.
+pub fn tag_type<T: Storable>() -> DType {
+    match T::STORED {
+        Stored::Element(dtype) => dtype,
+        Stored::Array(..) => unreachable!("a tag is an integer"),
     }
 }
 
-/// A value's bytes as a constant. `#[derive(Record)]` calls this.
-pub fn stored_constant<T: Storable>(value: &T) -> Constant {
-    Constant::Element(to_bytes(value).into_vec())
+/// Whether a function item is a method of `Ord`.
+pub fn is_of_ord<F>(_: F) -> bool {
+    type_name::<F>().contains(" as core::cmp::Ord>::")
 }
 
-/// Whether a record's `clone` makes a plain copy, judged from a few sample values.
-/// `#[derive(Record)]` calls this.
-pub fn copies<T: Storable>(clone: fn(&T) -> T) -> bool {
-    [0, 1, 0x41].into_iter().all(|byte| {
-        let value: T = from_bytes(&vec![byte; size_of::<T>()]);
-        to_bytes(&clone(&value)) == to_bytes(&value)
-    })
+/// The address of a field, for [`Described::take_apart`].
+pub fn address_of<T>(field: &T) -> *const u8 {
+    std::ptr::from_ref(field).cast()
 }
 
 macro_rules! values {
-    ($([$($generics:tt)*] $type:ty => $ty:expr, |$this:ident| $constant:expr $(, [$($part:ident)*])?;)*) => {$(
-        // SAFETY: the row describes this type.
+    ($([$($generics:tt)*] $type:ty $(=> $($part:ty),*)?;)*) => {$(
+        // SAFETY: the translator knows each of these by its name.
         unsafe impl<$($generics)*> DeviceValue for $type {
-            fn device_type() -> Type {
-                $ty
-            }
+            type Argument<'a> = Self;
 
-            fn constant(&self) -> Constant {
-                let $this = self;
-                $constant
-            }
-
-            $(fn clones_by_copying() -> bool {
-                $($part::clones_by_copying())&&*
+            $(fn describe_all(found: &mut Vec<Description>) {
+                $(<$part>::describe_all(found);)*
             })?
         }
     )*};
 }
 
 macro_rules! reals {
-    ($($type:ty),*) => {
-        values! { $([] $type => Self::STORED.into(), |x| stored_constant(x);)* }
-    };
+    ($($type:ty),*) => { values! { $([] $type;)* } };
 }
 reals!(bool, i8, u8, i16, u16, i32, u32, i64, u64, isize, usize, half::f16, half::bf16, f32, f64);
 
+values! {
+    [] str;
+    [] ();
+    [T: ?Sized] PhantomData<T>;
+    [const N: usize] Str<N>;
+    [const N: usize] Bytes<N>;
+    [T: DeviceValue, const N: usize] [T; N] => T;
+    [T: DeviceValue] [T] => T;
+    [T: DeviceValue + ?Sized] &T => T;
+    [T: DeviceValue + ?Sized] &mut T => T;
+}
+
+/// Each row has a type's parameters, and a pattern for each variant with its fields' types.
+macro_rules! described {
+    ($([$($part:ident)*] $type:ty { $($pattern:pat => $name:literal $($field:ident: $of:ty),*;)* })*) => {$(
+        // SAFETY: the row lists the type's variants and fields.
+        unsafe impl<$($part),*> Described for $type {
+            fn outline() -> Outline {
+                let variants = vec![$(VariantOutline {
+                    name: $name,
+                    discriminant: 0,
+                    fields: vec![$((stringify!($field), TypeName::of::<$of>())),*],
+                }),*];
+                let derives = Derives { clone: true, partial_eq: true, ..Derives::default() };
+                Outline { variants, derives, ..Outline::default() }
+            }
+
+            #[allow(irrefutable_let_patterns, reason = "a struct has one variant")]
+            fn take_apart(&self) -> (usize, Vec<*const u8>) {
+                let each = [$(
+                    if let $pattern = self { Some(vec![$(address_of($field)),*]) } else { None }
+                ),*];
+                (0..).zip(each).find_map(|(k, fields)| Some((k, fields?))).expect("one matches")
+            }
+        }
+
+        // SAFETY: the type is described.
+        unsafe impl<$($part: DeviceValue),*> DeviceValue for $type {
+            type Argument<'a> = Self;
+
+            fn describe_all(found: &mut Vec<Description>) {
+                found.push(describe::<Self>());
+                $($part::describe_all(found);)*
+            }
+        }
+    )*};
+}
+
 // `Complex<T>` is a device value for any `T`, so that generic code can use it. Only with `f32` and
 // `f64` does it have arithmetic.
-values! {
-    [T: DeviceValue] Complex<T> => match T::device_type() {
-        Type::Element(DType::Float32) => Type::Element(DType::Complex64),
-        Type::Element(DType::Float64) => Type::Element(DType::Complex128),
-        part => Type::Tuple(vec![part.clone(), part]),
-    }, |z| match (Self::device_type(), z.re.constant(), z.im.constant()) {
-        (Type::Element(_), Constant::Element(re), Constant::Element(im)) => Constant::Element([re, im].concat()),
-        (_, re, im) => Constant::Items(vec![re, im]),
-    };
-}
-
-fn boxed<T: DeviceValue + ?Sized>() -> Box<Type> {
-    Box::new(T::device_type())
-}
-
-values! {
-    [const N: usize] Str<N> => Self::STORED.into(), |text| stored_constant(text);
-    [const N: usize] Bytes<N> => Self::STORED.into(), |text| stored_constant(text);
-    [T: DeviceValue, const N: usize] [T; N] => Type::Array(boxed::<T>(), N), |all| Constant::of_all(all), [T];
-    [T: DeviceValue] [T] => Type::Slice(boxed::<T>()), |all| Constant::of_all(all);
-    [T: DeviceValue] Option<T> => Type::Option(boxed::<T>()), |item| Constant::of_all(item), [T];
-    [T: DeviceValue + ?Sized] &T => Type::Reference(boxed::<T>()), |target| T::constant(target);
-    [T: DeviceValue + ?Sized] &mut T => Type::Reference(boxed::<T>()), |target| T::constant(target);
-    [] str => Type::Text, |text| Constant::of_all(&Vec::from_iter(text.chars().map(u32::from)));
-    [] () => Type::UNIT, |_unit| Constant::Items(Vec::new());
+described! {
+    [T] Complex<T> { Complex { re, im } => "Complex" re: T, im: T; }
+    [T] Range<T> { Range { start, end } => "Range" start: T, end: T; }
+    [T] Reverse<T> { Reverse(item) => "Reverse" item: T; }
+    [T] Option<T> { None => "None"; Some(value) => "Some" value: T; }
+    [T E] Result<T, E> { Ok(value) => "Ok" value: T; Err(error) => "Err" error: E; }
+    [] Ordering {
+        Ordering::Less => "Less";
+        Ordering::Equal => "Equal";
+        Ordering::Greater => "Greater";
+    }
 }
 
 macro_rules! tuple {
     ($($item:ident)*) => {
-        values! {
-            [$($item: DeviceValue),*] ($($item,)*) => Type::Tuple(vec![$($item::device_type()),*]), |all| {
-                let ($($item,)*) = all;
-                Constant::Items(vec![$($item.constant()),*])
-            }, [$($item)*];
-        }
+        described! { [$($item)*] ($($item,)*) { ($($item,)*) => "" $($item: $item),*; } }
     };
 }
 super::for_tuples!(tuple: A B C D E F G H I J K L);

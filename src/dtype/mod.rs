@@ -13,11 +13,15 @@ use std::str::FromStr;
 
 use crate::error::{Error, error};
 
-pub use device_value::{Constant, DeviceValue, Type, copies, stored_constant};
+pub(crate) use device_value::DESCRIBED;
+pub use device_value::{
+    Derives, Described, Description, DeviceValue, Outline, Repr, TypeName, VariantOutline,
+    address_of, describe, describe_once, is_of_ord, tag_type,
+};
 pub use element::{Bits, Element, Float, Integer, Mask, NonBool, Number, RealNumber};
 pub(crate) use element::{Seal, Sealed, with_numbers};
 pub use promotion::{Fits, Lookup, Promote};
-pub use record::{Field, Record, RecordType, record_type};
+pub use record::{Field, Record, RecordType, StoredVariant, field_offset, record_type};
 pub(crate) use scalar::{Scalar, Value};
 pub use stored::{Storable, Stored};
 pub(crate) use stored::{from_bytes, number_bytes, raw_bytes, to_bytes};

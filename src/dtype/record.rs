@@ -1,13 +1,14 @@
-//! Records: `repr(C)` structs as elements.
+//! Records: structs and enums as elements.
 
 use std::fmt;
 
 use super::{DType, Element, Sealed, Storable, Stored};
 use crate::error::{Result, bail};
 
-/// A `repr(C)` struct that arrays can hold and kernels can use. Get it from `#[derive(Record)]`.
+/// A struct or an enum that arrays can hold and kernels can use.
 ///
-/// Its fields are elements, `usize`, `isize`, or arrays of those.
+/// It is `Copy`, and its fields are elements, `usize`, `isize`, or arrays of those. Such a type is a record
+/// if it has `#[device]`, or a `repr` and `#[derive(Record)]`.
 ///
 /// ```
 /// use cupric::{self as cp, Record, Str};
@@ -27,7 +28,7 @@ use crate::error::{Result, bail};
 /// ```
 ///
 /// # Safety
-/// Only the derive may implement it.
+/// Only those macros may implement it.
 pub unsafe trait Record: Storable {}
 
 impl<R: Record> Sealed for R {}
@@ -45,7 +46,18 @@ impl<R: Record> Element for R {
 pub struct RecordType {
     pub(crate) name: &'static str,
     pub(crate) size: usize,
+    /// An enum has the field `tag`, and then any other bytes as `payload`.
     pub(crate) fields: &'static [Field],
+    /// It is empty for a struct.
+    pub(crate) variants: &'static [StoredVariant],
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
+pub struct StoredVariant {
+    pub name: &'static str,
+    pub discriminant: i128,
+    pub fields: &'static [Field],
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -56,9 +68,44 @@ pub struct Field {
     pub stored: Stored,
 }
 
-/// Builds a record's layout. `#[derive(Record)]` calls this.
-pub const fn record_type(name: &'static str, size: usize, fields: &'static [Field]) -> RecordType {
-    RecordType { name, size, fields }
+/// Builds a record's layout, for the macros.
+pub const fn record_type(
+    name: &'static str,
+    size: usize,
+    fields: &'static [Field],
+    variants: &'static [StoredVariant],
+) -> RecordType {
+    RecordType { name, size, fields, variants }
+}
+
+/// Where C puts the last of some fields, which have these sizes and alignments and follow `start`.
+pub const fn field_offset(start: usize, fields: &[(usize, usize)]) -> usize {
+    match fields {
+        [] => start,
+        [(_, alignment)] => start.next_multiple_of(*alignment),
+        [(size, alignment), rest @ ..] => {
+            field_offset(start.next_multiple_of(*alignment) + *size, rest)
+        }
+    }
+}
+
+impl RecordType {
+    /// The variant that an enum's tag stands for. A device may have left any bytes there, and those
+    /// that name no variant stand for the first.
+    pub(crate) fn variant(&self, tag: &[u8]) -> &'static StoredVariant {
+        let is_named =
+            |variant: &&StoredVariant| variant.discriminant.to_le_bytes().starts_with(tag);
+        self.variants.iter().find(is_named).unwrap_or(&self.variants[0])
+    }
+
+    pub(crate) fn tag_size(&self) -> usize {
+        self.fields[0].stored.size()
+    }
+
+    /// The fields of a struct, or those of all an enum's variants and its tag.
+    pub(crate) fn all_fields(&self) -> impl Iterator<Item = &'static Field> {
+        self.fields.iter().chain(self.variants.iter().flat_map(|variant| variant.fields))
+    }
 }
 
 impl fmt::Display for RecordType {

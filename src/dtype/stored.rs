@@ -11,10 +11,10 @@ use super::{DType, DeviceValue, Element, with_numbers};
 /// memory and printed values have such types.
 ///
 /// # Safety
-/// Only cupric and `#[derive(Record)]` may implement it.
+/// Only cupric and its macros may implement it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not plain data that can move to or from the device",
-    note = "use a number, `Str`, `Bytes`, a struct with `#[derive(Record)]`, or an array of those",
+    note = "use a number, `Str`, `Bytes`, a `Copy` struct or enum of those with `#[device]`, or an array of those",
     note = "dereference a reference with `*`, and take a tuple apart"
 )]
 pub unsafe trait Storable: DeviceValue + Copy + Send + Sync + 'static {
@@ -59,7 +59,7 @@ impl Stored {
     pub(crate) fn alignment(self) -> usize {
         match self {
             Self::Element(DType::Record(record)) => {
-                record.fields.iter().map(|field| field.stored.alignment()).max().unwrap_or(1)
+                record.all_fields().map(|field| field.stored.alignment()).max().unwrap_or(1)
             }
             Self::Element(DType::Str(_)) => 4,
             Self::Element(DType::Bytes(_)) => 1,
@@ -69,7 +69,7 @@ impl Stored {
     }
 
     /// Calls `each` for every number and string in a value of this layout, with its byte offset
-    /// plus `start`.
+    /// plus `start`. An enum's payload counts as bytes.
     pub(crate) fn visit(self, start: usize, each: &mut impl FnMut(usize, DType)) {
         match self {
             Self::Element(DType::Record(record)) => {
@@ -85,12 +85,67 @@ impl Stored {
         }
     }
 
-    /// Sets each `bool` in a sequence of such values to 0 or 1, since a device may have left any
-    /// byte there.
+    fn holds_enum(self) -> bool {
+        match self {
+            Self::Element(DType::Record(record)) => {
+                !record.variants.is_empty()
+                    || record.fields.iter().any(|field| field.stored.holds_enum())
+            }
+            Self::Element(_) => false,
+            Self::Array(item, _) => item.holds_enum(),
+        }
+    }
+
+    /// Copies a value to zeroed bytes, without its padding, and makes its `bool`s and enums valid.
+    ///
+    /// # Safety
+    /// Each byte of the value is initialised, unless it is padding.
+    unsafe fn copy_valid(self, from: &[MaybeUninit<u8>], to: &mut [u8]) {
+        let copy = |len: usize, to: &mut [u8]| {
+            // SAFETY: numbers, strings and tags have no padding.
+            (0..len).for_each(|k| to[k] = unsafe { from[k].assume_init() });
+        };
+        let part = |stored: Self, offset: usize, to: &mut [u8]| {
+            // SAFETY: the part is within the value.
+            unsafe { stored.copy_valid(&from[offset..], &mut to[offset..]) }
+        };
+        match self {
+            Self::Element(DType::Record(record)) => {
+                let mut fields = record.fields;
+                if !record.variants.is_empty() {
+                    let len = record.tag_size();
+                    copy(len, to);
+                    let variant = record.variant(&to[..len]);
+                    to[..len].copy_from_slice(&variant.discriminant.to_le_bytes()[..len]);
+                    fields = variant.fields;
+                }
+                fields.iter().for_each(|field| part(field.stored, field.offset, to));
+            }
+            Self::Element(DType::Bool) => {
+                copy(1, to);
+                to[0] = to[0].min(1);
+            }
+            Self::Element(dtype) => copy(dtype.size(), to),
+            Self::Array(item, len) => (0..len).for_each(|k| part(*item, k * item.size(), to)),
+        }
+    }
+
+    /// Makes each `bool` and each enum in a sequence of such values valid, since a device may have left
+    /// any bytes there.
     ///
     /// # Safety
     /// The bytes are initialised, and are whole values.
-    pub(crate) unsafe fn repair_bools(self, bytes: &mut [MaybeUninit<u8>]) {
+    pub(crate) unsafe fn repair(self, bytes: &mut [MaybeUninit<u8>]) {
+        if self.holds_enum() {
+            let mut valid = vec![0; self.size()];
+            for value in bytes.chunks_exact_mut(self.size().max(1)) {
+                valid.fill(0);
+                // SAFETY: the caller vouches for the bytes.
+                unsafe { self.copy_valid(value, &mut valid) };
+                value.iter_mut().zip(&valid).for_each(|(byte, &own)| *byte = MaybeUninit::new(own));
+            }
+            return;
+        }
         let mut offsets = Vec::new();
         self.visit(0, &mut |offset, dtype| {
             offsets.extend((dtype == DType::Bool).then_some(offset))
@@ -114,12 +169,8 @@ pub(crate) fn raw_bytes<T: Storable>(values: &[T]) -> &[MaybeUninit<u8>] {
 pub(crate) fn to_bytes<T: Storable>(value: &T) -> SmallVec<[u8; 16]> {
     let raw = raw_bytes(std::slice::from_ref(value));
     let mut bytes = SmallVec::from_elem(0, size_of::<T>());
-    T::STORED.visit(0, &mut |offset, dtype| {
-        for at in offset..offset + dtype.size() {
-            // SAFETY: numbers and strings have no padding.
-            bytes[at] = unsafe { raw[at].assume_init() };
-        }
-    });
+    // SAFETY: the bytes are those of a value.
+    unsafe { T::STORED.copy_valid(raw, &mut bytes) };
     bytes
 }
 
@@ -134,9 +185,9 @@ pub(crate) fn number_bytes<T: Element>(number: &T) -> &[u8] {
 /// The value at the start of some bytes that a device wrote.
 pub(crate) fn from_bytes<T: Storable>(bytes: &[u8]) -> T {
     let mut own: Vec<_> = bytes[..size_of::<T>()].iter().copied().map(MaybeUninit::new).collect();
-    // SAFETY: these are one value's bytes, and any are valid once its bools are.
+    // SAFETY: these are one value's bytes, and any are valid once its bools and enums are.
     unsafe {
-        T::STORED.repair_bools(&mut own);
+        T::STORED.repair(&mut own);
         own.as_ptr().cast::<T>().read_unaligned()
     }
 }

@@ -11,6 +11,7 @@ use super::program::Addresses;
 use crate::codegen::Source;
 use crate::device::{
     CachedKernel, Device, LaunchArguments, Taint, fingerprint_call, queue_library_call,
+    report_parameter,
 };
 use crate::error::Result;
 use crate::plan::Bases;
@@ -35,7 +36,12 @@ impl PrimitiveKernel {
     /// # Safety
     /// The addresses are those of buffers that fit the planned arrays. Nobody else can see those
     /// that are writable.
-    pub unsafe fn launch(&self, addresses: &Addresses, taint: &mut Taint) -> Result<()> {
+    pub unsafe fn launch(
+        &self,
+        device: Device,
+        addresses: &Addresses,
+        taint: &mut Taint,
+    ) -> Result<()> {
         let mut arguments = LaunchArguments::default();
         for argument in &self.launch.arguments {
             let mut bytes = SmallVec::<[u8; 128]>::from_slice(&argument.bytes);
@@ -44,6 +50,9 @@ impl PrimitiveKernel {
                 word.copy_from_slice(&addresses.of(slot).wrapping_add(offset).to_le_bytes());
             }
             arguments.push_bytes(&bytes);
+        }
+        if self.launch.reports {
+            arguments.set_first(report_parameter(device, taint)?);
         }
         // SAFETY: the compiler has checked the arguments against the parameters, the primitive
         // vouched for the kernel, and the caller vouches for the memory.

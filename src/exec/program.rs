@@ -153,7 +153,9 @@ impl Program {
                 Work::Generated(kernel) => {
                     kernel.launch(self.device, &addresses, scalars, resize, &mut taint)?;
                 }
-                Work::Launch(kernel) => command.blamed(kernel.launch(&by_slot, &mut taint))?,
+                Work::Launch(kernel) => {
+                    command.blamed(kernel.launch(self.device, &by_slot, &mut taint))?
+                }
                 Work::Call(call) => {
                     let owner = command.owner.as_deref().expect("a primitive asked for the call");
                     owner.blamed(run_library_call(call, owner, self.device, &by_slot))?;

@@ -57,7 +57,7 @@ pub(crate) fn download<T: Element>(node: &NodeRef) -> Result<Vec<T>> {
         let bytes = std::slice::from_raw_parts_mut(bytes, len * size);
         prefer_huge_pages(bytes);
         buffer.download(start, bytes)?;
-        T::STORED.repair_bools(bytes);
+        T::STORED.repair(bytes);
         elements.set_len(len);
     }
     Ok(elements)

@@ -3,7 +3,8 @@
 //!
 //! The C is a template. `$0` to `$2` are the arguments, and `$A` is all of them. `$F` is the
 //! built-in's name, `$T` is the first argument's type, and `$R` is the result's type. The helpers
-//! that templates call are in `kernels/rust/`.
+//! that templates call are in `kernels/rust/`. A row with no C is written out by `lower`, since it needs
+//! control flow or the parts of a type.
 
 /// The kind of type that a built-in belongs to: a method's receiver, or a constructor's result.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,6 +16,7 @@ pub(crate) enum Owner {
     Float,
     Integer,
     Complex,
+    /// `Option` and `Result`.
     Option,
     /// Slices and arrays.
     Slice,
@@ -23,6 +25,12 @@ pub(crate) enum Owner {
     Rng,
     /// A method that converts its argument to the result's type.
     Conversion,
+    /// A method of `Ord` or `PartialOrd`.
+    Order,
+    /// `bool` and `Ordering`.
+    Verdict,
+    /// Ranges and iterators.
+    Iterator,
     NewNumber,
     NewComplex,
     NewRng,
@@ -76,7 +84,9 @@ const fn overflow(when: &'static str) -> Check {
 }
 
 const OUT_OF_BOUNDS: &str = "index out of bounds: the length is {} but the index is {}";
-pub(crate) const INDEX: Check = Check::with("$1 >= $0.len", OUT_OF_BOUNDS, &["$0.len", "$1"]);
+/// The arguments are a length and an index.
+pub(crate) const WITHIN: Check = Check::with("$1 >= $0", OUT_OF_BOUNDS, &["$0", "$1"]);
+const INDEX: Check = Check::with("$1 >= $0.len", OUT_OF_BOUNDS, &["$0.len", "$1"]);
 const OTHER_INDEX: Check = Check::with("$2 >= $0.len", OUT_OF_BOUNDS, &["$0.len", "$2"]);
 const SPLIT: Check = Check::with("$1 > $0.len", "cannot split {} items at {}", &["$0.len", "$1"]);
 const SAME_LENGTH: Check = Check::with(
@@ -93,8 +103,6 @@ const POSITIVE: Check =
     Check::new(Level::Always, "$0 <= 0", "the logarithm of an integer needs it positive");
 const NOT_NEGATIVE: Check =
     Check::new(Level::Always, "is_negative($0)", "the root of an integer needs it not negative");
-const SOME: Check =
-    Check::new(Level::Always, "!$0.is_some", "called `unwrap` or `expect` on a `None` value");
 
 macro_rules! rows {
     ($($owner:ident { $($names:literal => $template:literal $([$($check:expr),*])?,)* })*) => {
@@ -138,6 +146,7 @@ const TABLE: &[TableRow] = rows! {
         "is_sign_negative" => "signbit($0) != 0",
         "is_sign_positive" => "signbit($0) == 0",
         "to_bits to_le_bytes" => "reinterpret<$R>($0)",
+        "total_cmp" => "{total_order($0, *$1)}",
     }
     Integer {
         "min" => "$1 < $0 ? $1 : $0",
@@ -196,25 +205,47 @@ const TABLE: &[TableRow] = rows! {
         "is_finite" => "isfinite($0.re) && isfinite($0.im)",
     }
     Option {
-        "is_some" => "$0.is_some",
-        "is_none" => "!$0.is_some",
-        "unwrap expect" => "$0.value" [SOME],
-        "unwrap_or" => "$0.is_some ? $0.value : $1",
-        "or" => "$0.is_some ? $0 : $1",
-        "copied cloned" => "$0.is_some ? $R{1, *$0.value} : $R{}",
+        "is_some is_none is_ok is_err is_some_and is_ok_and is_err_and is_none_or" => "",
+        "unwrap expect unwrap_err unwrap_or unwrap_or_else unwrap_or_default" => "",
+        "map map_or map_or_else map_err and and_then or or_else xor filter zip flatten" => "",
+        "get_or_insert get_or_insert_with iter iter_mut" => "",
+        "ok ok_or ok_or_else err take replace as_ref as_mut copied cloned into_iter" => "",
     }
     Slice {
         "len" => "$0.len",
         "is_empty" => "$0.len == 0",
         "as_slice as_mut_slice" => "$0",
-        "get get_mut" => "{$1 < $0.len, $0.data + $1}",
-        "first first_mut" => "{$0.len != 0, $0.data}",
-        "last last_mut" => "{$0.len != 0, $0.data + $0.len - 1}",
-        "get_unchecked get_unchecked_mut" => "$0.data + $1",
+        "get get_mut" => "{$1 < $0.len, &$0.data[$1]}",
+        "first first_mut" => "{$0.len != 0, &$0.data[0]}",
+        "last last_mut" => "{$0.len != 0, &$0.data[$0.len - 1]}",
+        "split_first split_first_mut" => "{$0.len != 0, {&$0.data[0], {$0.data + 1, $0.len - 1}}}",
+        "split_last split_last_mut" => "{$0.len != 0, {&$0.data[$0.len - 1], {$0.data, $0.len - 1}}}",
+        "get_unchecked get_unchecked_mut" => "&$0.data[$1]",
         "split_at split_at_mut" => "{{$0.data, $1}, {$0.data + $1, $0.len - $1}}" [SPLIT],
-        "swap" => "swap($0.data + $1, $0.data + $2)" [INDEX, OTHER_INDEX],
-        "fill reverse contains" => "$F($A)",
+        "swap" => "swap(&$0.data[$1], &$0.data[$2])" [INDEX, OTHER_INDEX],
+        "rotate_left" => "rotate_items($A)" [SPLIT],
+        "rotate_right" => "rotate_items($0, $0.len - $1)" [SPLIT],
+        "fill reverse" => "$F($A)",
         "copy_from_slice" => "copy($0, as_slice($1))" [SAME_LENGTH],
+        "iter iter_mut into_iter chunks chunks_mut chunks_exact chunks_exact_mut windows" => "",
+        "map contains is_sorted" => "",
+        "sort sort_by sort_by_key sort_unstable sort_unstable_by sort_unstable_by_key" => "",
+        "select_nth_unstable select_nth_unstable_by select_nth_unstable_by_key" => "",
+        "binary_search binary_search_by binary_search_by_key partition_point" => "",
+    }
+    Order {
+        "cmp partial_cmp min max clamp" => "",
+    }
+    Verdict {
+        "then then_some then_with reverse is_eq is_ne is_lt is_le is_gt is_ge" => "",
+    }
+    Iterator {
+        "into_iter by_ref rev step_by skip take zip chain copied cloned enumerate" => "",
+        "map filter filter_map take_while skip_while map_while scan flat_map flatten" => "",
+        "inspect cycle peekable peek" => "",
+        "next next_back nth len is_empty contains remainder" => "",
+        "sum product fold reduce for_each count last any all position rposition find find_map" => "",
+        "min max min_by max_by min_by_key max_by_key" => "",
     }
     Nd {
         "shape" => "$0.shape",
@@ -232,7 +263,7 @@ const TABLE: &[TableRow] = rows! {
         "next_u32 next_u64 uniform_f32 uniform_f64 normal_f32 normal_f64" => "$0->$F()",
     }
     Conversion {
-        "clone into from to_f32 to_f64 from_f32 from_f64" => "",
+        "clone into from try_into try_from to_f32 to_f64 from_f32 from_f64" => "",
         "to_usize to_isize to_i8 to_u8 to_i16 to_u16 to_i32 to_u32 to_i64 to_u64" => "",
     }
     NewNumber {
@@ -298,13 +329,10 @@ impl TableRow {
     }
 }
 
-/// Whether an owner, or with `None` any owner, has a row of this name.
-const fn has_row(owner: Option<Owner>, name: &str) -> bool {
+const fn has_row(owner: Owner, name: &str) -> bool {
     let mut at = 0;
     while at < TABLE.len() {
-        let is_owned =
-            if let Some(owner) = owner { TABLE[at].owner as u8 == owner as u8 } else { true };
-        if is_owned && TABLE[at].is_named(name) {
+        if TABLE[at].owner as u8 == owner as u8 && TABLE[at].is_named(name) {
             return true;
         }
         at += 1;
@@ -312,23 +340,37 @@ const fn has_row(owner: Option<Owner>, name: &str) -> bool {
     false
 }
 
-/// Whether any built-in has this name. It is `const`, so that the macros can refuse a method while
-/// the user's program is compiled.
-pub const fn is_built_in(name: &str) -> bool {
-    has_row(None, name)
-}
-
-/// For each family of `kernel::rust::receivers`, whether it has a method. A name that no family has
-/// counts as present, so that only [`is_built_in`] reports it.
+/// For each family of `kernel::rust::resolution::receivers`, whether it has a method. It is `const`, so
+/// that the macros can refuse a method while the user's program is compiled.
 pub const fn families_with(name: &str) -> [bool; 8] {
     use Owner::{Complex, Float, Integer, Nd, Option, Rng, Slice, String};
-    let is_open = !is_built_in(name) || has_row(Some(Owner::Conversion), name);
+    let is_open = has_row(Owner::Conversion, name) || has_row(Owner::Order, name);
     let owners = [Float, Integer, Complex, Option, Slice, Nd, String, Rng];
     let mut has = [is_open; 8];
     let mut k = 0;
     while k < owners.len() {
-        has[k] |= has_row(Some(owners[k]), name);
+        has[k] |= has_row(owners[k], name);
         k += 1;
     }
     has
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn the_macros_know_the_name_of_each_built_in_method() {
+        use Owner::{Function, NewComplex, NewNumber, NewRng, Thread};
+        let is_free = |row: &&TableRow| {
+            [NewNumber, NewComplex, NewRng, Function, Thread].contains(&row.owner)
+        };
+        let rows = TABLE.iter().filter(|row| !is_free(row)).flat_map(|row| row.names.split(' '));
+        let methods = BTreeSet::from_iter(
+            rows.filter(|name| *name != "try_from" && !name.starts_with("from")),
+        );
+        assert_eq!(methods, cupric_macros::built_in_methods!().split_whitespace().collect());
+    }
 }

@@ -1,50 +1,13 @@
-//! A function written in Rust, as the macros describe it.
-//!
-//! An *instance* is a function with particular generic arguments. The syntax tree is the same for
-//! every instance. What only rustc knows, such as a type or the value of a constant, is a numbered
-//! *fact* of each instance, which the tree refers to. `kernel::rust::facts` explains how the facts
-//! are found.
+//! The syntax tree of a device function, as the macros describe it. It is the same for every instance, and
+//! refers to each instance's [facts](super::definition) by number.
 
-use std::any::TypeId;
-
-use crate::codegen::Render;
-use crate::dtype::{Constant, Type};
-
-/// An index into [`Definition::facts`].
+/// An index into [`Definition::facts`](super::definition::Definition::facts).
 pub type FactId = usize;
 /// The number of a loop or a labelled block, which `break` and `continue` refer to.
 pub type Label = usize;
 type Child = &'static Node;
 type Children = &'static [Node];
 
-/// One instance of a function.
-pub struct Definition {
-    pub instance: TypeId,
-    /// The function's name, with its module and generic arguments.
-    pub path: &'static str,
-    pub syntax: &'static Syntax,
-    pub facts: Vec<Fact>,
-    pub mismatches: Vec<Mismatch>,
-}
-
-/// A call that rustc has resolved to something other than what the device would run.
-pub struct Mismatch {
-    pub line: u32,
-    pub reason: String,
-}
-
-/// Something that rustc knows about one instance, and that the macro could not see.
-pub enum Fact {
-    Type(Type),
-    Constant(Type, Constant),
-    /// The `#[device]` function that a call resolves to.
-    Callee(fn() -> Definition),
-    /// Formats the values of a `println!` or a panic, on the host.
-    Message(Render),
-    Flag(bool),
-}
-
-/// The part of a function that all its instances share.
 pub struct Syntax {
     pub name: &'static str,
     pub file: &'static str,
@@ -52,7 +15,6 @@ pub struct Syntax {
     pub options: Options,
     pub generics: &'static [ConstGeneric],
     pub parameters: &'static [Parameter],
-    pub result: FactId,
     /// `None` for a function of `cupric::gpu`, which is a row of the built-in table.
     pub body: Option<Node>,
 }
@@ -81,7 +43,6 @@ pub struct ConstGeneric {
 pub struct Parameter {
     pub name: &'static str,
     pub pattern: Pattern,
-    pub ty: FactId,
     /// Whether it is a shared reference.
     pub is_read_only: bool,
 }
@@ -99,38 +60,43 @@ pub enum Form {
     Tuple(Children),
     Array(FactId, Children),
     Repeat(FactId, Child),
-    /// A struct literal: its type, its fields, and any `..base`.
-    Struct(FactId, &'static [(&'static str, Node)], Option<Child>),
-    Some(FactId, Child),
+    /// A struct literal: its type, the last name of its path, its fields, and any `..base`.
+    Struct(FactId, &'static str, &'static [(&'static str, Node)], Option<Child>),
+    Range {
+        start: Option<Child>,
+        end: Option<Child>,
+        is_inclusive: bool,
+    },
+    Closure(&'static Closure),
     Field(Child, &'static str),
     Index(Child, Child),
-    Slice(Child, Range),
     Dereference(Child),
     Borrow {
         mutable: bool,
         place: Child,
     },
-    Unary(&'static str, Child),
-    Binary(&'static str, Child, Child),
+    Unary(&'static str, FactId, Child),
+    Binary(&'static str, FactId, Child, Child),
     Cast(FactId, Child),
     Assign(Child, Child),
-    /// An operator such as `+=`. The fact says whether both sides are primitive, which makes Rust
-    /// evaluate the right side first.
-    Compound(&'static str, FactId, Child, Child),
-    /// A call of a `#[device]` function: the callee, the const arguments that are computed from the
+    /// An operator such as `+=`, without its `=`. Its second fact is whether the code sees two primitive operands.
+    Compound(&'static str, [FactId; 2], Child, Child),
+    /// A call by a path: the function, the result's type, the const arguments that are computed from the
     /// caller's (by position), and the arguments.
-    Call(FactId, &'static [(usize, Node)], Children),
-    /// A method call: its name, its result's type, and its arguments, of which the receiver is the
-    /// first.
-    Method(&'static str, FactId, Children),
-    /// A built-in called by its path, such as `f32::from_bits`.
-    Associated(&'static str, FactId, Children),
+    Call(FactId, FactId, &'static [(usize, Node)], Children),
+    /// A call of a value, such as a closure: the value, the result's type, and the arguments.
+    CallValue(Child, FactId, Children),
+    /// A method call: its name, what rustc found for it, its result's type, and its arguments, of which the
+    /// receiver is the first.
+    Method(&'static str, FactId, FactId, Children),
+    /// The operator `?`.
+    Try(Child),
     Block(Option<Label>, Children, Option<Child>),
     Let(&'static Binding),
     If(Child, Child, Child),
     Match(Child, &'static [Arm]),
     Loop(Label, Child),
-    For(Label, &'static Pattern, &'static Sequence, Child),
+    For(Label, &'static Pattern, Child, Child),
     Break(Label, Child),
     Continue(Label),
     Return(Child),
@@ -152,28 +118,15 @@ pub struct Arm {
     pub body: Node,
 }
 
-pub struct Range {
-    pub start: Option<Child>,
-    pub end: Option<Child>,
-    pub inclusive: bool,
-}
-
-/// What a `for` loop runs over.
-pub enum Sequence {
-    Range(Range),
-    /// The items of an array or slice, or with `borrowed` references to them.
-    Items {
-        of: Node,
-        borrowed: bool,
-        mutable: bool,
-    },
-    Reversed(&'static Sequence),
-    Copied(&'static Sequence),
-    Enumerated(&'static Sequence),
-    Stepped(&'static Sequence, Node),
-    Skipped(&'static Sequence, Node),
-    Taken(&'static Sequence, Node),
-    Zipped(&'static Sequence, &'static Sequence),
+pub struct Closure {
+    /// Each parameter's pattern and type.
+    pub parameters: &'static [(Pattern, FactId)],
+    pub result: FactId,
+    pub is_move: bool,
+    /// The outer variables that it names, and for each whether it is only indexed, dereferenced, or asked
+    /// for a field or a method.
+    pub captures: &'static [(usize, bool)],
+    pub body: Node,
 }
 
 pub enum Pattern {
@@ -185,14 +138,17 @@ pub enum Pattern {
         by_reference: bool,
         also: &'static Pattern,
     },
-    /// Patterns for the named fields of a tuple or a struct.
-    Fields(&'static [(&'static str, Pattern)]),
-    /// Patterns for the items of a tuple, an array or a slice: those from the start, and any after
-    /// a `..`.
-    Items(&'static [Pattern], Option<&'static [Pattern]>),
+    /// A struct or a variant with named fields: the last name of its path, and patterns for the fields.
+    Struct(&'static str, &'static [(&'static str, Pattern)]),
+    /// A tuple struct or such a variant: the last name of its path, its constructor if rustc could be asked,
+    /// and the `Items` pattern for its fields.
+    TupleStruct(&'static str, Option<FactId>, &'static Pattern),
+    /// Patterns for the items of a tuple, an array or a slice: those from the start, any after
+    /// a `..`, and the pattern for what the `..` stands for.
+    Items(&'static [Pattern], Option<&'static [Pattern]>, &'static Pattern),
     Reference(&'static Pattern),
-    Some(&'static Pattern),
-    None,
+    /// A constant, or a variant with no fields.
+    Constant(FactId),
     /// A literal or a range, as comparisons that must all hold.
     Compared(&'static [(&'static str, Bound)]),
     Either(&'static [Pattern]),

@@ -83,11 +83,13 @@ impl Plan {
         reads.collect()
     }
 
-    /// Whether a generated kernel has a check that can fail, as a user's function may.
+    /// Whether a kernel has a check that can fail, as a user's function may.
     pub fn may_fault(&self) -> bool {
-        self.stages
-            .iter()
-            .any(|stage| matches!(stage, Stage::Kernel(kernel) if kernel.tape.reports()))
+        self.stages.iter().any(|stage| match stage {
+            Stage::Kernel(kernel) => kernel.tape.reports(),
+            Stage::Primitive(primitive) => primitive.application.primitive.reports(),
+            Stage::Upload(_) => false,
+        })
     }
 
     pub(super) fn exists(&self, slot: usize) -> bool {

@@ -51,6 +51,7 @@ pub(crate) trait AnyPrimitive: Any + Debug + Send + Sync {
         results: &[PlannedArray],
     ) -> Result<()>;
     fn absorb(&self, input: usize, operation: &Absorbed) -> Option<Box<dyn AnyPrimitive>>;
+    fn reports(&self) -> bool;
     fn equals(&self, other: &dyn AnyPrimitive) -> bool;
 }
 
@@ -78,6 +79,10 @@ impl<P: Primitive> AnyPrimitive for P {
 
     fn absorb(&self, input: usize, operation: &Absorbed) -> Option<Box<dyn AnyPrimitive>> {
         Some(Box::new(Primitive::absorb(self, input, operation)?))
+    }
+
+    fn reports(&self) -> bool {
+        Primitive::reports(self)
     }
 
     fn equals(&self, other: &dyn AnyPrimitive) -> bool {

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::launch::Argument;
 use super::source::{Code, source_for};
 use super::{Context, KernelArgument, Launch, PlannedArray};
-use crate::codegen::{check_source, is_identifier_char};
+use crate::codegen::{Source, check_source, is_identifier_char};
 use crate::device::{Buffer, Device, Grid};
 use crate::dtype::DType;
 use crate::error::{Result, bail};
@@ -195,11 +195,36 @@ impl PlanBuilder {
         self.add_launch(Code::Header(header), kernel, grid, arguments);
     }
 
+    /// Adds a launch of a generated source's one kernel, whose first parameter is a `Report`.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch), and the arguments are those of the kernel's other parameters.
+    pub(crate) unsafe fn launch_generated(
+        &mut self,
+        source: Source,
+        reports: bool,
+        grid: Grid,
+        arguments: &[&dyn KernelArgument],
+    ) {
+        let (kernel, all) = (source.kernels[0].clone(), [&[&0usize as _], arguments].concat());
+        self.add_launch(Code::Generated(source), &kernel, grid, &all);
+        if let Some(Request::Launch(launch)) = self.requests.last_mut() {
+            launch.reports = reports;
+        }
+    }
+
     fn add_launch(&mut self, code: Code, kernel: &str, grid: Grid, given: &[&dyn KernelArgument]) {
         if !grid.blocks().contains(&0) {
             let arguments = given.iter().map(|&argument| Argument::of(argument)).collect();
             let (kernel, source) = (kernel.into(), Arc::default());
-            self.requests.push(Request::Launch(Launch { kernel, grid, arguments, code, source }));
+            self.requests.push(Request::Launch(Launch {
+                kernel,
+                grid,
+                arguments,
+                reports: false,
+                code,
+                source,
+            }));
         }
     }
 

@@ -149,6 +149,8 @@ pub(crate) struct Launch {
     pub kernel: String,
     pub grid: Grid,
     pub arguments: Vec<Argument>,
+    /// Whether the first argument is replaced by the word that says where to report faults.
+    pub reports: bool,
     pub(super) code: Code,
     /// The translation unit that it shares with the primitive's other launches from the same code.
     /// The builder fills it in last.

@@ -95,6 +95,12 @@ pub unsafe trait Primitive: Debug + PartialEq + Send + Sync + Sized + 'static {
         let _ = (input, operation);
         None
     }
+
+    /// Whether a kernel of the primitive can fault or print, as a user's function may.
+    #[doc(hidden)]
+    fn reports(&self) -> bool {
+        false
+    }
 }
 
 /// The argument of [`Primitive::absorb`]. No other crate can name it.

@@ -24,6 +24,8 @@ pub(super) enum Code {
     Header(&'static str),
     /// A source that another crate wrote.
     Text(String),
+    /// A whole unit with one kernel, which was written for the launch's arguments.
+    Generated(Source),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -80,6 +82,7 @@ impl Unit {
                 );
                 Source { text, ..Source::default() }
             }
+            Code::Generated(source) => return source.clone(),
             Code::Text(text) => raw_source(text, &[], &self.preincludes()),
         };
         for (number, (kernel, types)) in self.calls.iter().enumerate() {

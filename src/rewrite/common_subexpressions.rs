@@ -117,6 +117,7 @@ fn may_have_side_effects(node: &Node) -> bool {
     let function = match &node.kind {
         NodeKind::Compute(Opcode::Call(function, _)) => Some(&**function),
         NodeKind::Reduce(reducer, _) | NodeKind::Scan(reducer, _) => reducer.function(),
+        NodeKind::Primitive(application) => return application.primitive.reports(),
         _ => None,
     };
     function.is_some_and(|function| matches!(function, Function::C(_)) || function.reports())

@@ -13,10 +13,10 @@ impl Own for [u32; 4] {}
 #[cp::kernel]
 pub fn on_arrays(out: &mut [u32]) {
     let mut all = [1u32; 4];
-    out[0] = *all.get_unchecked(1 << 40); //~ ATraitMethodCannotRunOnTheDevice
-    (&mut all).swap(0, 1); //~ ATraitMethodCannotRunOnTheDevice
-    for x in all.iter() { out[0] += x; } //~ ATraitMethodCannotRunOnTheDevice
-    for x in all.rev() { out[0] += x; } //~ is not an iterator
+    out[0] = *all.get_unchecked(1 << 40); //~ ATraitMethodNeedsTheDeviceAttribute
+    (&mut all).swap(0, 1); //~ ATraitMethodNeedsTheDeviceAttribute
+    for x in all.iter() { out[0] += x; } //~ ATraitMethodNeedsTheDeviceAttribute
+    for x in all.rev() { out[0] += x; } //~ ATraitMethodNeedsTheDeviceAttribute
 }
 
 pub trait ByValue: Sized {
@@ -50,22 +50,7 @@ pub fn in_generic_code<T: Copy>(all: &[u32; 4], _: T) -> u32 {
 
 #[cp::device]
 pub fn by_a_bound<T: ByReference>(x: T) -> f32 {
-    x.abs() //~ the method of a bound that the device does not have
-}
-
-#[derive(Clone, Copy, cp::Record)]
-#[repr(C)]
-pub struct Metres(f32);
-
-#[cp::device]
-#[allow(non_snake_case, non_upper_case_globals)]
-pub fn constructors(x: f32) -> bool {
-    fn Some(_: f32) -> Option<f32> { Option::None }
-    fn Metres(x: f32) -> Metres { Metres { 0: -x } }
-    const None: Option<f32> = Option::Some(0.0);
-    let _ = Metres(x); //~ tuple struct or tuple variant
-    let maybe = Some(x); //~ mismatched types
-    matches!(maybe, None) //~ mismatched types
+    x.abs() //~ put `#[cupric::device]` on its impl
 }
 
 pub mod macros {

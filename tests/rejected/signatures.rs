@@ -21,13 +21,10 @@ pub fn no_bounds() {}
 #[cp::kernel]
 pub fn returns() -> f32 { 1.0 } //~ a kernel returns nothing
 
-#[cp::device]
-pub fn first(x: &[f32]) -> &f32 { &x[0] } //~ return the value or its index
-
-#[cp::kernel] //~ cannot take a reference to `f32`
+#[cp::kernel] //~ cannot be given a reference to `f32`
 pub fn by_reference(_x: &f32) {} //~ anything else by value
 
-#[cp::vectorize] //~ cannot hold `usize`
+#[cp::vectorize]
 pub fn counts(x: f32) -> usize { x as usize } //~ write `as i64`
 
 #[derive(Clone, Copy, Record)]

@@ -1,11 +1,11 @@
 //! Blocks, statements, branches and loops.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::quote;
 use syn::spanned::Spanned;
 use syn::{BinOp, Block, Expr, ExprIf, ExprMatch, Label, Lifetime, Local, Pat, Stmt};
 
-use super::expressions::as_range;
+use super::patterns::binds_in_alternatives;
 use super::{Lowering, node, optional, optional_child, unit};
 
 /// A loop or a block that `break` can leave.
@@ -106,7 +106,7 @@ impl Lowering {
         })
     }
 
-    /// Lowers a `let`. For a plain variable, it also returns a statement that ties the variable to
+    /// Lowers a `let`. For a variable whose type is not just its value's, it also returns a statement that ties the variable to
     /// its slot.
     fn local(&mut self, local: &mut Local) -> (TokenStream, Option<Stmt>) {
         let value = local.init.as_mut().map(|init| self.expr(&mut init.expr));
@@ -115,16 +115,26 @@ impl Lowering {
             .as_mut()
             .and_then(|init| init.diverge.as_mut())
             .map(|(_, block)| self.expr(block));
-        let pattern = self.pattern(&mut local.pat, otherwise.is_some());
+        let is_annotated = matches!(local.pat, Pat::Type(_));
+        let pattern = match local.init.as_mut().filter(|_| otherwise.is_some()) {
+            Some(init) => {
+                let subject = self.subject(&mut init.expr);
+                self.refutable_pattern(&mut local.pat, &subject)
+            }
+            None => self.pattern(&mut local.pat),
+        };
         let (ty, tie) = match (
             if let Pat::Type(typed) = &local.pat { &typed.pat } else { &local.pat },
             &otherwise,
         ) {
-            (Pat::Ident(syn::PatIdent { ident, by_ref: None, subpat: None, .. }), None) => {
+            (Pat::Ident(syn::PatIdent { ident, by_ref: None, subpat: None, .. }), None)
+                if is_annotated || value.is_none() =>
+            {
                 let slot = self.slot(ident.span());
+                self.mention_type(&slot);
                 (
                     Some(self.type_fact(&slot)),
-                    Some(syn::parse_quote!(::cupric::__private::tie_place(#slot, &#ident);)),
+                    Some(syn::parse_quote!(::cupric::__private::facts::tie_place(#slot, &#ident);)),
                 )
             }
             (other, _) if value.is_none() => {
@@ -177,11 +187,15 @@ impl Lowering {
                 })
             }
             Expr::ForLoop(syn::ExprForLoop { label, pat, expr, body, .. }) => {
-                let sequence = self.sequence(expr);
+                let (is_range, items) = (matches!(**expr, Expr::Range(_)), self.expr(expr));
+                if !is_range {
+                    let slot = self.tie(expr, span);
+                    self.mentions.push(quote!(#slot.cupric_enrol_iterator();));
+                }
                 self.with_target(label.as_ref(), true, |this, number| {
-                    let pattern = this.pattern(pat, false);
+                    let pattern = this.pattern(pat);
                     let body = this.block(body, None);
-                    quote!(Form::For(#number, &#pattern, &#sequence, &#body))
+                    quote!(Form::For(#number, &#pattern, &#items, &#body))
                 })
             }
             _ => self.refuse(
@@ -202,10 +216,10 @@ impl Lowering {
                     .concat()
             }
             Expr::Let(test) => {
-                let value = self.expr(&mut test.expr);
+                let (value, subject) = (self.expr(&mut test.expr), self.subject(&mut test.expr));
                 vec![let_node(
                     span,
-                    self.pattern(&mut test.pat, true),
+                    self.refutable_pattern(&mut test.pat, &subject),
                     None,
                     Some(value),
                     Some(leave),
@@ -245,61 +259,19 @@ impl Lowering {
     }
 
     fn match_expr(&mut self, match_expr: &mut ExprMatch) -> TokenStream {
-        let subject = self.expr(&mut match_expr.expr);
+        let (subject, slot) = (self.expr(&mut match_expr.expr), self.subject(&mut match_expr.expr));
         let arms = Vec::from_iter(match_expr.arms.iter_mut().map(|arm| {
             self.scoped(|this| {
                 arm.comma.get_or_insert_default();
-                let pattern = this.pattern(&mut arm.pat, true);
+                if arm.guard.is_some() && binds_in_alternatives(&arm.pat) {
+                    return this.refuse(&arm.pat, "with a guard, the sides of `|` cannot bind variables on the device; give each its own arm");
+                }
+                let pattern = this.refutable_pattern(&mut arm.pat, &slot);
                 let guard = optional(arm.guard.as_mut().map(|(_, guard)| this.expr(guard)));
                 let body = this.expr(&mut arm.body);
                 quote!(Arm { pattern: #pattern, guard: #guard, body: #body })
             })
         }));
         quote!(Form::Match(&#subject, &[#(#arms),*]))
-    }
-
-    /// Lowers what a `for` loop runs over to a `Sequence`.
-    fn sequence(&mut self, expr: &mut Expr) -> TokenStream {
-        if let Some(range) = as_range(expr) {
-            let range = self.range(range);
-            return quote!(Sequence::Range(#range));
-        }
-        let items = |this: &mut Self, of: &mut Expr, borrowed: bool, mutable: bool| {
-            let of = this.operand(of, of.span());
-            quote!(Sequence::Items { of: #of, borrowed: #borrowed, mutable: #mutable })
-        };
-        let call = match expr {
-            Expr::Paren(inner) => return self.sequence(&mut inner.expr),
-            Expr::MethodCall(call) => call,
-            _ => return items(self, expr, false, false),
-        };
-        let name = call.method.to_string();
-        let adapter = match &*name {
-            "iter" | "iter_mut" | "into_iter" => {
-                let sequence = match &*name {
-                    "into_iter" => self.sequence(&mut call.receiver),
-                    _ => items(self, &mut call.receiver, true, name == "iter_mut"),
-                };
-                self.confirm_method(call);
-                return sequence;
-            }
-            "rev" => "Reversed",
-            "copied" | "cloned" => "Copied",
-            "enumerate" => "Enumerated",
-            "step_by" => "Stepped",
-            "skip" => "Skipped",
-            "take" => "Taken",
-            "zip" => "Zipped",
-            _ => return items(self, expr, false, false),
-        };
-        let inner = self.sequence(&mut call.receiver);
-        let (span, receiver) = (call.method.span(), &call.receiver);
-        *call.receiver = Expr::Verbatim(quote_spanned!(span=> __cupric_check::iterator(#receiver)));
-        let arguments = Vec::from_iter(call.args.iter_mut().map(|argument| match adapter {
-            "Zipped" => TokenStream::from_iter([quote!(&), self.sequence(argument)]),
-            _ => self.expr(argument),
-        }));
-        let adapter = syn::Ident::new(adapter, Span::call_site());
-        quote!(Sequence::#adapter(&#inner, #(#arguments),*))
     }
 }

@@ -3,8 +3,9 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{BinOp, Expr, ExprBinary, ExprRange, RangeLimits, UnOp};
+use syn::{BinOp, Expr, ExprBinary, ExprPath, Ident, RangeLimits, UnOp};
 
+use super::closures::in_copy;
 use super::{Lowering, member_name, node, optional_child};
 use crate::tidy::innermost;
 
@@ -18,12 +19,33 @@ fn is_literal(expr: &Expr) -> bool {
     }
 }
 
-pub(super) fn as_range(expr: &mut Expr) -> Option<&mut ExprRange> {
-    match expr {
-        Expr::Paren(inner) => as_range(&mut inner.expr),
-        Expr::Range(range) => Some(range),
-        _ => None,
-    }
+/// Hides from an expression the type that its context expects. A slot would take that type, which the
+/// expression may only be coerced to.
+fn without_expectation(expr: &mut Expr) {
+    *expr = Expr::Verbatim(quote_spanned!(expr.span()=> (#expr,).0));
+}
+
+/// The name of the method of a binary operator's trait.
+fn operator_method(operator: &str) -> &'static str {
+    const METHODS: [(&str, &str); 16] = [
+        ("+", "add"),
+        ("-", "sub"),
+        ("*", "mul"),
+        ("/", "div"),
+        ("%", "rem"),
+        ("&", "bitand"),
+        ("|", "bitor"),
+        ("^", "bitxor"),
+        ("<<", "shl"),
+        (">>", "shr"),
+        ("==", "eq"),
+        ("!=", "ne"),
+        ("<", "lt"),
+        ("<=", "le"),
+        (">", "gt"),
+        (">=", "ge"),
+    ];
+    METHODS.iter().find(|(own, _)| *own == operator).expect("Rust has no other operator").1
 }
 
 impl Lowering {
@@ -42,6 +64,15 @@ impl Lowering {
         node(span, self.form(expr, span))
     }
 
+    /// Lowers an expression that is indexed, dereferenced, called, or asked for a field or a method.
+    pub(super) fn projected(&mut self, expr: &mut Expr) -> TokenStream {
+        match expr {
+            Expr::Paren(inner) => self.projected(&mut inner.expr),
+            Expr::Path(_) => node(expr.span(), self.path(expr, true)),
+            _ => self.expr(expr),
+        }
+    }
+
     pub(super) fn exprs<'e>(
         &mut self,
         exprs: impl IntoIterator<Item = &'e mut Expr>,
@@ -53,10 +84,14 @@ impl Lowering {
     /// Lowers an expression to a `Form`.
     fn form(&mut self, expr: &mut Expr, span: Span) -> TokenStream {
         if is_literal(expr) || matches!(expr, Expr::Cast(cast) if is_literal(&cast.expr)) {
-            return self.constant(expr);
+            let (value, slot) = (expr.clone(), self.tie(expr, span));
+            let fact = self.fact(
+                quote_spanned!(span=> ::cupric::__private::facts::literal_fact(#slot, #value)),
+            );
+            return quote!(Form::Constant(#fact));
         }
         match expr {
-            Expr::Path(_) => self.path(expr),
+            Expr::Path(_) => self.path(expr, false),
             Expr::Const(_) => self.constant(expr),
             Expr::Call(_) => self.call(expr),
             Expr::MethodCall(_) => self.method(expr),
@@ -77,55 +112,62 @@ impl Lowering {
             }
             Expr::Cast(cast) => {
                 let (target, value) = (cast.ty.span(), self.expr(&mut cast.expr));
-                let ty = self.typed(expr, target);
+                let is_pointer = matches!(*cast.ty, syn::Type::BareFn(_));
+                let fact = Ident::new(if is_pointer { "type_fact" } else { "cast_fact" }, target);
+                let slot = self.tie(expr, target);
+                let ty =
+                    self.fact(quote_spanned!(target=> ::cupric::__private::facts::#fact(#slot)));
                 quote!(Form::Cast(#ty, &#value))
             }
             Expr::Field(field) => {
-                let base = self.expr(&mut field.base);
+                let base = self.projected(&mut field.base);
                 let name = member_name(&field.member);
                 quote!(Form::Field(&#base, #name))
             }
             Expr::Index(index) => {
-                let base = self.operand(&mut index.expr, span);
-                match as_range(&mut index.index).map(|range| self.range(range)) {
-                    Some(range) => quote!(Form::Slice(&#base, #range)),
-                    None => {
-                        let index = self.expr(&mut index.index);
-                        quote!(Form::Index(&#base, &#index))
-                    }
-                }
+                let (base, index) = (self.projected(&mut index.expr), self.expr(&mut index.index));
+                quote!(Form::Index(&#base, &#index))
             }
             Expr::Reference(reference) => {
                 let mutable = reference.mutability.is_some();
+                let is_call =
+                    matches!(innermost(&reference.expr), Expr::Call(_) | Expr::MethodCall(_));
                 let place = self.expr(&mut reference.expr);
+                if is_call {
+                    without_expectation(&mut reference.expr);
+                }
                 quote!(Form::Borrow { mutable: #mutable, place: &#place })
             }
             Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr, .. }) => {
-                let reference = self.expr(expr);
+                let reference = self.projected(expr);
                 quote!(Form::Dereference(&#reference))
             }
             Expr::Unary(unary) => {
                 let operator = unary.op.to_token_stream().to_string();
-                let operand = self.operand(&mut unary.expr, span);
-                quote!(Form::Unary(#operator, &#operand))
+                let (operand, slot) = (self.expr(&mut unary.expr), self.tie(&mut unary.expr, span));
+                without_expectation(&mut unary.expr);
+                let method = Ident::new(if operator == "-" { "neg" } else { "not" }, span);
+                let fact = self.fact(
+                    quote_spanned!(span=> ::cupric::__private::facts::operators::#method(#slot)),
+                );
+                quote!(Form::Unary(#operator, #fact, &#operand))
             }
             Expr::Assign(assign) => {
                 let value = self.expr(&mut assign.right);
                 let target = self.assignee(&mut assign.left);
                 quote!(Form::Assign(&#target, &#value))
             }
-            Expr::Closure(_) => {
-                self.refuse(expr, "closures do not run on the device; write a `#[device]` function")
+            Expr::Closure(closure) => self.closure(closure),
+            Expr::Range(range) => {
+                let [start, end] = [&mut range.start, &mut range.end]
+                    .map(|end| optional_child(end.as_mut().map(|end| self.expr(end))));
+                let is_inclusive = matches!(range.limits, RangeLimits::Closed(_));
+                quote!(Form::Range { start: #start, end: #end, is_inclusive: #is_inclusive })
             }
-            Expr::Range(_) => self.refuse(
-                expr,
-                "on the device a range goes straight into a `for`, `[..]` or `contains`; keep its \
-                 two ends instead",
-            ),
-            Expr::Try(_) => self.refuse(
-                expr,
-                "`?` does not run on the device; write `let Some(x) = .. else { return .. }`",
-            ),
+            Expr::Try(tried) => {
+                let operand = self.expr(&mut tried.expr);
+                quote!(Form::Try(&#operand))
+            }
             Expr::Let(_) => self.refuse(
                 expr,
                 "on the device `let` cannot be a guard; write `if let` inside the arm",
@@ -134,26 +176,38 @@ impl Lowering {
         }
     }
 
-    fn path(&mut self, expr: &mut Expr) -> TokenStream {
+    /// Lowers an expression that the host evaluates, and that the device sees as a constant.
+    fn constant(&mut self, expr: &mut Expr) -> TokenStream {
+        let (span, value) = (expr.span(), expr.clone());
+        let slot = self.tie(expr, span);
+        without_expectation(expr);
+        let fact = self.constant_fact(&slot, &value);
+        quote!(Form::Constant(#fact))
+    }
+
+    /// The variable that a path names, if any.
+    pub(super) fn variable_in(&mut self, path: &ExprPath, is_projected: bool) -> Option<usize> {
+        self.use_variable(path.path.get_ident().filter(|_| path.qself.is_none())?, is_projected)
+    }
+
+    fn path(&mut self, expr: &mut Expr, is_projected: bool) -> TokenStream {
         let Expr::Path(path) = &*expr else { unreachable!() };
-        let name = path.path.get_ident().filter(|_| path.qself.is_none());
-        if let Some(variable) = name.and_then(|name| self.variable(name)) {
+        let Some(name) = path.path.get_ident().filter(|_| path.qself.is_none()).cloned() else {
+            return self.constant(expr);
+        };
+        if let Some(variable) =
+            self.use_variable(&name, is_projected).or_else(|| self.capture_from_host(&name))
+        {
+            *expr = Expr::Verbatim(in_copy(&name).into_token_stream());
             return quote!(Form::Variable(#variable));
         }
-        match self.consts.iter().position(|generic| Some(&generic.ident) == name) {
+        match self.consts.iter().position(|generic| generic.ident == name) {
             Some(k) => {
                 self.other_mentions[k] -= 1;
                 quote!(Form::Generic(#k))
             }
             None => self.constant(expr),
         }
-    }
-
-    pub(super) fn range(&mut self, range: &mut ExprRange) -> TokenStream {
-        let [start, end] = [&mut range.start, &mut range.end]
-            .map(|end| optional_child(end.as_mut().map(|end| self.expr(end))));
-        let inclusive = matches!(range.limits, RangeLimits::Closed(_));
-        quote!(Range { start: #start, end: #end, inclusive: #inclusive })
     }
 
     fn assignee(&mut self, target: &mut Expr) -> TokenStream {
@@ -182,22 +236,35 @@ impl Lowering {
             let (then, otherwise) = if is_or { (decided, right) } else { (right, decided) };
             return quote!(Form::If(&#left, &#then, &#otherwise));
         }
-        let left = self.operand(&mut binary.left, span);
-        let right = self.operand(&mut binary.right, span);
-        let Some(operator) =
-            operator.strip_suffix('=').filter(|_| !crate::tidy::is_comparison(binary.op))
-        else {
-            return quote!(Form::Binary(#operator, &#left, &#right));
-        };
-        let [a, b] = [&mut binary.left, &mut binary.right].map(|side| {
-            let slot = self.slot(span);
-            **side = Expr::Verbatim(
-                quote_spanned!(span=> (*::cupric::__private::tie_place(#slot, &(#side)))),
-            );
-            slot
-        });
-        let order = self.fact(quote_spanned!(span=> ::cupric::__private::primitives_fact(#a, #b)));
-        quote!(Form::Compound(#operator, #order, &#left, &#right))
+        let (left, right) = (self.expr(&mut binary.left), self.expr(&mut binary.right));
+        let is_comparison = crate::tidy::is_comparison(binary.op);
+        let assigned = operator.strip_suffix('=').filter(|_| !is_comparison);
+        let (slot, operators) =
+            (self.slot(span), quote_spanned!(span=> ::cupric::__private::facts::operators));
+        let sides = [
+            (&mut binary.left, "left", is_comparison || assigned.is_some()),
+            (&mut binary.right, "right", is_comparison),
+        ];
+        for (side, name, is_borrowed) in sides {
+            let (by_value, by_reference) =
+                (Ident::new(name, span), Ident::new(&format!("{name}_place"), span));
+            **side = Expr::Verbatim(match is_borrowed {
+                true => quote_spanned!(span=> (*#operators::#by_reference(#slot, &(#side)))),
+                false => quote_spanned!(span=> #operators::#by_value(#slot, #side)),
+            });
+        }
+        let suffix = if assigned.is_some() { "_assign" } else { "" };
+        let operator = assigned.unwrap_or(&operator);
+        let method = Ident::new(&format!("{}{suffix}", operator_method(operator)), span);
+        let fact = self.fact(quote_spanned!(span=> #operators::#method(#slot)));
+        if assigned.is_none() {
+            return quote!(Form::Binary(#operator, #fact, &#left, &#right));
+        }
+        let are_primitive = self.fact(quote!({
+            use #operators::NotPrimitive as _;
+            __cupric::literal_fact(__cupric::slot(), #slot.cupric_are_primitive())
+        }));
+        quote!(Form::Compound(#operator, [#fact, #are_primitive], &#left, &#right))
     }
 
     pub(super) fn structure(&mut self, expr: &mut Expr) -> TokenStream {
@@ -210,7 +277,9 @@ impl Lowering {
         }));
         let span = literal.path.span();
         let base = optional_child(literal.rest.as_mut().map(|base| self.expr(base)));
-        let ty = self.typed(expr, span);
-        quote!(Form::Struct(#ty, &[#(#fields),*], #base))
+        let name = super::last_name(&literal.path);
+        let slot = self.tie(expr, span);
+        let ty = self.fact(quote_spanned!(span=> ::cupric::__private::facts::struct_fact(#slot)));
+        quote!(Form::Struct(#ty, #name, &[#(#fields),*], #base))
     }
 }

@@ -8,7 +8,7 @@ use syn::punctuated::Punctuated;
 use syn::visit_mut::VisitMut;
 use syn::{Error, Expr, Ident, LitStr, Macro, Pat, Result, Token, parse_quote};
 
-use super::calls::is_among;
+use super::names::is_among;
 use super::{Lowering, node, unit};
 use crate::tidy::Ungroup;
 
@@ -189,7 +189,7 @@ impl Lowering {
             passed.push(quote!(#name #taken));
         }
         let format = &message.format;
-        let fact = self.fact(quote!(::cupric::__private::message_fact(move |#values| { #(#takes)* ::std::format!(#format, #(#passed),*) })));
+        let fact = self.fact(quote!(::cupric::__private::facts::message_fact(move |#values| { #(#takes)* ::std::format!(#format, #(#passed),*) })));
         (quote!(#fact, &[#(#nodes),*]), ties)
     }
 }

@@ -6,9 +6,11 @@
 //! tree.
 
 mod calls;
+mod closures;
 mod control;
 mod expressions;
 mod macros;
+mod names;
 mod patterns;
 mod resolution;
 
@@ -18,17 +20,27 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{ConstParam, Error, Expr, GenericParam, Generics, Ident, ItemFn, Member, Type};
+use syn::{Block, ConstParam, Error, Expr, GenericParam, Generics, Ident, Member, Signature};
 
 use crate::tidy::count_mentions;
 
+pub use calls::companion_names;
+pub use names::{BUILT_IN_METHODS, is_built_in_method};
+pub use patterns::binding_pattern;
+
 /// The state of that walk over one function.
+#[derive(Default)]
 pub struct Lowering {
     pub slots: Vec<Ident>,
     /// An expression for each `Fact` of the function.
     pub facts: Vec<TokenStream>,
-    /// Items that fail to compile for a method that the device lacks.
+    /// Items that the resolutions need, or that fail to compile for what the device lacks.
     pub assertions: Vec<TokenStream>,
+    /// Statements that never run, and follow the typed copy so that its types are known. They have rustc
+    /// resolve methods and patterns.
+    pub resolutions: Vec<TokenStream>,
+    /// Statements that have the compiler emit what the function uses, which then enrols itself.
+    pub mentions: Vec<TokenStream>,
     /// An expression of type `Option<Mismatch>` for each check that the first launch makes.
     pub checks: Vec<TokenStream>,
     pub errors: Vec<Error>,
@@ -36,33 +48,31 @@ pub struct Lowering {
     declared: HashSet<String>,
     /// The variables in scope, innermost last, each with its number.
     scope: Vec<(Ident, usize)>,
+    /// For `map!`, the host's variables that the closure names, each with its number.
+    pub host_variables: Vec<(Ident, usize)>,
+    captures_from_host: bool,
+    /// The closures that are being walked, outermost first.
+    closures: Vec<closures::OpenClosure>,
+    last_closure_captures: bool,
+    /// The slot of the result of the last method call so far.
+    last_method_result: Option<Ident>,
     targets: Vec<control::Target>,
     /// The last number that was given to a variable or a label.
     numbers: usize,
     consts: Vec<ConstParam>,
     /// For each const generic, how often it is mentioned other than as a value, as in a type.
     other_mentions: Vec<usize>,
-    type_parameters: Vec<Ident>,
 }
 
 impl Lowering {
-    pub fn new(item: &ItemFn, consts: &[ConstParam]) -> Self {
-        let mentions =
-            |name| count_mentions(&item.sig, name) + count_mentions(&item.block, name) - 1;
-        Self {
-            slots: Vec::new(),
-            facts: Vec::new(),
-            assertions: Vec::new(),
-            errors: Vec::new(),
-            checks: Vec::new(),
-            declared: HashSet::new(),
-            scope: Vec::new(),
-            targets: Vec::new(),
-            numbers: 0,
-            consts: consts.into(),
-            other_mentions: consts.iter().map(|generic| mentions(&generic.ident)).collect(),
-            type_parameters: item.sig.generics.type_params().map(|p| p.ident.clone()).collect(),
-        }
+    pub fn new(signature: &Signature, block: &Block, consts: &[ConstParam]) -> Self {
+        let mentions = |name| count_mentions(signature, name) + count_mentions(block, name) - 1;
+        let other_mentions = consts.iter().map(|generic| mentions(&generic.ident)).collect();
+        Self { consts: consts.into(), other_mentions, ..Self::default() }
+    }
+
+    pub fn capturing_from_host(self) -> Self {
+        Self { captures_from_host: true, ..self }
     }
 
     /// Describes each const generic, once the body has been walked.
@@ -82,12 +92,6 @@ impl Lowering {
         described.collect()
     }
 
-    /// Whether the function has type parameters. If so, rustc cannot show that an operator is a
-    /// built-in one.
-    fn is_generic(&self) -> bool {
-        !self.type_parameters.is_empty()
-    }
-
     fn number(&mut self) -> usize {
         self.numbers += 1;
         self.numbers
@@ -105,22 +109,35 @@ impl Lowering {
     }
 
     fn type_fact(&mut self, slot: &Ident) -> usize {
-        self.fact(quote_spanned!(slot.span()=> ::cupric::__private::type_fact(#slot)))
+        self.fact(quote_spanned!(slot.span()=> ::cupric::__private::facts::type_fact(#slot)))
     }
 
-    pub fn named_type(&mut self, ty: &Type) -> usize {
-        self.fact(quote_spanned!(ty.span()=> ::cupric::__private::type_fact::<#ty>(::cupric::__private::slot())))
+    /// Enrols the types within a slot's, and makes it a compile error for that to be on the heap.
+    pub fn mention_type(&mut self, slot: &Ident) {
+        self.mentions
+            .push(quote_spanned!(slot.span()=> #slot.cupric_enrol(); #slot.cupric_refuse_heap();));
     }
 
-    /// Adds a fact for a constant whose type needs no inference.
+    /// Adds a fact for a number whose type needs no inference.
     fn lone_constant(&mut self, value: &impl ToTokens) -> usize {
-        self.fact(quote_spanned!(value.span()=> ::cupric::__private::constant_fact(::cupric::__private::slot(), #value)))
+        let facts = quote_spanned!(value.span()=> ::cupric::__private::facts);
+        self.fact(quote_spanned!(value.span()=> #facts::constant_fact(#facts::slot(), &#value)))
     }
 
     /// Ties an expression to a new slot.
     fn tie(&mut self, expr: &mut Expr, span: Span) -> Ident {
         let slot = self.slot(span);
-        *expr = Expr::Verbatim(quote_spanned!(span=> ::cupric::__private::tie(#slot, #expr)));
+        *expr =
+            Expr::Verbatim(quote_spanned!(span=> ::cupric::__private::facts::tie(#slot, #expr)));
+        slot
+    }
+
+    /// The same for a place.
+    fn tie_place(&mut self, expr: &mut Expr, span: Span) -> Ident {
+        let slot = self.slot(span);
+        *expr = Expr::Verbatim(
+            quote_spanned!(span=> (*::cupric::__private::facts::tie_place(#slot, &(#expr)))),
+        );
         slot
     }
 
@@ -130,28 +147,12 @@ impl Lowering {
         self.type_fact(&slot)
     }
 
-    /// Lowers an expression that the host evaluates, and that the device sees as a constant.
-    fn constant(&mut self, expr: &mut Expr) -> TokenStream {
-        let (span, value) = (expr.span(), expr.clone());
-        let slot = self.tie(expr, span);
-        let fact =
-            self.fact(quote_spanned!(span=> ::cupric::__private::constant_fact(#slot, #value)));
-        quote!(Form::Constant(#fact))
-    }
-
-    /// Makes it a compile error for an operand to bring its own operators or methods.
-    fn require_built_in(&self, expr: &mut Expr, span: Span) {
-        if !self.is_generic() {
-            *expr =
-                Expr::Verbatim(quote_spanned!(span=> (*::cupric::__private::built_in(&(#expr)))));
-        }
-    }
-
-    /// Lowers an operand, receiver or indexed value.
-    fn operand(&mut self, expr: &mut Expr, span: Span) -> TokenStream {
-        let lowered = self.expr(expr);
-        self.require_built_in(expr, span);
-        lowered
+    /// Adds a fact for a path or a `const` block that the host evaluates, and whose type is the slot's.
+    fn constant_fact(&mut self, slot: &Ident, value: &impl ToTokens) -> usize {
+        self.mentions.push(quote!(#slot.cupric_enrol();));
+        self.fact(
+            quote_spanned!(slot.span()=> ::cupric::__private::facts::constant_fact(#slot, &#value)),
+        )
     }
 
     fn refuse(&mut self, tokens: &impl ToTokens, message: &str) -> TokenStream {
@@ -165,10 +166,6 @@ impl Lowering {
         let outcome = work(self);
         self.scope.truncate(outer);
         outcome
-    }
-
-    fn variable(&self, name: &Ident) -> Option<usize> {
-        resolve(name, self.scope.iter().map(|(name, number)| (name, *number)))
     }
 }
 
@@ -212,6 +209,10 @@ pub fn member_name(member: &Member) -> String {
     }
 }
 
-pub fn is_capitalised(name: &Ident) -> bool {
+fn last_name(path: &syn::Path) -> String {
+    path.segments.last().expect("a path has a name").ident.unraw().to_string()
+}
+
+fn is_capitalised(name: &Ident) -> bool {
     name.unraw().to_string().starts_with(char::is_uppercase)
 }

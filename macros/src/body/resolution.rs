@@ -3,133 +3,123 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
-use syn::{Expr, Ident, Path};
+use syn::{ExprMethodCall, Ident, Path};
 
-use super::Lowering;
-use super::calls::is_among;
+use super::calls::tie_companion;
+use super::names::{FLOAT_METHODS, NUM_TRAITS, PRELUDE_TRAITS, bounds_with, is_among};
+use super::{Lowering, companion_names};
 
 /// How many references a receiver may be behind. Each one lengthens every search.
 const MAX_REFERENCES: usize = 3;
-
-/// The methods that give an iterator.
-const ITERATORS: &str = "iter iter_mut into_iter";
-
-/// The prelude's traits whose methods the device implements: the name of each one's allowance, and
-/// its methods.
-const PRELUDE_TRAITS: [(&str, &str); 3] =
-    [("ord", "min max clamp"), ("clone", "clone"), ("into_iterator", "into_iter")];
-
-const FLOAT_METHODS: &str = "sqrt cbrt exp exp2 exp_m1 ln ln_1p log log2 log10 powi powf sin cos tan \
-    sin_cos asin acos atan atan2 sinh cosh tanh asinh acosh atanh floor ceil trunc round fract abs \
-    signum copysign min max clamp hypot mul_add recip to_degrees to_radians is_nan is_infinite \
-    is_finite is_normal is_sign_negative is_sign_positive";
-
-/// The other traits of the num crates that rustc may try before an inherent method, or in place of
-/// one: each trait, its allowance and its methods. No method is in two of them.
-const NUM_TRAITS: [(&str, &str, &str); 5] = [
-    ("Signed", "signed", "abs signum is_positive is_negative"),
-    (
-        "ToPrimitive",
-        "to_primitive",
-        "to_f32 to_f64 to_usize to_isize to_i8 to_u8 to_i16 to_u16 to_i32 to_u32 to_i64 to_u64",
-    ),
-    ("Pow", "pow", "pow"),
-    ("ComplexFloat", "complex_float", "conj l1_norm powi"),
-    ("Inv", "inv", "inv"),
-];
-
-/// `Float` and `Signed` both have these, so with both as bounds `T::abs` is ambiguous. The search itself
-/// then refuses any other bound's.
-const SIGN_METHODS: &str = "abs signum";
 
 fn line_of(span: Span) -> u32 {
     span.unwrap().line() as u32
 }
 
+/// A trait can give a literal its type, after which the search would find that type's own method. So before the
+/// call, this has any trait but `Float` clash with that.
+fn confirm_untyped_float(
+    call: &mut ExprMethodCall,
+    slot: &Ident,
+    decoys: &Ident,
+    samples: &[TokenStream],
+) {
+    let (receiver, name) = (&call.receiver, &call.method);
+    *call.receiver = syn::Expr::Verbatim(quote_spanned! {name.span()=>
+        (*(&#receiver, {
+            use __cupric_check::{Float as _, NoFloat as _};
+            __cupric::sample(#slot.cupric_float_or(#decoys::Ended)).#name(#(#samples),*);
+        }).0)
+    });
+}
+
 impl Lowering {
-    /// Ties each argument to a slot, and returns an expression of the same type for each, so that
-    /// the call can be repeated.
-    pub(super) fn samples<'e>(
+    /// Resolves a call with the name of a built-in: to a device method's companion if the receiver has one,
+    /// and otherwise to the built-in or a compile error. Gives the slot of the type to ask for companions.
+    /// `chained` is the slot of the receiver, if that is another method's result.
+    pub(super) fn resolve_built_in(
         &mut self,
-        arguments: impl IntoIterator<Item = &'e mut Expr>,
-        span: Span,
-    ) -> Vec<TokenStream> {
-        let slots = Vec::from_iter(arguments.into_iter().map(|argument| self.tie(argument, span)));
-        Vec::from_iter(
-            slots.iter().map(|slot| quote_spanned!(span=> __cupric_check::sample(#slot))),
-        )
-    }
-
-    /// Adds a check that the first launch makes, from the library's function of that name.
-    pub(super) fn check_at_launch(&mut self, function: &str, span: Span, arguments: TokenStream) {
-        let (function, line) = (Ident::new(function, span), line_of(span));
-        self.checks.push(quote_spanned!(span=> __cupric_check::#function(#arguments, #line)));
-    }
-
-    /// Makes it an error for a method call to mean anything but the built-in.
-    pub(super) fn confirm_method(&mut self, call: &mut syn::ExprMethodCall) {
-        let span = call.method.span();
-        let slot = self.slot(span);
-        let samples = self.samples(&mut call.args, span);
-        let search = self.search(&call.method, &slot, &samples);
-        let receiver = &call.receiver;
-        *call.receiver = Expr::Verbatim(quote_spanned! {span=>
-            (*__cupric_check::after_checking(::cupric::__private::tie_place(#slot, &(#receiver)), #search))
-        });
-        if !is_among(&call.method, SIGN_METHODS) {
-            self.confirm_bounds(&call.method, samples.len(), &slot);
+        call: &mut ExprMethodCall,
+        slots: [&Ident; 3],
+        chained: Option<Ident>,
+    ) -> Ident {
+        let ([receiver, callee, result], samples) = (slots, self.samples(call));
+        let is_of_floats =
+            FLOAT_METHODS.get(samples.len()).is_some_and(|list| is_among(&call.method, list));
+        if is_of_floats {
+            let decoys = self.decoys(&call.method, samples.len(), 0);
+            confirm_untyped_float(call, receiver, &decoys, &samples);
         }
+        let (name, generics, span) = (&call.method, &call.turbofish, call.method.span());
+        let decoys =
+            self.decoys(name, samples.len(), generics.as_ref().map_or(0, |own| own.args.len()));
+        let ([version, _, has], owner) = (companion_names(name), self.slot(span));
+        let [level, seen] =
+            ["level", "seen"].map(|name| format_ident!("__cupric_{name}", span = span));
+        let facts = quote_spanned!(span=> ::cupric::__private::facts);
+        let probes = std::iter::repeat_n(
+            quote_spanned! {span=>
+                let #seen = #seen.or(__cupric_check::probe(#level).#has());
+                let #level = #level.cupric_dereferenced();
+            },
+            MAX_REFERENCES + 2,
+        );
+        let confirmation = match &*name.to_string() {
+            // Every type has these, so only a type's own method or a bound's can take precedence.
+            "into" => {
+                quote_spanned!(span=> __cupric_check::converts(#seen.pick(#result, #receiver), #result);)
+            }
+            "try_into" => TokenStream::new(),
+            _ => self.search(name, &decoys, receiver, quote!(#result, #chained), &samples),
+        };
+        let mut families = decoys.clone();
+        families.set_span(span);
+        let families = quote_spanned!(span=> #families::Families);
+        let companion_call = tie_companion(
+            callee,
+            quote_spanned!(span=> (*#facts::place(#owner)).#version #generics(#(#samples),*)),
+        );
+        self.resolutions.push(quote_spanned! {span=> {
+            use __cupric_check::{Innermost as _, Lacking as _, Seen as _};
+            use #decoys::NoDeviceMethod as _;
+            let (#level, #seen) = (#receiver, __cupric_check::No);
+            #(#probes)*
+            #facts::same(#owner, #seen.pick(#receiver, #decoys::standard(#result)));
+            #facts::tie(#seen.result(#result), #companion_call);
+            #seen.pick(#facts::slot::<()>(), #receiver).cupric_require::<#families>();
+            #confirmation
+        }});
+        owner
     }
 
-    /// A search takes the methods of a type parameter's bounds for inherent ones, so those are checked
-    /// by their paths.
-    fn confirm_bounds(&mut self, name: &Ident, arity: usize, receiver: &Ident) {
-        let span = name.span();
-        let text = name.to_string();
-        let decoys = self.decoys(name, arity);
-        for parameter in self.type_parameters.clone() {
-            let types =
-                quote_spanned!(span=> (::cupric::__private::slot::<#parameter>(), #receiver));
-            let methods = quote_spanned! {span=> {
-                use #decoys::NoBound;
-                (#parameter::#name, <#parameter as NoBound>::#name)
-            }};
-            self.check_at_launch("check_bound", span, quote!(#types, #methods, #text));
-        }
-    }
-
-    /// A block that compiles only if the method is a built-in of the receiver's type.
-    pub(super) fn search(
+    /// Statements that compile only if the method is a built-in of the receiver's type, or a device method
+    /// has been seen. `results` are the slots of this call's result and of any call that it is chained to.
+    fn search(
         &mut self,
         name: &Ident,
+        decoys: &Ident,
         receiver: &Ident,
+        results: TokenStream,
         samples: &[TokenStream],
     ) -> TokenStream {
-        let (span, decoys) = (name.span(), self.decoys(name, samples.len()));
-        let [level, step, state, float, other] = ["level", "step", "state", "float", "other"]
-            .map(|name| format_ident!("__cupric_{name}", span = span));
-        let gives = if is_among(name, ITERATORS) { "GivesIterator" } else { "GivesValue" };
-        let gives = Ident::new(gives, span);
+        let span = name.span();
+        let [level, seen, step, state, float, other, at] =
+            ["level", "seen", "step", "state", "float", "other", "at"]
+                .map(|name| format_ident!("__cupric_{name}", span = span));
         let call = |on: &Ident| quote_spanned!(span=> (*#on).#name(#(#samples),*));
 
+        let is_of_floats =
+            FLOAT_METHODS.get(samples.len()).is_some_and(|list| is_among(name, list));
         let num_trait = NUM_TRAITS.iter().find(|(.., names)| is_among(name, names));
-        let refuses_bounds = self.is_generic() && is_among(name, SIGN_METHODS);
-        let mut allowances = Vec::new();
         let prelude = PRELUDE_TRAITS.iter().filter(|(_, names)| is_among(name, names));
-        allowances.extend(prelude.map(|&(allowance, _)| allowance));
-        allowances.extend(is_among(name, FLOAT_METHODS).then_some("float"));
-        allowances.extend(num_trait.map(|&(_, allowance, _)| allowance));
-        allowances.extend(["real", "float_core"].into_iter().filter(|_| refuses_bounds));
+        let allowances = prelude
+            .map(|&(allowance, _)| allowance)
+            .chain(is_of_floats.then_some("float"))
+            .chain(num_trait.map(|&(_, allowance, _)| allowance));
         let allowances =
-            Vec::from_iter(allowances.iter().map(|name| format_ident!("cupric_allow_{name}")));
+            Vec::from_iter(allowances.map(|name| format_ident!("cupric_allow_{name}")));
 
         let on_step = call(&step);
-        let refuse_bound = refuses_bounds.then(|| {
-            quote_spanned! {span=> {
-                let #step = __cupric_check::again(&#step).cupric_skip_built_in().cupric_skip_ended();
-                __cupric_check::require_missed(#on_step);
-            }}
-        });
         let forms = [
             quote!(#level),
             quote!(__cupric_check::by_reference(#level)),
@@ -138,41 +128,43 @@ impl Lowering {
         let try_form = |form: &TokenStream| {
             quote_spanned! {span=>
                 let #step = #state.cupric_next(#form) #(.#allowances())*;
-                #refuse_bound
-                let #state = __cupric_check::tried(#step, __cupric_check::#gives, #on_step);
+                let #state = __cupric_check::tried(#step, #on_step);
             }
         };
         let one_level = TokenStream::from_iter(forms.iter().map(try_form));
         // An array's methods are one level further, on its slice. It has none of `Float`'s.
-        let count = MAX_REFERENCES + 1 + usize::from(!is_among(name, FLOAT_METHODS));
-        let levels = std::iter::repeat_n(one_level, count);
+        let levels =
+            std::iter::repeat_n(one_level, MAX_REFERENCES + 1 + usize::from(!is_of_floats));
 
         // A search may pass over the step at which such a trait gives the method.
         let require_found = num_trait
             .is_none()
-            .then(|| quote_spanned!(span=> __cupric_check::require_found(&#state);));
+            .then(|| quote_spanned!(span=> __cupric_check::require_found(&#step);));
+        let bounds = bounds_with(name).into_iter().map(|bound| format_ident!("cupric_has_{bound}"));
 
         // At a step that was left out, any trait but the allowed one clashes with that.
-        let confirm_float =
-            is_among(name, FLOAT_METHODS).then(|| self.confirm_float(name, &float, samples));
+        let confirm_float = is_of_floats.then(|| self.confirm_float(name, decoys, &float, samples));
         let on_other = call(&other);
         let confirm_other = num_trait.map(|(name, ..)| {
             let name = Ident::new(name, span);
             quote_spanned!(span=> { use __cupric_check::#name as _; #on_other; })
         });
-        quote_spanned! {span=> {
-            let (#float, #other) = {
-                use __cupric_check::{GoesOn as _, Innermost as _, Otherwise as _};
-                use #decoys::ATraitMethodCannotRunOnTheDevice as _;
-                let #state = __cupric_check::start(__cupric_check::#gives, #decoys::Ended);
+        quote_spanned! {span=>
+            use __cupric_check::{Found as _, NotAllowed as _, Unbounded as _};
+            let (#float, #other, #at) = {
+                use #decoys::ATraitMethodNeedsTheDeviceAttribute as _;
+                // The tuple has an error's type if any of them has, and then rustc says no more.
+                let #state = (__cupric_check::start(&#seen, #decoys::Ended), #results).0;
                 let #level = #receiver;
                 #(#levels let #level = #level.cupric_dereferenced();)*
+                let #step = #state.cupric_next(#level);
                 #require_found
-                __cupric_check::steps_left_out(#state)
+                __cupric_check::outcome(#step)
             };
+            __cupric_check::require_built_in(#at #(.#bounds())*);
             #confirm_float
             #confirm_other
-        }}
+        }
     }
 
     /// Statements for the step that a search left out for `Float`. That may be out of scope, and then
@@ -180,12 +172,12 @@ impl Lowering {
     fn confirm_float(
         &mut self,
         name: &Ident,
+        decoys: &Ident,
         step: &Ident,
         samples: &[TokenStream],
     ) -> TokenStream {
         let (span, text) = (name.span(), name.to_string());
         let half = self.slot(span);
-        let decoys = self.decoys(name, samples.len());
         let [x, y] = ["x", "y"].map(|name| format_ident!("__cupric_{name}", span = span));
         let other = if name == "powi" { quote!(3) } else { quote!(#y) };
         let others = vec![other; samples.len()];
@@ -193,55 +185,67 @@ impl Lowering {
             |mut #x, #y| __cupric_check::constant_of(#x.#name(#(#others),*)),
             |#x, #y| __cupric_check::constant_of(__cupric_check::Float::#name(#x, #(#others),*))
         };
-        self.check_at_launch("check_half", span, quote!(#half, #calls, #text));
+        let line = line_of(span);
+        self.checks
+            .push(quote_spanned!(span=> __cupric_check::check_half(#half, #calls, #text, #line)));
 
         let call = quote_spanned!(span=> (*#step).#name(#(#samples),*));
         quote_spanned! {span=>
             let #step = {
-                use __cupric_check::{NotHalf as _, Otherwise as _};
+                use __cupric_check::NotHalf as _;
                 #step.cupric_tie_half(#half);
                 #step.cupric_skip_half()
             };
             { use __cupric_check::Float as _; #call; }
             {
                 use #decoys::OneStepLater as _;
-                __cupric_check::require_found(&__cupric_check::tried(#step, __cupric_check::GivesValue, #call));
+                __cupric_check::require_found(&__cupric_check::tried(#step, #call).cupric_next(#half));
             }
         }
     }
 
-    /// The module with the decoys for a method.
-    fn decoys(&mut self, name: &Ident, arity: usize) -> Ident {
-        let module = format_ident!("__cupric_decoys_{name}_{arity}");
-        if self.declared.insert(module.to_string()) {
-            let types = Vec::from_iter((0..arity).map(|k| format_ident!("A{k}")));
-            let signature = |receiver| quote!(fn #name<#(#types),*>(#receiver, #(_: #types),*));
-            let by_value = signature(quote!(self));
-            let by_reference = signature(quote!(&self));
-            let found = if is_among(name, ITERATORS) {
-                quote!(::core::iter::Empty<()>)
-            } else {
-                quote!(())
-            };
-            let missed = quote!(::cupric::__private::resolution::Missed);
-            self.assertions.push(quote! {
-                mod #module {
-                    pub trait ATraitMethodCannotRunOnTheDevice: ::core::marker::Sized {
-                        #by_value -> #missed { loop {} }
-                    }
-                    impl<T> ATraitMethodCannotRunOnTheDevice for T {}
-
-                    pub trait OneStepLater { #by_reference -> #missed { loop {} } }
-                    impl<T: ?::core::marker::Sized> OneStepLater for T {}
-
-                    pub trait NoBound { fn #name() {} }
-                    impl<T: ?::core::marker::Sized> NoBound for T {}
-
-                    pub struct Ended;
-                    impl Ended { pub #by_value -> #found { loop {} } }
-                }
-            });
+    /// The module with the decoys for a method, which has this many arguments and generic arguments.
+    fn decoys(&mut self, name: &Ident, arity: usize, generics: usize) -> Ident {
+        let module = format_ident!("__cupric_decoys_{name}_{arity}_{generics}");
+        if !self.declared.insert(module.to_string()) {
+            return module;
         }
+        let parameters = vec![quote!(_: impl ::core::marker::Sized); arity];
+        let [by_value, by_reference] =
+            [quote!(self), quote!(&self)].map(|own| quote!(fn #name(#own, #(#parameters),*)));
+        let generics = (0..generics).map(|k| format_ident!("G{k}"));
+        let ([version, mention, has], text, families) =
+            (companion_names(name), name.to_string(), 0..8usize);
+        self.assertions.push(quote! {
+            mod #module {
+                use ::cupric::__private::facts::{NoCompanion, Slot, slot};
+                use ::cupric::__private::resolution::{Has, Missed, No, Over, Probe, families_with};
+
+                pub trait ATraitMethodNeedsTheDeviceAttribute: ::core::marker::Sized {
+                    #by_value -> Missed { loop {} }
+                }
+                impl<T> ATraitMethodNeedsTheDeviceAttribute for T {}
+
+                pub trait OneStepLater { #by_reference -> Missed { loop {} } }
+                impl<T: ?::core::marker::Sized> OneStepLater for T {}
+
+                pub struct Ended;
+                impl Ended { pub #by_value -> Over { loop {} } }
+
+                pub trait NoDeviceMethod { fn #has(&self) -> No { No } }
+                impl<T: ?::core::marker::Sized> NoDeviceMethod for Probe<T> {}
+
+                pub struct Standard<R>(R);
+                pub fn standard<R>(_: Slot<R>) -> Slot<Standard<R>> { slot() }
+                impl<R> Standard<R> {
+                    pub fn #version<#(#generics),*>(&self, #(#parameters),*) -> (NoCompanion, R) { loop {} }
+                    pub fn #mention(&self, _: Slot<NoCompanion>) {}
+                }
+
+                const HAS: [bool; 8] = families_with(#text);
+                pub type Families = (#(Has<{ HAS[#families] }>),*);
+            }
+        });
         module
     }
 

@@ -15,9 +15,14 @@ pub(super) fn text(stored: Stored, bytes: &[u8]) -> String {
             )
         }
         Stored::Element(DType::Record(record)) => {
-            let fields =
-                record.fields.iter().map(|field| text(field.stored, &bytes[field.offset..]));
-            format!("({})", list(fields.collect()))
+            let variant =
+                (!record.variants.is_empty()).then(|| record.variant(&bytes[..record.tag_size()]));
+            let (name, fields) = variant.map_or(("", record.fields), |own| (own.name, own.fields));
+            let fields = fields.iter().map(|field| text(field.stored, &bytes[field.offset..]));
+            match fields.len() {
+                0 => name.into(),
+                _ => format!("{name}({})", list(fields.collect())),
+            }
         }
         Stored::Element(DType::Str(_)) => {
             let string = String::from_iter(characters(&bytemuck::pod_collect_to_vec(bytes)));

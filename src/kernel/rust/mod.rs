@@ -1,12 +1,13 @@
-//! The run-time side of `#[kernel]`, `#[vectorize]` and `#[device]`: what the macros' output calls.
+//! The run-time side of `#[kernel]`, `#[vectorize]`, `#[guvectorize]` and `#[device]`: what the macros'
+//! output calls.
 
 #[doc(hidden)]
-pub(crate) mod facts;
+pub mod facts;
 pub mod gpu;
+pub(crate) mod gufunc;
 pub(crate) mod launch;
-#[doc(hidden)]
-pub(crate) mod receivers;
+pub(crate) mod promotion;
 #[doc(hidden)]
 pub mod resolution;
-mod translations;
+pub(crate) mod translations;
 pub(crate) mod ufunc;

@@ -23,7 +23,7 @@ pub struct PlannedKernel {
 #[derive(Clone, Debug)]
 enum Origin {
     Fused(Box<Fused>),
-    Primitive(Launch),
+    Primitive(Box<Launch>),
 }
 
 /// A kernel that was generated from a tape.
@@ -53,7 +53,7 @@ impl PlannedKernel {
     }
 
     pub(super) fn of_primitive(launch: Launch, owner: Option<&'static str>) -> Self {
-        Self { origin: Origin::Primitive(launch), owner }
+        Self { origin: Origin::Primitive(Box::new(launch)), owner }
     }
 
     fn split(&self) -> Option<(usize, usize)> {
@@ -135,7 +135,8 @@ impl fmt::Display for PlannedKernel {
         let for_owner = self.owner.map_or_else(String::new, |name| format!(", for {name}"));
         let fused = match &self.origin {
             Origin::Fused(fused) => fused,
-            Origin::Primitive(Launch { kernel, grid, .. }) => {
+            Origin::Primitive(launch) => {
+                let Launch { kernel, grid, .. } = &**launch;
                 let blocks = counted(grid.blocks().iter().product(), "block");
                 let threads = counted(grid.threads().iter().product(), "thread");
                 return write!(f, "{kernel}{for_owner}: {blocks} of {threads}");

@@ -48,7 +48,7 @@ impl Evaluated {
             // SAFETY: the chunk is whole elements. The download filled their fields, and their
             // padding has just been written.
             let chunk = unsafe {
-                Stored::Element(dtype).repair_bools(chunk);
+                Stored::Element(dtype).repair(chunk);
                 std::slice::from_raw_parts(chunk.as_ptr().cast(), chunk.len())
             };
             writer.write_all(chunk).map_err(io_error)?;

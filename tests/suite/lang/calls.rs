@@ -230,7 +230,7 @@ fn another_crates_functions_and_records_work() -> cp::Result<()> {
 }
 
 #[test]
-fn a_reference_cannot_outlive_its_function() {
+fn a_reference_to_a_constant_outlives_its_function() -> cp::Result<()> {
     type Row = &'static [i32];
     #[cp::device]
     fn choose(row: &mut Row) {
@@ -250,14 +250,6 @@ fn a_reference_cannot_outlive_its_function() {
         }
         chosen[usize::from(k)]
     }
-    assert_fails(
-        through::map::<true>(0).eval(),
-        ErrorKind::Compile,
-        &["`row` could keep a reference"],
-    );
-    assert_fails(
-        through::map::<false>(0).eval(),
-        ErrorKind::Compile,
-        &["cannot return a reference"],
-    );
+    assert_eq!((through::map::<true>(0).item()?, through::map::<false>(1).item()?), (1, 2));
+    Ok(())
 }

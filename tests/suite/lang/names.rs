@@ -44,8 +44,8 @@ fn a_plain_function_that_hides_a_device_function_is_refused() {
         fn hides_users(x: f32) -> f32 {
             inner(x)
         }
-        assert_refused(hides_intrinsic::map(0.5), "hides the device function `erf`");
-        assert_refused(hides_users::map(0.5), "hides the device function `double`");
+        assert_refused(hides_intrinsic::map(0.5), "::erf`, which is not a device function");
+        assert_refused(hides_users::map(0.5), "::double`, which is not a device function");
     }
 }
 
@@ -65,7 +65,7 @@ fn a_safe_function_cannot_stand_in_for_an_unsafe_one() -> cp::Result<()> {
             x[0] = peek(x, 1 << 40);
         }
         let launch = far::launch(Grid::new(1, 1), &mut cp::zeros([4]).eval()?);
-        assert_fails(launch, ErrorKind::Compile, &["hides the device function `peek`"]);
+        assert_fails(launch, ErrorKind::Compile, &["::peek`, which is not a device function"]);
     }
     Ok(())
 }
@@ -86,18 +86,10 @@ impl Own for f32 {
 }
 
 #[test]
-fn a_users_trait_is_refused_by_its_path_and_as_a_bound() -> cp::Result<()> {
+fn a_path_means_what_rustc_resolves_it_to() -> cp::Result<()> {
     #[cp::vectorize]
     fn qualified(x: f32) -> f32 {
         <f32 as Own>::sqrt(x)
-    }
-    #[cp::device]
-    fn root<T: Own>(x: &T) -> T {
-        x.sqrt()
-    }
-    #[cp::vectorize]
-    fn by_bound(x: f32) -> f32 {
-        root(&x)
     }
     #[cp::device]
     fn make<T: Own>(bits: u32) -> T {
@@ -115,10 +107,9 @@ fn a_users_trait_is_refused_by_its_path_and_as_a_bound() -> cp::Result<()> {
     fn renamed(x: i32) -> i32 {
         Ord::min(x, 0)
     }
-    assert_refused(qualified::map(4.0), "Own>::sqrt`, and the device has only the standard `sqrt`");
-    assert_refused(by_bound::map(4.0), "Own>::sqrt");
+    assert_refused(qualified::map(4.0), "Own>::sqrt`, which is not a device function");
     assert_refused(by_parameter::map(4), "Own>::from_bits");
-    assert_refused(renamed::map(4), "max");
+    assert_as_on_host!(renamed, 4);
     Ok(())
 }
 
@@ -148,7 +139,56 @@ fn a_records_own_clone_and_conversion_are_refused() {
         same.0
     }
     assert_refused(cloned::map(1), "does not give a copy");
-    assert_refused(converted::map(1), "no such `from`");
+    assert_refused(converted::map(1), "no `from(&Counted)`");
+}
+
+#[test]
+fn a_types_own_method_without_the_attribute_is_not_taken_for_ords() {
+    #[cp::device]
+    #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+    struct Corner(i32, i32);
+    impl Corner {
+        fn max(self, other: Self) -> Self {
+            Self(self.0.max(other.0), self.1.max(other.1))
+        }
+    }
+    #[cp::vectorize]
+    fn upper(x: i32) -> i32 {
+        Corner(x, 0).max(Corner(0, x)).1
+    }
+    assert_refused(upper::map(1), "one of its own needs `#[device]`");
+}
+
+#[test]
+#[allow(non_snake_case, reason = "it is under test")]
+fn the_hosts_operators_constructors_and_enums_are_refused() {
+    #[cp::device]
+    #[derive(Clone, Copy)]
+    struct Metres(f32);
+    impl std::ops::Neg for Metres {
+        type Output = f32;
+
+        fn neg(self) -> f32 {
+            self.0
+        }
+    }
+    enum Mode {
+        Fast,
+    }
+    #[cp::vectorize]
+    fn case<const K: u8>(x: f32) -> f32 {
+        fn Some(_: f32) -> Option<f32> {
+            None
+        }
+        match K {
+            0 => -Metres(x),
+            1 => Some(x).unwrap_or(0.0),
+            _ => Mode::Fast as u8 as f32,
+        }
+    }
+    assert_refused(case::map::<0>(1.0), "the `-` of `Metres` needs `#[device]`");
+    assert_refused(case::map::<1>(1.0), "::Some`, which is not a device function");
+    assert_refused(case::map::<2>(1.0), "a struct or an enum needs `#[device]`");
 }
 
 #[test]
@@ -158,7 +198,7 @@ fn an_option_under_another_name_is_refused() {
     fn is_small(x: u8) -> bool {
         matches!(x.checked_add(200), Just(..))
     }
-    assert_refused(is_small::map(100), "match an `Option` as `Some(..)`");
+    assert_refused(is_small::map(100), "has no variant `Just`");
 }
 
 #[test]

@@ -40,6 +40,16 @@ fn hash_of(values: &[i32]) -> i32 {
     hash
 }
 
+/// In generic code, Rust evaluates the left side first.
+#[cp::device]
+fn add_generically<T: std::ops::AddAssign + Copy>(all: &mut [T; 3], others: [T; 3]) {
+    let mut k = 0;
+    all[{
+        k += 1;
+        k
+    }] += others[k];
+}
+
 agree!(bindings_and_order_of_evaluation, |a: i32, b: i32| -> i32, 0, [
     { let v = 2; let v = v + 1; let w = { let v = v * a; v - 1 }; w ^ v },
     { let (mut x, (y, _), [z, .., w]) = (a, (b, 3), [1, 2, 3, a]); x ^= y; (x, _) = (x ^ z, 0); x ^ w },
@@ -49,6 +59,7 @@ agree!(bindings_and_order_of_evaluation, |a: i32, b: i32| -> i32, 0, [
     { let (mut n, mut all) = (b, [0; 4]); all[bump(&mut n) as usize % 4] ^= bump(&mut n); hash_of(&all) },
     { let (mut n, mut all) = (b, [0; 4]); all[bump(&mut n) as usize % 4] = bump(&mut n); hash_of(&all) },
     { let mut n = a; let _ = b > 0 && bump(&mut n) > 0 || bump(&mut n) < 0; n },
+    { let mut all = [0; 3]; add_generically(&mut all, [a, b, 1]); hash_of(&all) },
     { let late; if a > b { late = 1 } else { late = b } late },
     { let (new, threadIdx, float, r#fn, größe, M_PI_2) = (a, b, 1, 2, 3, 4); new ^ threadIdx ^ float ^ r#fn ^ größe ^ M_PI_2 },
     { let mut x = a; let r = &mut x; let rr = &r; let seen = **rr; *r ^= b; mix(seen, x) + &1 },

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
-use crate::dtype::{Constant, DeviceValue, Element, Type};
+use crate::dtype::{Description, DeviceValue, Element};
 
 /// A kernel's view of an array with `N` axes and any strides, indexed as `m[[row, column]]`.
 ///
@@ -98,13 +98,11 @@ indices! {
     [] usize => 1;
 }
 
-// SAFETY: this describes the type.
+// SAFETY: the translator knows this type by its name.
 unsafe impl<T: Element, const N: usize> DeviceValue for Nd<T, N> {
-    fn device_type() -> Type {
-        Type::Nd(T::DTYPE, N)
-    }
+    type Argument<'a> = Self;
 
-    fn constant(&self) -> Constant {
-        match self.0 {}
+    fn describe_all(found: &mut Vec<Description>) {
+        T::describe_all(found);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{f32, f64};
 
-use crate::dtype::{Constant, DeviceValue, Type};
+use crate::dtype::DeviceValue;
 
 /// A random number generator for one thread, which uses Philox4x32-10. Each seed has many
 /// independent sequences, which are numbered. A sequence is the same on every device and on the
@@ -95,16 +95,9 @@ impl Rng {
     }
 }
 
-// SAFETY: `Type::Rng` describes this type. The translator refuses a constant of it, so the empty
-// value is never used.
+// SAFETY: the translator knows this type by its name.
 unsafe impl DeviceValue for Rng {
-    fn device_type() -> Type {
-        Type::Rng
-    }
-
-    fn constant(&self) -> Constant {
-        Constant::Items(Vec::new())
-    }
+    type Argument<'a> = Self;
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@
 //!
 //! | The step has | The call gives | The search |
 //! |---|---|---|
-//! | an inherent method, or one of a bound | its result | ends; bounds get `check_bound` |
+//! | an inherent method, or one of a bound | its result | ends; the type must be built in, or the bound a known one |
 //! | another trait's method | a compile error, since it is ambiguous | |
 //! | neither | the decoy's [`Missed`] | goes on |
 //!
@@ -24,11 +24,12 @@ use std::ops::Deref;
 use half::{bf16, f16};
 use num_complex::Complex;
 use num_traits::float::FloatCore;
+use num_traits::ops::overflowing::{OverflowingAdd, OverflowingMul, OverflowingSub};
 use num_traits::real::Real;
+use num_traits::{self as num, PrimInt};
 
-use crate::dtype::DeviceValue;
+use super::Seen;
 use crate::kernel::rust::facts::{Slot, slot};
-use crate::kernel::rust::receivers::BuiltIn;
 
 pub use num_complex::ComplexFloat;
 pub use num_traits::{Float, Inv, Pow, Signed, ToPrimitive};
@@ -39,42 +40,36 @@ pub struct Missed;
 /// A receiver type that has only the decoy.
 pub struct Blank;
 
-/// Marks a method that returns a type of the device.
-pub struct GivesValue;
-/// Marks a method that returns an iterator.
-pub struct GivesIterator;
-
-/// The result of a real method, which is anything but [`Missed`]. rustc also assumes this of a type
-/// that it has yet to infer.
-pub trait Found<Gives> {}
-impl<R: DeviceValue> Found<GivesValue> for R {}
-impl<R: Iterator> Found<GivesIterator> for R {}
+/// The result of the method of `Ended`, which shows that the search was over before.
+pub struct Over;
 
 /// A step at which a search is about to call the method, on an `S`.
 ///
 /// `Ended` is a type with an inherent method of the name, which takes the place of `S` once the
 /// search is over. `F` is the step that was left out for `Float`, and `O` is the one left out for
-/// another trait of the num crates. Each is `Ended` if there was no such step.
-pub struct Step<S: ?Sized, Ended, F: ?Sized, O: ?Sized>(
-    PhantomData<Slot<S>>,
-    PhantomData<(Ended, Slot<F>, Slot<O>)>,
+/// another trait of the num crates. Each is `Ended` if there was no such step. `At` is the step that had
+/// the method, or else `()`.
+pub struct Step<S: ?Sized, Ended, F: ?Sized, O: ?Sized, At: ?Sized>(
+    PhantomData<(Slot<S>, Ended)>,
+    PhantomData<(Slot<F>, Slot<O>, Slot<At>)>,
 );
 
 /// A step whose call gave an `R`.
-pub struct Tried<R, Gives, Ended, F: ?Sized, O: ?Sized>(
-    PhantomData<(R, Gives)>,
-    PhantomData<(Ended, Slot<F>, Slot<O>)>,
-);
+pub struct Tried<R: ?Sized, Step>(PhantomData<(Slot<R>, Step)>);
 
 /// A step that is tried outside any search.
-pub type Alone<S, Ended> = Step<S, Ended, Ended, Ended>;
+pub type Alone<S, Ended> = Step<S, Ended, Ended, Ended, ()>;
 
-/// A search that has tried nothing yet.
-pub fn start<Gives, Ended>(_: Gives, _: Ended) -> Tried<Missed, Gives, Ended, Ended, Ended> {
-    Tried(PhantomData, PhantomData)
+fn step<S: ?Sized, E, F: ?Sized, O: ?Sized, At: ?Sized>() -> Step<S, E, F, O, At> {
+    Step(PhantomData, PhantomData)
 }
 
-impl<S: ?Sized, E, F: ?Sized, O: ?Sized> Deref for Step<S, E, F, O> {
+/// A search that has tried nothing yet, and is over if a device method has been seen.
+pub fn start<D: Seen, Ended>(_: &D, _: Ended) -> Tried<D::Pick<Over, Missed>, Alone<Ended, Ended>> {
+    Tried(PhantomData)
+}
+
+impl<S: ?Sized, E, F: ?Sized, O: ?Sized, At: ?Sized> Deref for Step<S, E, F, O, At> {
     type Target = S;
 
     fn deref(&self) -> &S {
@@ -83,66 +78,69 @@ impl<S: ?Sized, E, F: ?Sized, O: ?Sized> Deref for Step<S, E, F, O> {
 }
 
 /// Records the type of what the call gave at a step.
-pub fn tried<R, Gives, S: ?Sized, E, F: ?Sized, O: ?Sized>(
-    _: Step<S, E, F, O>,
-    _: Gives,
-    _result: R,
-) -> Tried<R, Gives, E, F, O> {
-    Tried(PhantomData, PhantomData)
-}
-
-/// Once the method is found, each later step is `Ended`.
-impl<R: Found<G>, G, E, F: ?Sized, O: ?Sized> Tried<R, G, E, F, O> {
-    pub fn cupric_next<S: ?Sized>(self, _: Slot<S>) -> Step<E, E, F, O> {
-        Step(PhantomData, PhantomData)
-    }
+pub fn tried<R, Step>(_: Step, _result: R) -> Tried<R, Step> {
+    Tried(PhantomData)
 }
 
 /// Until the method is found, the next step is the type that is given.
-pub trait GoesOn<E, F: ?Sized, O: ?Sized>: Sized {
-    fn cupric_next<S: ?Sized>(self, _: Slot<S>) -> Step<S, E, F, O> {
-        Step(PhantomData, PhantomData)
+impl<S: ?Sized, E, F: ?Sized, O: ?Sized, At: ?Sized> Tried<Missed, Step<S, E, F, O, At>> {
+    pub fn cupric_next<Next: ?Sized>(self, _: Slot<Next>) -> Step<Next, E, F, O, At> {
+        step()
     }
 }
-impl<R, G, E, F: ?Sized, O: ?Sized> GoesOn<E, F, O> for Tried<R, G, E, F, O> {}
+
+impl<S: ?Sized, E, F: ?Sized, O: ?Sized, At: ?Sized> Tried<Over, Step<S, E, F, O, At>> {
+    pub fn cupric_next<Next: ?Sized>(self, _: Slot<Next>) -> Step<E, E, F, O, At> {
+        step()
+    }
+}
+
+/// Any other result is that of a real method.
+pub trait Found<S: ?Sized, E, F: ?Sized, O: ?Sized>: Sized {
+    fn cupric_next<Next: ?Sized>(self, _: Slot<Next>) -> Step<E, E, F, O, S> {
+        step()
+    }
+}
+
+impl<R, S: ?Sized, E, F: ?Sized, O: ?Sized, At: ?Sized> Found<S, E, F, O>
+    for Tried<R, Step<S, E, F, O, At>>
+{
+}
 
 #[diagnostic::on_unimplemented(
     message = "this is not a method that the device has for its receiver",
-    note = "write a `#[device]` function for it, and call that"
+    note = "put `#[cupric::device]` on its impl, and on any trait that declares it"
 )]
 pub trait Succeeded {}
 #[diagnostic::do_not_recommend]
-impl<R: Found<G>, G, E, F: ?Sized, O: ?Sized> Succeeded for Tried<R, G, E, F, O> {}
+impl<E, F: ?Sized, O: ?Sized, At: ?Sized> Succeeded for Step<E, E, F, O, At> {}
 
-/// Compiles only if the search has found the method.
+/// Compiles only if the search was over before this step.
 pub fn require_found(_: &impl Succeeded) {}
 
-/// The steps that were left out for `Float` and for another trait. The macros call the method on each
-/// with that trait imported, which clashes with any other trait that has it.
-pub fn steps_left_out<R, G, E, F: ?Sized, O: ?Sized>(
-    _: Tried<R, G, E, F, O>,
-) -> (Alone<F, E>, Alone<O, E>) {
-    (Step(PhantomData, PhantomData), Step(PhantomData, PhantomData))
+/// The steps that were left out for `Float` and for another trait, and the one that had the method. The
+/// macros call the method on each of the first two with that trait imported, which clashes with any other
+/// trait that has it.
+pub fn outcome<S: ?Sized, E, F: ?Sized, O: ?Sized, At: ?Sized>(
+    _: Step<S, E, F, O, At>,
+) -> (Alone<F, E>, Alone<O, E>, Slot<At>) {
+    (step(), step(), slot())
 }
 
 /// Each row is a method that leaves out a step of that type, and gives the step to take in its place.
 macro_rules! allowances {
     ($($(#[$doc:meta])* $name:ident: [$($generics:tt)*] $step:ty => $next:ty;)*) => {
         $(
-            impl<$($generics)*, E, F: ?Sized, O: ?Sized> Step<$step, E, F, O> {
+            impl<$($generics)*, E, F: ?Sized, O: ?Sized, At: ?Sized> Step<$step, E, F, O, At> {
                 $(#[$doc])*
                 pub fn $name(self) -> $next {
-                    Step(PhantomData, PhantomData)
+                    step()
                 }
             }
         )*
 
         /// A step that lacks the trait stays as it is.
-        pub trait Otherwise: Sized {
-            fn cupric_skip_ended(self) -> Self {
-                self
-            }
-
+        pub trait NotAllowed: Sized {
             $(fn $name(self) -> Self {
                 self
             })*
@@ -152,48 +150,76 @@ macro_rules! allowances {
 
 allowances! {
     /// The prelude's traits are always in scope, so a user's would clash with them on the host too.
-    cupric_allow_ord: [S: Ord] S => Step<E, E, F, O>;
-    cupric_allow_clone: [T: Clone] &T => Step<E, E, F, O>;
-    cupric_allow_into_iterator: [S: IntoIterator] S => Step<E, E, F, O>;
+    cupric_allow_ord: [S: Ord] S => Step<E, E, F, O, At>;
+    cupric_allow_cmp: [T: PartialOrd + ?Sized] &T => Step<E, E, F, O, At>;
+    cupric_allow_clone: [T: Clone] &T => Step<E, E, F, O, At>;
+    cupric_allow_iterator: [S: Iterator] S => Step<E, E, F, O, At>;
+    cupric_allow_into_iterator: [S: IntoIterator] S => Step<E, E, F, O, At>;
     /// `f32` has these methods itself, so no later step counts.
-    cupric_allow_float: [S: Float] S => Step<E, E, S, O>;
+    cupric_allow_float: [S: Float] S => Step<E, E, S, O, At>;
     /// The rest may not be in scope, so the search goes on.
-    cupric_allow_signed: [T: Signed] &T => Step<Blank, E, F, &'static T>;
-    cupric_allow_to_primitive: [T: ToPrimitive] &T => Step<Blank, E, F, &'static T>;
-    cupric_allow_pow: [T: Pow<u32>] &T => Step<Blank, E, F, &'static T>;
-    cupric_allow_complex_float: [T] Complex<T> => Step<Blank, E, F, Complex<T>>;
-    cupric_allow_inv: [T] Complex<T> => Step<Blank, E, F, Complex<T>>;
-    /// A type parameter has these only as bounds, which are always in scope.
-    cupric_allow_real: [S: Real] S => Step<E, E, F, O>;
-    cupric_allow_float_core: [S: FloatCore] S => Step<E, E, F, O>;
-    /// These two narrow a further check of a step to the types that need it.
-    cupric_skip_half: [S: Half] S => Step<E, E, F, O>;
-    cupric_skip_built_in: [S: BuiltIn + ?Sized] S => Step<Blank, E, F, O>;
+    cupric_allow_signed: [T: Signed] &T => Step<Blank, E, F, &'static T, At>;
+    cupric_allow_to_primitive: [T: ToPrimitive] &T => Step<Blank, E, F, &'static T, At>;
+    cupric_allow_pow: [T: Pow<u32>] &T => Step<Blank, E, F, &'static T, At>;
+    cupric_allow_complex_float: [T] Complex<T> => Step<Blank, E, F, Complex<T>, At>;
+    cupric_allow_inv: [T] Complex<T> => Step<Blank, E, F, Complex<T>, At>;
+    /// This narrows a further check of a step to the types that need it.
+    cupric_skip_half: [S: Half] S => Step<E, E, F, O, At>;
 }
 
-impl<E, F: ?Sized, O: ?Sized> Step<E, E, F, O> {
-    pub fn cupric_skip_ended(self) -> Step<Blank, E, F, O> {
-        Step(PhantomData, PhantomData)
-    }
+impl<S: ?Sized, E, F: ?Sized, O: ?Sized, At: ?Sized> NotAllowed for Step<S, E, F, O, At> {}
+
+/// Each row is a bound from the num crates, and the receiver that its methods take. Its method here puts
+/// `()`, which is built in, in place of a step that has the bound.
+macro_rules! known_bounds {
+    ($($name:ident: $receiver:ty, $bound:path;)*) => {
+        $(impl<T: $bound> Slot<$receiver> {
+            pub fn $name(self) -> Slot<()> {
+                slot()
+            }
+        })*
+
+        pub trait Unbounded: Sized {
+            $(fn $name(self) -> Self {
+                self
+            })*
+        }
+    };
 }
 
-impl<S: ?Sized, E, F: ?Sized, O: ?Sized> Otherwise for Step<S, E, F, O> {}
-
-/// The same step again.
-pub fn again<S: ?Sized, E, F: ?Sized, O: ?Sized>(_: &Step<S, E, F, O>) -> Step<S, E, F, O> {
-    Step(PhantomData, PhantomData)
+known_bounds! {
+    cupric_has_real: T, Real;
+    cupric_has_float_core: T, FloatCore;
+    cupric_has_complex_float: T, ComplexFloat;
+    cupric_has_prim_int: T, PrimInt;
+    cupric_has_saturating: T, num::Saturating;
+    cupric_has_mul_add: T, num::MulAdd;
+    cupric_has_inv: T, Inv;
+    cupric_has_pow: T, Pow<u32>;
+    cupric_has_pow_self: T, Pow<T>;
+    cupric_has_pow_signed: T, Pow<i32>;
+    cupric_has_euclid: &T, num::Euclid;
+    cupric_has_to_le_bytes: &T, num::ToBytes;
+    cupric_has_checked_add: &T, num::CheckedAdd;
+    cupric_has_checked_sub: &T, num::CheckedSub;
+    cupric_has_checked_mul: &T, num::CheckedMul;
+    cupric_has_checked_div: &T, num::CheckedDiv;
+    cupric_has_checked_rem: &T, num::CheckedRem;
+    cupric_has_wrapping_add: &T, num::WrappingAdd;
+    cupric_has_wrapping_sub: &T, num::WrappingSub;
+    cupric_has_wrapping_mul: &T, num::WrappingMul;
+    cupric_has_wrapping_neg: &T, num::WrappingNeg;
+    cupric_has_wrapping_shl: &T, num::WrappingShl;
+    cupric_has_wrapping_shr: &T, num::WrappingShr;
+    cupric_has_saturating_add: &T, num::SaturatingAdd;
+    cupric_has_saturating_sub: &T, num::SaturatingSub;
+    cupric_has_saturating_mul: &T, num::SaturatingMul;
+    cupric_has_overflowing_add: &T, OverflowingAdd;
+    cupric_has_overflowing_sub: &T, OverflowingSub;
+    cupric_has_overflowing_mul: &T, OverflowingMul;
 }
 
-#[diagnostic::on_unimplemented(
-    message = "this is the method of a bound that the device does not have",
-    note = "write a `#[device]` function for it, and call that"
-)]
-pub trait IsMissed {}
-#[diagnostic::do_not_recommend]
-impl IsMissed for Missed {}
-
-/// Compiles only if the call reached the decoy.
-pub fn require_missed(_: impl IsMissed) {}
+impl<T: ?Sized> Unbounded for Slot<T> {}
 
 /// `f16` and `bf16`. They get most methods from `Float`, `Real` or `FloatCore`, whichever is in
 /// scope. Those traits clash with each other, so calls on these types are checked by `check_half`
@@ -211,6 +237,27 @@ pub trait NotHalf {
     fn cupric_tie_half(&self, _: Slot<f32>) {}
 }
 impl<S: ?Sized, E> NotHalf for Alone<S, E> {}
+
+/// `f32`, `f64`, or a literal that may become either.
+pub trait Primitive {}
+
+impl Primitive for f32 {}
+
+impl Primitive for f64 {}
+
+impl<T: Primitive> Slot<T> {
+    pub fn cupric_float_or<Other>(self, _: Other) -> Self {
+        self
+    }
+}
+
+pub trait NoFloat: Sized {
+    fn cupric_float_or<Other>(self, _: Other) -> Slot<Other> {
+        slot()
+    }
+}
+
+impl<T: ?Sized> NoFloat for Slot<T> {}
 
 pub fn by_reference<T: ?Sized>(_: Slot<T>) -> Slot<&'static T> {
     slot()

@@ -21,7 +21,7 @@ const FORMS: &str = "run_one_vector|2, cupric::Tail|1, cupric::Tail|::Often|run_
     cube<|whole_power<|floor_divide_by_scalar<|random_paired_normal|random_narrow_integer|\
     search_left|search_right|is_among|interp|AllBins<|CachedBins<|ListedEdges<|SpacedEdges<|\
     16, false, true>|16, false, false>|16, true, true>|random_bits|random_uniform|random_normal|random_exponential|\
-    random_integer|checked_index|atomic_max|sync_threads_count";
+    random_integer|checked_index|atomic_max|sync_threads_count|load<true>|load<false>|#define CUPRIC_STRIDED_SLICES";
 
 /// Settings of `rows.cuh` that some kernel must have together, or after "not" must lack.
 const ROW_SETTINGS: [&str; 15] = [

@@ -57,6 +57,7 @@ cases![
     users::threads_in_rust,
     users::reports,
     users::ufuncs_and_records,
+    users::generalised_ufuncs,
     users::strings_of_cuda_c,
 ];
 

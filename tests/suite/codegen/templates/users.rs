@@ -82,6 +82,25 @@ pub fn ufuncs_and_records() -> Result<()> {
     Ok(())
 }
 
+pub fn generalised_ufuncs() -> Result<()> {
+    #[cp::guvectorize("(n)->(n)")]
+    fn running_total(x: &[i32], totals: &mut [i32]) {
+        let mut total = 0i32;
+        for (out, &x) in totals.iter_mut().zip(x) {
+            total = total.wrapping_add(x);
+            *out = total;
+        }
+    }
+    // The long cores do not fit in shared memory.
+    for shape in [[301, 13], [33, 8200]] {
+        let a = sample::<i32>(&shape);
+        a.check(running_total::map(&a.x), "np.int32(x.cumsum(1))");
+        let a = sample::<i32>(&[shape[1], shape[0]]);
+        a.check(running_total::map(a.x.t()).t(), "np.int32(x.cumsum(0))");
+    }
+    Ok(())
+}
+
 pub fn strings_of_cuda_c() -> Result<()> {
     const TWICE: &str = r#"#include <cupy/complex.cuh>
         extern "C" __global__ void twice(complex<float>* z) { z[threadIdx.x] *= 2.0f; }"#;

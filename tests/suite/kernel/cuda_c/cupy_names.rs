@@ -19,6 +19,12 @@ fn computed(preamble: &str, statements: &str, given: &[f64], len: usize) -> Vec<
 }
 
 #[test]
+fn floor_divide_rounds_down() {
+    let statements = "out[0] = _floor_divide(int(in[0]), 2); out[1] = _floor_divide(in[0], 0.4);";
+    assert_eq!(computed("#include <cupy/carray.cuh>", statements, &[-7.0], 2), [-4.0, -18.0]);
+}
+
+#[test]
 fn cupys_headers_are_there() {
     let preamble = "#include <cupy/float16.cuh>\n#include <cupy/bfloat16.cuh>
         #include <cupy/atomics.cuh>\n#include <cupy/cuda_workaround.h>

@@ -2,9 +2,12 @@
 
 mod bools;
 mod faults;
+mod gufuncs;
 mod inspection;
 mod kernels;
 mod records;
 mod reductions;
+mod structs_and_enums;
 mod threads;
+mod ufunc_shapes;
 mod ufuncs;

@@ -47,9 +47,9 @@ fn branching<const N: u32>(x: u32) -> u32 {
 
 #[test]
 fn recursion_that_branches_is_refused_before_it_is_compiled() -> cp::Result<()> {
-    let expected = (0..1 << 13).fold(3u32, |x, _| x.wrapping_mul(x).wrapping_add(1));
-    assert_eq!(branching::map::<13>(3u32).item()?, expected);
-    for past in [branching::map::<14>(3u32), branching::map::<63>(3u32)] {
+    let expected = (0..1 << 14).fold(3u32, |x, _| x.wrapping_mul(x).wrapping_add(1));
+    assert_eq!(branching::map::<14>(3u32).item()?, expected);
+    for past in [branching::map::<15>(3u32), branching::map::<63>(3u32)] {
         assert_fails(past.eval(), ErrorKind::Compile, &["statements", "100000"]);
     }
     Ok(())
