@@ -1,4 +1,4 @@
-"""The twins in Numba of the kernels that `kernels.rs` times."""
+"""The twins in Numba of the kernels that `kernels/main.rs` times."""
 
 import math
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from .timing import microseconds_per_call
 # Numba still asks for this name, which NumPy has dropped.
 setattr(np, "row_stack", np.vstack)  # noqa: B010
 
-from numba import cuda, float32, uint32
+from numba import cuda, float32, guvectorize, uint32
 
 TILE = 32
 THREADS = 256
@@ -70,6 +70,13 @@ def count_bytes(data: Any, counts: Any) -> None:
     cuda.atomic.add(counts, t, own[t])
 
 
+def smooth(x: Any, keep: Any, out: Any) -> None:
+    level = float32(0)
+    for k in range(len(x)):
+        level = keep * level + (float32(1) - keep) * x[k]
+        out[k] = level
+
+
 def add(a: Any, b: Any, total: Any) -> None:
     i = cuda.grid(1)
     if i < len(total):
@@ -90,6 +97,15 @@ def histogram() -> Call:
     return launcher(count_bytes, 1024, 256, data, cuda.to_device(np.zeros(256, np.uint64)))
 
 
+def row_filter() -> Call:
+    """Its result is allocated once, and all its arguments are on the device."""
+    types = ["void(float32[:], float32, float32[:])"]
+    gufunc = guvectorize(types, "(n),()->(n)", target="cuda")(smooth)
+    x, out = floats(1 << 15, 1024), floats(1 << 15, 1024)
+    keep = cuda.to_device(np.full(len(x), 0.5, np.float32))
+    return lambda: gufunc(x, keep, out=out)
+
+
 WORKLOADS: dict[str, Callable[[], Call]] = {
     "matmul": lambda: launcher(
         multiply, (128, 128), (TILE, TILE), *(floats(4096, 4096) for _ in range(3))
@@ -98,6 +114,7 @@ WORKLOADS: dict[str, Callable[[], Call]] = {
         step, 256, THREADS, np.float32(0.01), *(floats(1 << 16, parts) for parts in (4, 3, 4))
     ),
     "histogram": histogram,
+    "row_filter": row_filter,
     "launch": lambda: launcher(add, 4, 256, *(floats(1024) for _ in range(3))),
 }
 

@@ -22,7 +22,7 @@ use std::{env, fs, io, panic};
 use cupric::{self as cp, Array, Device};
 use serde_json::{Value, json};
 
-use loops::{channel, matrices, recurrences, summaries};
+use loops::{channel, gufuncs, matrices, recurrences, summaries};
 use run::{Results, Run};
 use steps::{cavity, grids, lattice, levinson, mandelbrot, points};
 
@@ -51,8 +51,19 @@ const PROGRAMS: [(&str, &str, Program); 19] = [
     ("loops", "gramschmidt", matrices::gramschmidt),
     ("loops", "cholesky", matrices::cholesky),
 ];
-const COLUMNS: [&str; 7] =
-    ["ms", "first_ms", "graph_ms", "launches", "kernels", "allocated_bytes", "peak_bytes"];
+/// The programs that are also written with generalised ufuncs.
+const WITH_GUFUNCS: [(&str, Program); 3] =
+    [("deriche", gufuncs::deriche), ("adi", gufuncs::adi), ("vadv", gufuncs::vadv)];
+const COLUMNS: [&str; 8] = [
+    "ms",
+    "first_ms",
+    "graph_ms",
+    "gufunc_ms",
+    "launches",
+    "kernels",
+    "allocated_bytes",
+    "peak_bytes",
+];
 const ROUNDS: usize = 3;
 /// A run that takes longer than this is not repeated.
 const LONG_RUN: Duration = Duration::from_secs(1);
@@ -131,12 +142,17 @@ fn median_run(program: Program, small: bool, with_graph: bool) -> Outcome<(Run, 
     }
 }
 
-/// The milliseconds of a program as a graph, which must give the same results as it does plainly.
-fn time_as_graph(program: Program, small: bool, expected: &[Array<f64>]) -> Outcome<f64> {
-    let (run, results) = median_run(program, small, true)?;
+/// The milliseconds of another form of a program, which must give the same results as the plain one.
+fn time_form(
+    program: Program,
+    small: bool,
+    with_graph: bool,
+    expected: &[Array<f64>],
+) -> Outcome<f64> {
+    let (run, results) = median_run(program, small, with_graph)?;
     for (result, expected) in results.iter().zip(expected) {
         if !cp::allclose(expected, result).item()? {
-            Err("its graph gives another result")?;
+            Err("another form of it gives another result")?;
         }
     }
     Ok(run.milliseconds())
@@ -149,13 +165,18 @@ fn measure(name: &str, program: Program, options: &Options) -> Outcome<Value> {
     if let Some(folder) = &options.save {
         save(name, &results, folder)?;
     }
-    let as_graph = first.suits_graph.then(|| time_as_graph(program, options.small, &results));
+    let as_graph = first.suits_graph.then(|| time_form(program, options.small, true, &results));
+    let with_gufuncs = WITH_GUFUNCS.iter().find(|(own, _)| *own == name).map(|&(_, program)| {
+        program(&mut Run::new(options.small, false))?;
+        time_form(program, options.small, false, &results)
+    });
     Ok(json!({
         "name": name,
         "version": Device::current()?.to_string(),
         "ms": median.milliseconds(),
         "first_ms": first.milliseconds(),
         "graph_ms": as_graph.transpose()?,
+        "gufunc_ms": with_gufuncs.transpose()?,
         "launches": median.work.launches,
         // Those that no earlier program had loaded. With an empty disk cache, each is a compile.
         "kernels": first.work.compiles + first.work.disk_cache_hits,

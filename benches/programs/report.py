@@ -39,6 +39,7 @@ def cells(outcome: Outcome, peer: str) -> dict[str, str]:
         f"{peer} / cupric": text(ratio(outcome, peer, "cupric"), ".2f"),
         "cupric / JAX": text(ratio(outcome, "cupric", "JAX"), ".2f"),
         "as a graph, ms": text(figure(outcome, "cupric", "graph_ms"), ",.2f"),
+        "with gufuncs, ms": text(figure(outcome, "cupric", "gufunc_ms"), ",.2f"),
         **each("cold ms", "first_ms", ",.0f"),
         "launches": text(figure(outcome, "cupric", "launches"), ",.0f"),
         **{f"{it}, compiles": text(figure(outcome, it, "kernels"), ".0f") for it in libraries[:2]},

@@ -76,3 +76,13 @@ pub fn black_scholes([spot, strike, time]: &[Array<f32>; 3]) -> (Expr<f32>, Expr
     let (n1, n2) = (normal(&d1), normal(&d2));
     (spot * &n1 - &discounted * &n2, discounted * (1.0 - n2) - spot * (1.0 - n1))
 }
+
+/// An exponential moving average.
+#[cp::guvectorize("(n),()->(n)")]
+pub fn smooth(x: &[f32], keep: f32, out: &mut [f32]) {
+    let mut level = 0.0;
+    for (out, x) in out.iter_mut().zip(x) {
+        level = keep * level + (1.0 - keep) * x;
+        *out = level;
+    }
+}

@@ -2,6 +2,7 @@
 //! by name.
 
 mod general;
+mod gufuncs;
 mod keeping;
 mod routines;
 mod stencils;
@@ -18,6 +19,7 @@ type Group = fn() -> Result<()>;
 
 const GROUPS: &[(&str, Group)] = &[
     ("general", general::run),
+    ("gufuncs", gufuncs::run),
     ("keeping", keeping::run),
     ("stencils", stencils::run),
     ("writes", writes::run),

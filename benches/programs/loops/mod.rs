@@ -5,6 +5,7 @@
 //! written here from their algorithms, a statement for each of NumPy's, with nothing tuned for cupric.
 
 pub mod channel;
+pub mod gufuncs;
 pub mod matrices;
 pub mod recurrences;
 pub mod summaries;

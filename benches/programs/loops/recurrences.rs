@@ -7,6 +7,11 @@ use cupric::{self as cp, SliceItem, prelude::*};
 use super::noise;
 use crate::run::{Results, Run};
 
+/// For adi, the time step over twice the square of the grid's spacing.
+pub const DIFFUSION: f64 = 20.0;
+/// For vadv, the reciprocal of the time step.
+pub const PER_DT: f64 = 3.0;
+
 /// Deriche's smoothing along one axis, of length `n`. `line` selects the pixels at one place on it.
 fn smooth(
     x: &Array<f64>,
@@ -48,10 +53,14 @@ fn smooth(
     (y + z).eval()
 }
 
+pub fn deriche_image(run: &Run) -> cp::Result<Array<f64>> {
+    noise(&run.size([4000, 2000], [40, 23]), 1).eval()
+}
+
 /// Deriche's recursive blur of an image: a pass each way along the rows, and then the columns.
 pub fn deriche(run: &mut Run) -> Results {
-    let (rows, columns) = run.size((4000, 2000), (40, 23));
-    let image = noise(&[rows, columns], 1).eval()?;
+    let image = deriche_image(run)?;
+    let (rows, columns) = (image.shape()[0], image.shape()[1]);
 
     run.once(|| {
         let across = smooth(&image, columns, |j| s![.., j])?;
@@ -67,8 +76,7 @@ fn half_step(
     [p, q]: &mut [Array<f64>; 2],
     line: impl Fn(usize, Range<usize>) -> [SliceItem; 2],
 ) -> cp::Result<()> {
-    // The time step over twice the square of the grid's spacing.
-    let r = 20.0;
+    let r = DIFFUSION;
     let n = u.shape()[0];
     let inner = |j| line(j, 1..n - 1);
 
@@ -93,11 +101,17 @@ fn half_step(
     Ok(())
 }
 
+/// The first temperatures, and the number of steps.
+pub fn adi_inputs(run: &Run) -> cp::Result<(Array<f64>, usize)> {
+    let (n, steps) = run.size((500, 5), (19, 2));
+    Ok((noise(&[n, n], 1).eval()?, steps))
+}
+
 /// The heat equation on a square whose edges are kept at 1, by Peaceman and Rachford's alternating
 /// directions.
 pub fn adi(run: &mut Run) -> Results {
-    let (n, steps) = run.size((500, 5), (19, 2));
-    let mut u = noise(&[n, n], 1).eval()?;
+    let (mut u, steps) = adi_inputs(run)?;
+    let n = u.shape()[0];
 
     run.once(|| {
         let zeros = || cp::zeros::<f64>([n, n]).eval();
@@ -110,18 +124,30 @@ pub fn adi(run: &mut Run) -> Results {
     })
 }
 
+pub struct AdvectionInputs {
+    pub u: Array<f64>,
+    pub forcing: Array<f64>,
+    pub tendency: Array<f64>,
+    /// The upward wind lies between the points of `u`, and is zero at the ground and the lid.
+    pub w: Array<f64>,
+}
+
+impl AdvectionInputs {
+    pub fn new(run: &Run) -> cp::Result<Self> {
+        let (nx, ny, levels) = run.size((180, 180, 160), (7, 6, 12));
+        let field = |seed| noise(&[nx, ny, levels], seed).eval();
+        let mut w = noise(&[nx + 1, ny, levels + 1], 4).eval()?;
+        w.assign(s![.., .., 0], 0.0)?;
+        w.assign(s![.., .., -1], 0.0)?;
+        Ok(Self { u: field(1)?, forcing: field(2)?, tendency: field(3)?, w })
+    }
+}
+
 /// A weather model's vertical advection of the wind `u`, by Crank and Nicolson's scheme: a
 /// tridiagonal system in each column of air. It gives the rate at which `u` changes.
 pub fn vadv(run: &mut Run) -> Results {
-    let (nx, ny, levels) = run.size((180, 180, 160), (7, 6, 12));
-    let per_dt = 3.0;
-    let u = noise(&[nx, ny, levels], 1).eval()?;
-    let forcing = noise(&[nx, ny, levels], 2).eval()?;
-    let mut tendency = noise(&[nx, ny, levels], 3).eval()?;
-    // The upward wind lies between the points of `u`, and is zero at the ground and the lid.
-    let mut w = noise(&[nx + 1, ny, levels + 1], 4).eval()?;
-    w.assign(s![.., .., 0], 0.0)?;
-    w.assign(s![.., .., -1], 0.0)?;
+    let AdvectionInputs { u, forcing, mut tendency, w } = AdvectionInputs::new(run)?;
+    let (nx, ny, levels) = (u.shape()[0], u.shape()[1], u.shape()[2]);
 
     run.once(|| {
         let at = |k: usize| s![.., .., k];
@@ -136,16 +162,16 @@ pub fn vadv(run: &mut Run) -> Results {
             c.assign(at(k), &upper)?;
             d.assign(
                 at(k),
-                per_dt * u.slice(at(k)) + forcing.slice(at(k)) + tendency.slice(at(k)) - explicit,
+                PER_DT * u.slice(at(k)) + forcing.slice(at(k)) + tendency.slice(at(k)) - explicit,
             )?;
-            let scale = 1.0 / (per_dt - &lower - &upper - c.slice(at(below)) * &lower);
+            let scale = 1.0 / (PER_DT - &lower - &upper - c.slice(at(below)) * &lower);
             c.assign(at(k), c.slice(at(k)) * &scale)?;
             d.assign(at(k), (d.slice(at(k)) - d.slice(at(below)) * &lower) * &scale)?;
         }
         let mut next = cp::zeros::<f64>([nx, ny]).eval()?;
         for k in (0..levels).rev() {
             next = (d.slice(at(k)) - c.slice(at(k)) * &next).eval()?;
-            tendency.assign(at(k), per_dt * (&next - u.slice(at(k))))?;
+            tendency.assign(at(k), PER_DT * (&next - u.slice(at(k))))?;
         }
         Ok(vec![tendency])
     })

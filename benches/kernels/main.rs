@@ -1,15 +1,23 @@
 //! Times code written in Rust beside the same work done another way, once their results agree.
 //! `compare.py` runs this beside Numba.
 
+mod flat;
 #[allow(dead_code, reason = "its `main` is the example's")]
-#[path = "../examples/histogram.rs"]
+#[path = "../../examples/histogram.rs"]
 mod histogram;
 #[allow(dead_code, reason = "its `main` is the example's")]
-#[path = "../examples/matmul.rs"]
+#[path = "../../examples/matmul.rs"]
 mod matmul;
 #[allow(dead_code, reason = "its `main` is the example's")]
-#[path = "../examples/nbody.rs"]
+#[path = "../../examples/nbody.rs"]
 mod nbody;
+#[allow(dead_code, reason = "its `main` is the example's")]
+#[path = "../../examples/ode.rs"]
+mod ode;
+#[allow(dead_code, reason = "its `main` is the example's")]
+#[path = "../../examples/path_tracer.rs"]
+mod path_tracer;
+#[path = "../support/mod.rs"]
 mod support;
 
 use cupric::gpu::erf;
@@ -18,7 +26,7 @@ use nbody::Body;
 use serde_json::json;
 use support::inputs::Inputs;
 use support::{
-    Outcome, RATE, VOLATILITY, bare, black_scholes, has_option, is_wanted, microseconds,
+    Outcome, RATE, VOLATILITY, bare, black_scholes, has_option, is_wanted, microseconds, smooth,
 };
 
 #[cp::kernel(unchecked)]
@@ -74,6 +82,59 @@ fn compare<T: Number>(name: &str, shape: &[usize], variants: [Variant<T>; 3]) ->
     let [checked, unchecked, in_c] = &mut calls[..] else { unreachable!() };
     print_row(name, microseconds([checked, unchecked, in_c], cp::synchronize)?);
     Ok(())
+}
+
+/// Times two forms of an expression, of which the first has no unchecked form.
+fn compare_expressions<T: Number>(name: &str, forms: [&dyn Fn() -> Expr<T>; 2]) -> Result<()> {
+    let [ours, other] = forms;
+    assert!(ours().to_vec()? == other().to_vec()?, "the forms of {name} disagree");
+    let [ours, other] = microseconds(
+        [&mut || ours().eval().map(drop), &mut || other().eval().map(drop)],
+        cp::synchronize,
+    )?;
+    print_row(name, [ours, ours, other]);
+    Ok(())
+}
+
+/// The other way is the same code written flat.
+fn time_abstractions(shrink: usize) -> Result<()> {
+    if is_wanted("path_tracer") {
+        let (scene, flat_scene) =
+            (cp::asarray(&path_tracer::scene())?, cp::asarray(&flat::scene())?);
+        let ((rows, columns), samples) = (path_tracer::positions(), 32 / shrink as u32);
+        compare_expressions(
+            "path_tracer",
+            [&|| path_tracer::pixel::map(&rows, &columns, samples, &scene), &|| {
+                flat::pixel::map(&rows, &columns, samples, &flat_scene)
+            }],
+        )?;
+    }
+    if is_wanted("ode") {
+        let [starts] = Inputs::new(vec![vec![ode::COUNT / shrink, 3]]).next::<f64, 1>(0.5..1.5)?;
+        let ode::Lorenz { sigma, rho, beta } = ode::CHAOTIC;
+        compare_expressions(
+            "ode",
+            [&|| ode::lorenz::map(ode::CHAOTIC, &starts, 1000), &|| {
+                flat::lorenz::map(sigma, rho, beta, &starts, 1000)
+            }],
+        )?;
+    }
+    Ok(())
+}
+
+/// The other way is a thread for each row in CUDA C.
+fn time_row_filter(twins: &RawModule, shrink: usize) -> Result<()> {
+    let (rows, columns, in_c) = ((1 << 15) / shrink, 1024, twins.kernel("smooth")?);
+    let [x] = Inputs::new(vec![vec![rows, columns]]).floats()?;
+    let out = std::cell::RefCell::new(cp::zeros_like(&x).copy().eval()?);
+    let by_threads = || {
+        let mut out = out.borrow_mut();
+        let arguments = (&x, 0.5f32, &mut *out, columns as i32);
+        // SAFETY: each thread has one row of both arrays.
+        unsafe { in_c.launch(Grid::new(rows / 64, 64), arguments) }.expect("the launch is valid");
+        Expr::from(out.clone())
+    };
+    compare_expressions("row_filter", [&|| smooth::map(&x, 0.5), &by_threads])
 }
 
 /// The other way is the driver's own launch of the same code.
@@ -169,6 +230,10 @@ fn main() -> Outcome<()> {
             cp::synchronize,
         )?;
         print_row("black_scholes", [ufunc, ufunc, expression]);
+    }
+    time_abstractions(shrink)?;
+    if is_wanted("row_filter") {
+        time_row_filter(&twins, shrink)?;
     }
     if is_wanted("launch") && device.is_gpu() {
         time_launches()?;

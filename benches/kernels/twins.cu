@@ -1,4 +1,4 @@
-// The kernels of the matmul, nbody and histogram examples, as a CUDA programmer would write them.
+// The kernels of the matmul, nbody and histogram examples, and a row filter, as a CUDA programmer would write them.
 
 extern "C" __global__ void multiply(const float* __restrict__ a, const float* __restrict__ b, float* c,
                                     int rows, int inner, int columns) {
@@ -53,4 +53,10 @@ extern "C" __global__ void count_bytes(const unsigned char* __restrict__ bytes, 
   for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < len; i += gridDim.x * blockDim.x) atomicAdd(&own[bytes[i]], 1);
   __syncthreads();
   atomicAdd(&counts[threadIdx.x], (unsigned long long)own[threadIdx.x]);
+}
+
+extern "C" __global__ void smooth(const float* __restrict__ x, float keep, float* out, int columns) {
+  const long long start = (long long)(blockIdx.x * blockDim.x + threadIdx.x) * columns;
+  float level = 0;
+  for (int k = 0; k < columns; ++k) out[start + k] = level = keep * level + (1 - keep) * x[start + k];
 }
