@@ -122,6 +122,17 @@ fn the_caller_gives_the_lengths_that_only_outputs_have() -> cp::Result<()> {
 }
 
 #[test]
+fn it_can_be_assigned_to_its_own_input_and_recorded() -> cp::Result<()> {
+    let host = sample(&[50, 9]);
+    let once = ArrayD::from_shape_vec(host.shape(), smoothed(&host, 0.5)).unwrap();
+    let step = |x: &mut Array<f32>| x.assign(s![..], smooth::map(&*x, 0.5));
+    let mut graph = cp::Graph::record(&cp::asarray(&host)?, step)?;
+    graph.replay(2)?;
+    assert_eq!(graph.state()?.to_vec()?, smoothed(&once, 0.5));
+    Ok(())
+}
+
+#[test]
 fn core_lengths_are_checked_by_name() {
     let (matrix, short) = (Array2::<f32>::zeros((2, 3)), [0f32; 2]);
     let fails =

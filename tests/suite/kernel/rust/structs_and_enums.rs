@@ -52,6 +52,16 @@ fn an_array_holds_enums() -> cp::Result<()> {
 }
 
 #[test]
+fn enums_are_saved_as_a_tag_and_a_payload() -> cp::Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, cells) = (folder.path().join("cells.npy"), cell::map(cp::arange(0, 6, 1)));
+    cp::save(&path, &cells)?;
+    assert_eq!(cp::load::<Cell>(&path)?.to_vec()?, cells.to_vec()?);
+    assert_eq!(cells.field::<u8>("tag").to_vec()?, [0, 1, 2, 0, 1, 2]);
+    Ok(())
+}
+
+#[test]
 fn no_bytes_give_the_host_an_invalid_enum() -> cp::Result<()> {
     let source = "extern \"C\" __global__ void spoil(unsigned char* bytes) { bytes[blockIdx.x * 16 + threadIdx.x] = blockIdx.x; }";
     let mut cells = cp::zeros::<Cell>([256]).eval()?;
