@@ -93,6 +93,9 @@ impl Catalogue {
         let meant = Vec::from_iter(named.iter().filter(|each| is_meant(each.ty.id)));
         match (named, &meant[..]) {
             ([only], _) | (_, &[only]) => Ok(only),
+            ([], _) if name.ends_with("{{closure}}") || name.contains("::iter::") => {
+                Err("a closure or an iterator cannot be kept here, where no value gives its type; use it where it is made".into())
+            }
             ([], _) => Err(format!(
                 "`{name}` cannot be used on the device; a struct or an enum needs `#[device]`, and \
                  the heap, `char` and 128-bit integers are not there"

@@ -46,6 +46,7 @@ agree!(ends_and_side_effects, |a: i8, b: i8| -> i64, 0, [
     hash(items(a, b).into_iter().take_while(|&x| x != 3).skip(a as usize % 5)),
     hash(items(a, b).into_iter().map_while(|x| (x != b as i64).then_some(x)).enumerate().step_by(2).map(|(k, x)| k as i64 + x)),
     items(a, b).into_iter().take_while(|&x| x > 0).nth(b as usize % 4).unwrap_or(-9),
+    { let mut rest = items(a, b).into_iter().map_while(|x| (x != 3).then_some(x)).skip(4); rest.next(); rest.next().unwrap_or(9) },
     { let mut calls = 0; for _ in (0..a as u8).inspect(|_| calls += 1).step_by(4) {} calls },
     { let mut seen = 0; hash(items(a, b).into_iter().map(|x| { seen += x; x }).skip(b as usize % 9)) ^ seen },
     hash(evens(&items(a, b)).zip([a, b].into_iter().filter(|&x| x > 0).cycle()).map(|(x, y)| x * y as i64)),

@@ -367,8 +367,9 @@ impl<'a> Body<'a> {
             let item = self.next(&inner, end, exit)?;
             return self.jump(&inner, &between, end, exit.is_some()).map(|()| item);
         }
-        self.advance(&inner, &pending, end, exit)?;
+        let dropped = self.temporary(pending.clone()).term;
         self.assign(&pending, &between);
+        self.advance(&inner, &dropped, end, exit)?;
         self.next(&inner, end, exit)
     }
 
