@@ -84,6 +84,8 @@ pub fn of_impl(options: TokenStream, mut block: ItemImpl) -> Result<TokenStream>
         method.sig = function.signature.clone();
         beside.extend(function.diagnostics());
     }
+    // Clippy looks for bodies of one exact form, and would see the statement that enrols each.
+    block.attrs.push(parse_quote!(#[allow(clippy::non_canonical_partial_ord_impl, clippy::non_canonical_clone_impl)]));
     let ((generics, _, bounds), allowances) = (block.generics.split_for_impl(), allowances());
     let hidden =
         implemented.is_none().then(|| quote!(impl #generics #own_type #bounds { #hidden }));
