@@ -222,7 +222,9 @@ pub mod traits {
 /// Items that the macros' output and the crate's own tests use. They are not part of the API.
 #[doc(hidden)]
 pub mod __private {
-    pub use cupric_macros::{a_function_called_here_needs_the_device_attribute, slice_item};
+    pub use cupric_macros::{
+        a_function_called_here_needs_the_device_attribute, expand_ix, slice_item,
+    };
 
     pub use crate::device::{LoadedSource, loaded_sources};
     pub use crate::dtype::{
@@ -241,6 +243,7 @@ pub mod __private {
     pub use crate::lang::{definition, syntax};
     pub use crate::layout::{Selects, Signed};
     pub use crate::plan::{ChosenSchedule, ForcedSchedule, with_schedule};
+    pub use crate::routines::ix;
 }
 
 /// The manual. Its pages on performance and architecture are in the package's `docs` folder.

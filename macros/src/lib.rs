@@ -4,6 +4,7 @@
 mod body;
 mod function;
 mod items;
+mod ix;
 mod launchers;
 mod nesting;
 mod options;
@@ -257,6 +258,13 @@ pub fn a_function_called_here_needs_the_device_attribute(path: TokenStream) -> T
 #[proc_macro]
 pub fn built_in_methods(_: TokenStream) -> TokenStream {
     TokenTree::from(Literal::string(body::BUILT_IN_METHODS)).into()
+}
+
+/// Expands `ix!`.
+#[doc(hidden)]
+#[proc_macro]
+pub fn expand_ix(input: TokenStream) -> TokenStream {
+    ix::expand(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// Expands one item of `s![]`. A `macro_rules!` macro cannot look inside a range for minus signs.

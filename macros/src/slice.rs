@@ -20,6 +20,11 @@ pub fn item(input: TokenStream) -> syn::Result<TokenStream> {
     })
 }
 
+/// Whether an item is written as only a position or a range can be.
+pub fn is_position_or_range(item: &Expr) -> bool {
+    is_negated(item) || matches!(bare(item), Expr::Range(_))
+}
+
 /// Rewrites an item that has a minus sign to compute in `Signed`. Any other item is left alone, so
 /// that a range's bounds still give each other their type.
 fn with_signs(cupric: &TokenStream, item: &Expr) -> TokenStream {

@@ -139,7 +139,7 @@ impl<T: Element> Array<T> {
         ViewMut { array: self, slice }
     }
 
-    fn view_all(&mut self) -> ViewMut<'_, T> {
+    pub(crate) fn view_all(&mut self) -> ViewMut<'_, T> {
         ViewMut { slice: Ok(Layout::contiguous(self.shape())), array: self }
     }
 
@@ -197,7 +197,7 @@ impl<T: Element> ViewMut<'_, T> {
 
     /// Writes a value to the whole view. An error gets the operation's `name`.
     #[track_caller]
-    pub(super) fn write(&mut self, name: &str, value: Erased) -> Result<()> {
+    pub(crate) fn write(&mut self, name: &str, value: Erased) -> Result<()> {
         CallSite::here(name).run(|| {
             let slice = self.slice.as_ref().map_err(Clone::clone)?;
             let value =

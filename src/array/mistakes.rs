@@ -22,6 +22,7 @@ pub trait Written {}
 #[diagnostic::on_unimplemented(
     message = "`<`, `==` and their kin give one `bool` in Rust, so they do not work on arrays",
     label = "use a method",
+    note = "within `cupric::ix!(..)`, they give a mask",
     note = "for a mask, use `lt`, `le`, `gt`, `ge`, `equal` or `not_equal`, as in `a.lt(0.0)`, or for a `&Expr` `cupric::lt(e, 0.0)`",
     note = "for a condition, download first, as in `a.sum(..).item()? > 0.0` or `a.array_equal(&b).item()?`"
 )]
@@ -42,6 +43,7 @@ impl<B> Side for B {
 #[diagnostic::on_unimplemented(
     message = "an array's elements are on its device, so `[]` cannot reach them",
     label = "use a method",
+    note = "NumPy's brackets work within `cupric::ix!(..)`",
     note = "read with `a.slice(s![i, j]).item()?`, `a.at(&indices)` or `a.extract(mask)?`, or download all with `a.to_ndarray()?`",
     note = "write with `a.assign(s![i, j], value)?`, `a.put_at(&indices, values)?` or `a.assign_where(mask, value)?`"
 )]

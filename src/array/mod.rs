@@ -27,7 +27,7 @@ pub(crate) use eval::all_nodes;
 pub use eval::{Evaluate, eval, explain};
 pub use host::{HostArray, asarray};
 pub(crate) use operand::Erased;
-pub use operand::{IntoExpr, Operand, Operands, WeakNumber, WeakScalar, scalar};
+pub use operand::{IntoExpr, Operand, Operands, WeakInteger, WeakNumber, WeakScalar, scalar};
 pub(crate) use pages::{page, paragraph};
 pub use pinned::PinnedArray;
 pub use replay::Graph;

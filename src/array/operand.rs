@@ -269,6 +269,21 @@ weak_numbers! {
         => T::WithComplex, |number| Scalar::new(number).value();
 }
 
+/// An integer of any type. `ix!` needs one type for them all, to know a result's type before a literal's.
+#[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
+pub struct WeakInteger(pub(crate) i128);
+
+#[doc(hidden)]
+impl WeakNumber for WeakInteger {
+    type With<T: Number> = T::WithInteger;
+    type Alone = i64;
+
+    fn weaken(self) -> Erased {
+        Erased(Ok(Term::Weak(Value::Integer(self.0))))
+    }
+}
+
 impl<F: Float> WeakNumber for F {
     type With<T: Number> = T::Quotient;
     type Alone = f64;

@@ -87,6 +87,14 @@ impl SliceItem {
     pub fn stepped(range: impl SliceRange, step: impl Position) -> Self {
         Self(Item::Range { bounds: range.bounds(), step: step.widen() })
     }
+
+    pub(crate) fn position(self) -> Option<i128> {
+        if let Item::Position(position) = self.0 { Some(position) } else { None }
+    }
+
+    pub(crate) fn is_new_axis(self) -> bool {
+        self.0 == Item::NewAxis
+    }
 }
 
 /// The conversion that `s!` applies to each item. It is `Into<SliceItem>` with a better error

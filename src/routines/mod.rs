@@ -7,6 +7,8 @@ pub(crate) mod files;
 mod host_lists;
 mod host_step;
 pub(crate) mod index;
+#[doc(hidden)]
+pub mod ix;
 #[cfg(feature = "linalg")]
 pub mod linalg;
 pub(crate) mod math;

@@ -108,7 +108,7 @@ pub(super) fn waits<I: Indices>(_: &I) -> bool {
     <I as sealed::Many>::WAITS
 }
 
-pub(super) fn index_node(indices: impl IndexArray) -> Result<NodeRef> {
+pub(in crate::routines) fn index_node(indices: impl IndexArray) -> Result<NodeRef> {
     indices.node().0
 }
 
@@ -182,6 +182,19 @@ impl<I: IndexArray> sealed::Many for I {
 
     fn list(self) -> sealed::List {
         (self,).list()
+    }
+}
+
+/// The indices along each axis, or `None` for all of it, where their number is known only at run time.
+#[derive(Clone)]
+pub(in crate::routines) struct IndexList(pub Vec<Option<NodeRef>>);
+
+impl Indices for IndexList {}
+impl sealed::Many for IndexList {
+    const WAITS: bool = true;
+
+    fn list(self) -> sealed::List {
+        sealed::List(self.0.into_iter().map(|indices| indices.map(Ok)).collect())
     }
 }
 

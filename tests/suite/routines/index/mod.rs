@@ -1,5 +1,6 @@
 //! Indexing by arrays and masks, and routines that give indices.
 
+mod brackets;
 mod coordinates;
 mod index_arrays;
 mod large_scatters;
