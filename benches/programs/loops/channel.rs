@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cupric::{self as cp, SliceItem, prelude::*};
+use cupric::{self as cp, SliceItem, ix, prelude::*};
 
 use super::noise;
 use crate::run::{Results, Run};
@@ -34,19 +34,19 @@ impl Part {
     }
 
     fn west(&self, f: &Array<f64>) -> Expr<f64> {
-        f.slice(s![1..-1, self.west.clone()])
+        ix!(f[1..-1, self.west])
     }
 
     fn east(&self, f: &Array<f64>) -> Expr<f64> {
-        f.slice(s![1..-1, self.east.clone()])
+        ix!(f[1..-1, self.east])
     }
 
     fn south(&self, f: &Array<f64>) -> Expr<f64> {
-        f.slice(s![..-2, self.own.clone()])
+        ix!(f[..-2, self.own])
     }
 
     fn north(&self, f: &Array<f64>) -> Expr<f64> {
-        f.slice(s![2.., self.own.clone()])
+        ix!(f[2.., self.own])
     }
 
     fn neighbours(&self, f: &Array<f64>) -> Expr<f64> {
@@ -70,9 +70,9 @@ impl Part {
     /// How fast `f` changes as it diffuses and is carried along by the flow `(u, v)`.
     fn transport(&self, f: &Array<f64>, u: &Array<f64>, v: &Array<f64>) -> Expr<f64> {
         let (own, h) = (f.slice(self.points()), self.h);
-        VISCOSITY / (h * h) * (self.neighbours(f) - 4.0 * &own)
-            - u.slice(self.points()) * (&own - self.west(f)) / h
-            - v.slice(self.points()) * (&own - self.south(f)) / h
+        ix!(VISCOSITY / (h * h) * (self.neighbours(f) - 4 * own)
+            - u[self.points()] * (own - self.west(f)) / h
+            - v[self.points()] * (own - self.south(f)) / h)
     }
 }
 
@@ -99,21 +99,19 @@ pub fn channel_flow(run: &mut Run) -> Results {
                 let old_p = p.copy().eval()?;
                 for part in &parts {
                     let here = part.points();
-                    p.assign(here, 0.25 * (part.neighbours(&old_p) - h * h * source.slice(here)))?;
+                    ix!(p[here] = 0.25 * (part.neighbours(old_p) - h * h * source[here]))?;
                 }
-                p.assign(s![0], p.slice(s![1]))?;
-                p.assign(s![-1], p.slice(s![-2]))?;
+                ix!(p[0] = p[1]; p[-1] = p[-2])?;
             }
             for part in &parts {
                 let here = part.points();
                 let du_dt = part.transport(&old_u, &old_u, &old_v) - part.d_dx(&p) + FORCE;
-                u.assign(here, old_u.slice(here) + dt * du_dt)?;
+                ix!(u[here] = old_u[here] + dt * du_dt)?;
                 let dv_dt = part.transport(&old_v, &old_u, &old_v) - part.d_dy(&p);
-                v.assign(here, old_v.slice(here) + dt * dv_dt)?;
+                ix!(v[here] = old_v[here] + dt * dv_dt)?;
             }
             for wall in [0, -1] {
-                u.assign(s![wall], 0.0)?;
-                v.assign(s![wall], 0.0)?;
+                ix!(u[wall] = 0.0; v[wall] = 0.0)?;
             }
             growth = ((u.sum(..) - old_u.sum(..)) / u.sum(..)).item()?;
         }

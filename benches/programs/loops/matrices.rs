@@ -1,6 +1,6 @@
 //! Dense linear algebra by the textbook's loops, a vector or a single element at a time.
 
-use cupric::{self as cp, prelude::*};
+use cupric::{self as cp, ix};
 
 use super::noise;
 use crate::run::{Results, Run};
@@ -14,9 +14,9 @@ pub fn syrk(run: &mut Run) -> Results {
 
     run.once(|| {
         for i in 0..n {
-            c.assign_mul(s![i, ..i + 1], beta)?;
+            ix!(c[i, ..=i] *= beta)?;
             for k in 0..terms {
-                c.assign_add(s![i, ..i + 1], alpha * a.slice(s![i, k]) * a.slice(s![..i + 1, k]))?;
+                ix!(c[i, ..=i] += alpha * a[i, k] * a[..=i, k])?;
             }
         }
         Ok(vec![c])
@@ -32,11 +32,15 @@ pub fn gramschmidt(run: &mut Run) -> Results {
         let mut q = cp::zeros::<f64>([rows, columns]).eval()?;
         let mut r = cp::zeros::<f64>([columns, columns]).eval()?;
         for k in 0..columns {
-            r.assign(s![k, k], a.slice(s![.., k]).dot(a.slice(s![.., k])).sqrt())?;
-            q.assign(s![.., k], a.slice(s![.., k]) / r.slice(s![k, k]))?;
+            ix! {
+                r[k, k] = a[.., k].dot(a[.., k]).sqrt();
+                q[.., k] = a[.., k] / r[k, k];
+            }?;
             for j in k + 1..columns {
-                r.assign(s![k, j], q.slice(s![.., k]).dot(a.slice(s![.., j])))?;
-                a.assign_sub(s![.., j], q.slice(s![.., k]) * r.slice(s![k, j]))?;
+                ix! {
+                    r[k, j] = q[.., k].dot(a[.., j]);
+                    a[.., j] -= q[.., k] * r[k, j];
+                }?;
             }
         }
         Ok(vec![q, r])
@@ -47,16 +51,20 @@ pub fn gramschmidt(run: &mut Run) -> Results {
 pub fn cholesky(run: &mut Run) -> Results {
     let n = run.size(170, 11);
     let half = noise(&[n, n], 1).eval()?;
-    let mut a = (&half + half.t() + 2.0 * n as f64 * cp::eye::<f64>(n)).eval()?;
+    let mut a = ix!(half + half.t() + 2 * n * cp::eye::<f64>(n)).eval()?;
 
     run.once(|| {
         for i in 0..n {
             for j in 0..i {
-                a.assign_sub(s![i, j], a.slice(s![i, ..j]).dot(a.slice(s![j, ..j])))?;
-                a.assign_div(s![i, j], a.slice(s![j, j]))?;
+                ix! {
+                    a[i, j] -= a[i, ..j].dot(a[j, ..j]);
+                    a[i, j] /= a[j, j];
+                }?;
             }
-            a.assign_sub(s![i, i], a.slice(s![i, ..i]).dot(a.slice(s![i, ..i])))?;
-            a.assign(s![i, i], a.slice(s![i, i]).sqrt())?;
+            ix! {
+                a[i, i] -= a[i, ..i].dot(a[i, ..i]);
+                a[i, i] = a[i, i].sqrt();
+            }?;
         }
         Ok(vec![a])
     })

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cupric::{self as cp, SliceItem, prelude::*};
+use cupric::{self as cp, SliceItem, ix, prelude::*};
 
 use super::noise;
 use crate::run::{Results, Run};
@@ -25,30 +25,25 @@ fn smooth(
 
     let (a, b) = (gain, gain * decay * (alpha - 1.0));
     let mut y = cp::empty::<f64>(x.shape()).eval()?;
-    y.assign(line(0), a * x.slice(line(0)))?;
-    y.assign(line(1), a * x.slice(line(1)) + b * x.slice(line(0)) + c * y.slice(line(0)))?;
+    ix! {
+        y[line(0)] = a * x[line(0)];
+        y[line(1)] = a * x[line(1)] + b * x[line(0)] + c * y[line(0)];
+    }?;
     for j in 2..n {
-        y.assign(
-            line(j),
-            a * x.slice(line(j))
-                + b * x.slice(line(j - 1))
-                + c * y.slice(line(j - 1))
-                + d * y.slice(line(j - 2)),
-        )?;
+        ix!(y[line(j)] =
+            a * x[line(j)] + b * x[line(j - 1)] + c * y[line(j - 1)] + d * y[line(j - 2)])?;
     }
 
     let (a, b) = (gain * decay * (alpha + 1.0), gain * d);
     let mut z = cp::empty::<f64>(x.shape()).eval()?;
-    z.assign(line(n - 1), 0.0)?;
-    z.assign(line(n - 2), a * x.slice(line(n - 1)))?;
+    ix! {
+        z[line(n - 1)] = 0.0;
+        z[line(n - 2)] = a * x[line(n - 1)];
+    }?;
     for j in (0..n - 2).rev() {
-        z.assign(
-            line(j),
-            a * x.slice(line(j + 1))
-                + b * x.slice(line(j + 2))
-                + c * z.slice(line(j + 1))
-                + d * z.slice(line(j + 2)),
-        )?;
+        ix! {
+            z[line(j)] = a * x[line(j + 1)] + b * x[line(j + 2)] + c * z[line(j + 1)] + d * z[line(j + 2)]
+        }?;
     }
     (y + z).eval()
 }
@@ -80,23 +75,21 @@ fn half_step(
     let n = u.shape()[0];
     let inner = |j| line(j, 1..n - 1);
 
-    v.assign(inner(0), 1.0)?;
-    p.assign(s![1..-1, 0], 0.0)?;
-    q.assign(s![1..-1, 0], v.slice(inner(0)))?;
+    ix! {
+        v[inner(0)] = 1.0;
+        p[1..-1, 0] = 0.0;
+        q[1..-1, 0] = v[inner(0)];
+    }?;
     for j in 1..n - 1 {
-        p.assign(s![1..-1, j], r / (1.0 + 2.0 * r - r * p.slice(s![1..-1, j - 1])))?;
-        let explicit = r * u.slice(line(j, 0..n - 2))
-            + (1.0 - 2.0 * r) * u.slice(inner(j))
-            + r * u.slice(line(j, 2..n));
-        q.assign(
-            s![1..-1, j],
-            (explicit + r * q.slice(s![1..-1, j - 1]))
-                / (1.0 + 2.0 * r - r * p.slice(s![1..-1, j - 1])),
-        )?;
+        ix! {
+            p[1..-1, j] = r / (1.0 + 2.0 * r - r * p[1..-1, j - 1]);
+            let explicit = r * u[line(j, 0..n - 2)] + (1.0 - 2.0 * r) * u[inner(j)] + r * u[line(j, 2..n)];
+            q[1..-1, j] = (explicit + r * q[1..-1, j - 1]) / (1.0 + 2.0 * r - r * p[1..-1, j - 1]);
+        }?;
     }
-    v.assign(inner(n - 1), 1.0)?;
+    ix!(v[inner(n - 1)] = 1.0)?;
     for j in (1..n - 1).rev() {
-        v.assign(inner(j), p.slice(s![1..-1, j]) * v.slice(inner(j + 1)) + q.slice(s![1..-1, j]))?;
+        ix!(v[inner(j)] = p[1..-1, j] * v[inner(j + 1)] + q[1..-1, j])?;
     }
     Ok(())
 }
@@ -137,8 +130,7 @@ impl AdvectionInputs {
         let (nx, ny, levels) = run.size((180, 180, 160), (7, 6, 12));
         let field = |seed| noise(&[nx, ny, levels], seed).eval();
         let mut w = noise(&[nx + 1, ny, levels + 1], 4).eval()?;
-        w.assign(s![.., .., 0], 0.0)?;
-        w.assign(s![.., .., -1], 0.0)?;
+        ix!(w[..., 0] = 0.0; w[..., -1] = 0.0)?;
         Ok(Self { u: field(1)?, forcing: field(2)?, tendency: field(3)?, w })
     }
 }
@@ -150,28 +142,27 @@ pub fn vadv(run: &mut Run) -> Results {
     let (nx, ny, levels) = (u.shape()[0], u.shape()[1], u.shape()[2]);
 
     run.once(|| {
-        let at = |k: usize| s![.., .., k];
         let mut c = cp::zeros::<f64>([nx, ny, levels]).eval()?;
         let mut d = cp::zeros::<f64>([nx, ny, levels]).eval()?;
         for k in 0..levels {
             let (below, above) = (k.saturating_sub(1), (k + 1).min(levels - 1));
-            let lower = -0.125 * (w.slice(s![1.., .., k]) + w.slice(s![..-1, .., k]));
-            let upper = 0.125 * (w.slice(s![1.., .., k + 1]) + w.slice(s![..-1, .., k + 1]));
-            let explicit = &lower * (u.slice(at(below)) - u.slice(at(k)))
-                + &upper * (u.slice(at(above)) - u.slice(at(k)));
-            c.assign(at(k), &upper)?;
-            d.assign(
-                at(k),
-                PER_DT * u.slice(at(k)) + forcing.slice(at(k)) + tendency.slice(at(k)) - explicit,
-            )?;
-            let scale = 1.0 / (PER_DT - &lower - &upper - c.slice(at(below)) * &lower);
-            c.assign(at(k), c.slice(at(k)) * &scale)?;
-            d.assign(at(k), (d.slice(at(k)) - d.slice(at(below)) * &lower) * &scale)?;
+            ix! {
+                let lower = -0.125 * (w[1.., .., k] + w[..-1, .., k]);
+                let upper = 0.125 * (w[1.., .., k + 1] + w[..-1, .., k + 1]);
+                let explicit = lower * (u[..., below] - u[..., k]) + upper * (u[..., above] - u[..., k]);
+                c[..., k] = upper;
+                d[..., k] = PER_DT * u[..., k] + forcing[..., k] + tendency[..., k] - explicit;
+                let scale = 1 / (PER_DT - lower - upper - c[..., below] * lower);
+                c[..., k] *= scale;
+                d[..., k] = (d[..., k] - d[..., below] * lower) * scale;
+            }?;
         }
         let mut next = cp::zeros::<f64>([nx, ny]).eval()?;
         for k in (0..levels).rev() {
-            next = (d.slice(at(k)) - c.slice(at(k)) * &next).eval()?;
-            tendency.assign(at(k), PER_DT * (&next - u.slice(at(k))))?;
+            ix! {
+                next = d[..., k] - c[..., k] * next;
+                tendency[..., k] = PER_DT * (next - u[..., k]);
+            }?;
         }
         Ok(vec![tendency])
     })

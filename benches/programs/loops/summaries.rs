@@ -1,6 +1,6 @@
 //! Sums, means and correlations, one for each turn of a loop.
 
-use cupric::{self as cp, prelude::*};
+use cupric::{self as cp, ix};
 
 use super::noise;
 use crate::run::{Results, Run};
@@ -13,7 +13,7 @@ pub fn go_fast(run: &mut Run) -> Results {
     run.once(|| {
         let mut trace = cp::zeros::<f64>([]).eval()?;
         for i in 0..n {
-            trace += a.slice(s![i, i]).tanh();
+            trace += ix!(a[i, i].tanh());
         }
         Ok(vec![(&a + trace).eval()?])
     })
@@ -31,8 +31,7 @@ pub fn azimint_naive(run: &mut Run) -> Results {
         for i in 0..rings {
             let inner = &outermost * (i as f64 / rings as f64);
             let outer = &outermost * ((i + 1) as f64 / rings as f64);
-            let in_ring = radius.ge(inner) & radius.lt(outer);
-            means.assign(s![i], intensity.extract(in_ring)?.mean(..))?;
+            ix!(means[i] = intensity[(radius >= inner) & (radius < outer)].mean(..))?;
         }
         Ok(vec![means])
     })
@@ -51,9 +50,11 @@ pub fn correlation(run: &mut Run) -> Results {
         x /= (samples as f64).sqrt() * spread;
         let mut correlations = cp::eye::<f64>(n).eval()?;
         for i in 0..n - 1 {
-            let row = x.slice(s![.., i]).matmul(x.slice(s![.., i + 1..]));
-            correlations.assign(s![i, i + 1..], &row)?;
-            correlations.assign(s![i + 1.., i], &row)?;
+            ix! {
+                let row = x[.., i].matmul(x[.., i + 1..]);
+                correlations[i, i + 1..] = row;
+                correlations[i + 1.., i] = row;
+            }?;
         }
         Ok(vec![correlations])
     })
