@@ -10,7 +10,16 @@ from .rust import Rust
 from .timing import Row, attempt
 
 PROGRAMS = Path(__file__).resolve().parents[1] / "compare_programs.py"
-KERNELS = ["matmul", "nbody", "histogram", "black_scholes", "path_tracer", "ode", "row_filter", "launch"]
+KERNELS = [
+    "matmul",
+    "nbody",
+    "histogram",
+    "black_scholes",
+    "path_tracer",
+    "ode",
+    "row_filter",
+    "launch",
+]
 
 
 def time_numba(name: str) -> float | None:
