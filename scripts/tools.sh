@@ -10,9 +10,9 @@ install_tools() {
   export PATH="$tools/bin:$PATH"
 }
 
-# Installs NumPy and NVRTC, and sets the variables that the tests run with.
+# Installs NumPy, SciPy and NVRTC, and sets the variables that the tests run with.
 prepare_tests() {
-  install_tools numpy ml_dtypes 'nvidia-cuda-nvrtc==13.0.*' 'nvidia-cuda-nvrtc-cu12==12.9.*' \
+  install_tools numpy scipy ml_dtypes 'nvidia-cuda-nvrtc==13.0.*' 'nvidia-cuda-nvrtc-cu12==12.9.*' \
     'nvidia-cuda-runtime==13.0.*' 'nvidia-cuda-cccl==13.0.*' 'nvidia-cuda-crt==13.0.*'
   export CUPRIC_NVRTC="${CUPRIC_NVRTC:-$tools}"
   export CUPRIC_CACHE_DIR="${CUPRIC_CACHE_DIR:-$PWD/target/kernel-cache}"
@@ -29,17 +29,18 @@ prepare_cupy() {
 }
 
 # Runs the tests of the suite that the arguments select. cargo passes when a filter matches no test,
-# as happens after a rename, so this checks each filter first.
+# as happens after a rename, so this checks each filter first. Without `--workspace`, dependencies would
+# get other features, and all be built again.
 test_suite() {
   local names filter
-  names=$(cargo test --all-features --test suite -- --list)
+  names=$(cargo test --workspace --all-features --test suite -- --list)
   for filter in "$@"; do
     [[ "$filter" == -* || "$filter" =~ ^[0-9]+$ || "$names" == *"$filter"* ]] || {
       echo "no test of the suite has \"$filter\" in its name" >&2
       return 1
     }
   done
-  cargo test --all-features --test suite -- "$@"
+  cargo test --workspace --all-features --test suite -- "$@"
 }
 
 # Puts into a folder an nvcc that only reports a version: fake_nvcc VERSION FOLDER.

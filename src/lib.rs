@@ -31,20 +31,22 @@
 //! | `a[1:] = b`, `a[mask] = values` | `a.assign(s![1..], &b)?`, `a.place(&mask, &values)?` |
 //! | `a.sum()`, `a.sum(1, keepdims=True)` | `a.sum(..)`, `a.sum(Keep(1))` |
 //! | `a.reshape(-1, 3)`, `a.astype('f4')` | `a.reshape([cp::INFER, 3])`, `a.cast::<f32>()` |
-//! | `np.arange(n)` | `cp::arange(0, n as i64, 1)` |
+//! | `np.arange(n)` | `cp::iota(n)` |
 //!
 //! # Finding things
 //!
 //! | To | See |
 //! |---|---|
-//! | make arrays | [`asarray`], [`Array::from_slice`], [`zeros`], [`arange`], [`linspace`] |
+//! | make arrays | [`asarray`], [`Array::from_slice`], [`zeros`], [`arange`], [`linspace`], [`mgrid`] |
 //! | compute | operators, and the methods of [`Array`] and [`Expr`], each also a free function |
-//! | take views | [`s!`], [`Array::slice`], [`Array::t`], [`Array::reshape`] |
+//! | take views | [`ix!`], [`s!`], [`Array::slice`], [`Array::t`], [`Array::reshape`] |
 //! | reshape and join | [`concatenate`], [`stack`], [`Array::roll`], [`Array::pad`], [`Array::tile`] |
-//! | reduce and scan | [`Array::sum`], [`Array::argmax`], [`Array::var`], [`Array::cumsum`], [`Keep`] |
+//! | reduce and scan | [`Array::sum`], [`Array::argmax`], [`Array::var`], [`Array::cumsum`], [`Keep`], [`Masked`], [`Array::add_reduceat`] |
 //! | index | [`Array::take`], [`Array::at`], [`Array::extract`], [`Array::put_at`], [`Array::add_at`] |
 //! | smooth, fit and integrate | [`Array::convolve`], [`Array::gradient`], [`Array::trapezoid`], [`Array::interp`], [`hanning`] |
-//! | order and count | [`Array::sort`], [`Array::unique`], [`Array::median`], [`Array::histogram`] |
+//! | order and count | [`Array::sort`], [`Array::top_k`], [`Array::unique`], [`intersect1d`], [`Array::median`], [`Array::histogram`] |
+//! | use special functions and distances | [`special`], [`spatial`] |
+//! | write code for several element types | [`FloatOrComplex`], [`Float`] |
 //! | draw random numbers | [`random::Generator`] |
 //! | get results | [`Expr::eval`], [`eval`], [`Expr::to_vec`], [`Expr::to_ndarray`], [`Expr::item`] |
 //! | load and save files | [`load`], [`load_any`], [`save`], [`Npz`], [`savez`] |
@@ -98,7 +100,7 @@ pub mod interop;
 
 pub mod ext;
 
-pub use cupric_macros::{Record, device, guvectorize, kernel, map, vectorize};
+pub use cupric_macros::{GraphState, Record, device, guvectorize, kernel, map, vectorize};
 #[doc(no_inline)]
 pub use half::{bf16, f16};
 #[doc(no_inline)]
@@ -109,7 +111,8 @@ pub use num_complex::Complex;
 pub use array::ufuncs::irregular::{divmod, float_power, frexp, jn, ldexp, modf, yn};
 pub use array::ufuncs::{cast, field, where_};
 pub use array::views::{
-    ascontiguousarray, broadcast_to, copy, flatten, permute, ravel, reshape, slice, t, transpose,
+    ascontiguousarray, asfortranarray, broadcast_to, copy, flatten, permute, ravel, reshape, slice,
+    slice_axis, t, transpose,
 };
 pub use array::{
     Array, Expr, Graph, INFER, IntoExpr, Operand, PinnedArray, ViewMut, WeakScalar, asarray, eval,
@@ -132,49 +135,63 @@ pub use kernel::{
 pub use layout::{Keep, SliceItem};
 pub use plan::{Explanation, PlannedKernel};
 pub use routines::create::{
-    arange, bartlett, blackman, empty, empty_like, full, full_like, hamming, hanning, linspace,
-    logspace, meshgrid, meshgrid_ij, ones, ones_like, outer, zeros, zeros_like,
+    arange, bartlett, blackman, empty, empty_like, full, full_like, hamming, hanning, indices,
+    iota, ix_, kaiser, linspace, logspace, meshgrid, meshgrid_ij, mgrid, ogrid, ones, ones_like,
+    outer, outer_with, vander, zeros, zeros_like,
 };
 #[cfg(feature = "fft")]
 pub use routines::fft;
-pub use routines::files::{AnyArray, Npz, load, load_any, save, savez, savez_compressed};
+pub use routines::files::{
+    AnyArray, Npz, load, load_any, load_any_from, load_from, save, save_to, savez, savez_compressed,
+};
+pub use routines::generic::FloatOrComplex;
 pub use routines::index::{
-    NoWait, argwhere, at, compress, extract, flatnonzero, nonzero, take, take_along_axis,
-    tril_indices, tril_indices_at, triu_indices, triu_indices_at, unravel_index,
+    NoWait, argwhere, at, choose, compress, delete, extract, flatnonzero, insert, nonzero,
+    ravel_multi_index, select, take, take_along_axis, tril_indices, tril_indices_at, triu_indices,
+    triu_indices_at, unravel_index,
 };
 #[cfg(feature = "linalg")]
-pub use routines::linalg::{self, fitting::polyfit};
+pub use routines::linalg::{
+    self,
+    fitting::{polyfit, roots},
+};
 pub use routines::math::{
-    ConvolveMode, allclose, allclose_within, array_equal, clip, convolve, correlate, gradient,
-    isclose, isclose_within, nan_to_num, nan_to_num_with, polyval, round_to, trapezoid,
-    trapezoid_at,
+    ConvolveMode, UnwrapOptions, allclose, allclose_within, array_equal, clip, convolve, correlate,
+    gradient, isclose, isclose_within, nan_to_num, nan_to_num_with, polyval, round_to, trapezoid,
+    trapezoid_at, unwrap, unwrap_with,
 };
 pub use routines::order::{
-    argsort, interp, interp_or, isin, searchsorted, searchsorted_right, sort, unique,
-    unique_counts, unique_index, unique_inverse,
+    Unique, argpartition, argsort, bottom_k, interp, interp_or, intersect1d, isin, lexsort,
+    partition, searchsorted, searchsorted_right, setdiff1d, setxor1d, sort, top_k, union1d, unique,
+    unique_all, unique_counts, unique_index, unique_inverse,
 };
 pub use routines::products::{
     Precision, cross, cross_along, dot, einsum, einsum_with, inner, kron, matmul, matmul_with,
     tensordot, tensordot_axes, vdot, vecdot, vecdot_along,
 };
-pub use routines::random;
 pub use routines::reduce::{
-    all, any, argmax, argmin, count_nonzero, cumprod, cumsum, diff, diff_n, logsumexp, max, mean,
-    min, nanargmax, nanargmin, nancumprod, nancumsum, nanmax, nanmean, nanmin, nanprod, nanstd,
-    nanstd_ddof, nansum, nanvar, nanvar_ddof, prod, ptp, std, std_ddof, sum, var, var_ddof,
+    Masked, add_reduceat, all, any, argmax, argmin, count_nonzero, cumprod, cumsum, diff, diff_n,
+    logsumexp, max, maximum_reduceat, mean, min, minimum_reduceat, multiply_reduceat, nanargmax,
+    nanargmin, nancumprod, nancumsum, nanmax, nanmean, nanmin, nanprod, nanstd, nanstd_ddof,
+    nansum, nanvar, nanvar_ddof, prod, ptp, std, std_ddof, sum, var, var_ddof,
 };
 pub use routines::shape::{
-    Pad, append, array_split, atleast_1d, atleast_2d, atleast_3d, column_stack, concatenate, diag,
-    diag_at, diagonal, diagonal_at, dstack, expand_dims, eye, eye_at, fill_diagonal, flip, fliplr,
-    flipud, hstack, identity, moveaxis, pad, repeat, repeat_each, roll, roll_axes, rot90,
-    rot90_axes, sliding_window_view, split, split_at, squeeze, squeeze_axes, stack, swapaxes, tile,
-    trace, trace_at, tril, tril_at, triu, triu_at, view, vstack,
+    BitOrder, Pad, Subarrays, append, array_split, atleast_1d, atleast_2d, atleast_3d,
+    broadcast_arrays, broadcast_shapes, column_stack, concatenate, diag, diag_at, diagonal,
+    diagonal_at, dstack, expand_dims, eye, eye_at, fill_diagonal, flip, fliplr, flipud, hstack,
+    identity, matrix_transpose, moveaxis, packbits, packbits_with, pad, repeat, repeat_each, roll,
+    roll_axes, rot90, rot90_axes, sliding_window_view, split, split_at, squeeze, squeeze_axes,
+    stack, swapaxes, tile, trace, trace_at, tri, tril, tril_at, triu, triu_at, unpackbits,
+    unpackbits_with, unstack, view, vstack,
 };
 pub use routines::stats::{
-    average, bincount, bincount_minlength, bincount_weighted, corrcoef, cov, cov_ddof, digitize,
-    digitize_right, histogram, histogram_between, histogram_range, histogram_weighted, median,
+    HistogramOptions, average, bincount, bincount_minlength, bincount_weighted, corrcoef, cov,
+    cov_ddof, digitize, digitize_right, histogram, histogram_between, histogram_range,
+    histogram_weighted, histogram_with, histogram2d, histogram2d_with, histogramdd,
+    histogramdd_with, median, nanmedian, nanpercentile, nanpercentiles, nanquantile, nanquantiles,
     percentile, percentiles, quantile, quantiles,
 };
+pub use routines::{random, spatial, special};
 
 /// Exports the free function of each elementwise operation in the table of `ir`.
 macro_rules! export_ufuncs {
@@ -215,7 +232,7 @@ pub mod traits {
     };
     pub use crate::layout::{Axes, Axis, AxisList, AxisOrAll, Position, Shape, SliceRange};
     pub use crate::routines::traits::{
-        ArrayList, AxisIndex, IndexArray, Indices, PadWidths, Savable,
+        ArrayList, AxisIndex, Bins, GridRange, IndexArray, Indices, MixedList, PadWidths, Savable,
     };
 }
 
@@ -223,9 +240,10 @@ pub mod traits {
 #[doc(hidden)]
 pub mod __private {
     pub use cupric_macros::{
-        a_function_called_here_needs_the_device_attribute, expand_ix, slice_item,
+        a_function_called_here_needs_the_device_attribute, expand_ix, slice_item, slice_items,
     };
 
+    pub use crate::array::state::{Parts, Supply, Visit};
     pub use crate::device::{LoadedSource, loaded_sources};
     pub use crate::dtype::{
         Derives, Described, Description, Field, Outline, Repr, Stored, StoredVariant, TypeName,
@@ -246,7 +264,7 @@ pub mod __private {
     pub use crate::routines::ix;
 }
 
-/// The manual. Its pages on performance and architecture are in the package's `docs` folder.
+/// The manual. Its pages on other file formats, performance and architecture are in the package's `docs` folder.
 #[cfg(doc)]
 pub mod manual {
     macro_rules! pages {
@@ -257,6 +275,7 @@ pub mod manual {
             /// [devices]: crate::manual::devices
             /// [extending]: crate::manual::extending
             /// [files]: crate::manual::files
+            /// [generic]: crate::manual::generic
             /// [guide]: crate::manual::guide
             /// [interop]: crate::manual::interop
             /// [kernels]: crate::manual::kernels
@@ -267,6 +286,7 @@ pub mod manual {
             /// [setup]: crate::manual::setup
             /// [troubleshooting]: crate::manual::troubleshooting
             /// [performance]: crate::manual
+            /// [formats]: crate::manual
             /// [fft]: crate::manual#modules
             /// [linalg]: crate::manual#modules
             ///
@@ -282,6 +302,7 @@ pub mod manual {
         extending "extending.md"
         #[cfg(feature = "fft")] fft "fft.md"
         files "files.md"
+        generic "generic.md"
         guide "guide.md"
         interop "interop.md"
         kernels "rust-kernels.md"

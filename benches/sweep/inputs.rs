@@ -152,6 +152,11 @@ pub fn ascending(n: usize) -> Input<Array<f32>> {
     f(n).drawn_from(Distribution::Ascending)
 }
 
+/// Sorted indices below `high`, at uneven steps.
+pub fn starts(high: usize, n: usize) -> Input<Array<i64>> {
+    ints(high, n).drawn_from(Distribution::Ascending)
+}
+
 pub fn shuffled(n: usize) -> Input<Array<i64>> {
     ints(n, n).drawn_from(Distribution::Permutation)
 }
@@ -290,7 +295,7 @@ impl<'a> Drawing<'a> {
             Distribution::Uniform => uniform * (end - start) + start,
             Distribution::Normal => self.random.standard_normal(shape),
             Distribution::Skewed => uniform.square().square().square() * end,
-            Distribution::Ascending => (cp::arange(0.0, last as f64, 1.0) + uniform) / last as f64,
+            Distribution::Ascending => (cp::iota(last) + uniform) * (end / last as f64),
             Distribution::Permutation => self.random.permutation(last).cast(),
             Distribution::PositiveDefinite => {
                 uniform.clone().matmul(uniform.swapaxes(-1, -2)) / last as f64

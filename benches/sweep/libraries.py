@@ -1,6 +1,7 @@
 """The peers behind one interface, and the inputs that they draw from cupric's descriptions."""
 
 import importlib
+import io
 import math
 import tracemalloc
 from collections.abc import Callable
@@ -26,7 +27,7 @@ def draw(xp: Any, description: Row) -> Any:
         case "Skewed":
             values = uniform**8 * high
         case "Ascending":
-            values = (xp.arange(last) + uniform) / last
+            values = (xp.arange(last) + uniform) * (high / last)
         case "Permutation":
             values = uniform.argsort()
         case "PositiveDefinite":
@@ -39,17 +40,21 @@ def draw(xp: Any, description: Row) -> Any:
 class NumPy:
     """Also the base of the other peers."""
 
-    def __init__(self, module: str = "numpy", special: str = "scipy.special") -> None:
+    def __init__(self, module: str = "numpy", scipy: str = "scipy") -> None:
         # The module that draws inputs.
         self.xp: Any = importlib.import_module(module)
-        self.modules = [self.xp, importlib.import_module(special)]
+        self.modules = [self.xp, importlib.import_module(f"{scipy}.special")]
         self.helpers: Row = {
             "rng": self.xp.random.default_rng(1),
             "windows": self.xp.lib.stride_tricks.sliding_window_view,
+            "sp_fft": importlib.import_module(f"{scipy}.fft"),
+            "sp_linalg": importlib.import_module(f"{scipy}.linalg"),
+            "BytesIO": io.BytesIO,
         }
         if self.xp is np:
             # CuPy has some distributions only in its module, where NumPy's are old and slow.
             self.helpers["random"] = self.helpers["rng"]
+            self.helpers["cdist"] = importlib.import_module("scipy.spatial.distance").cdist
 
     def look_up(self, name: str) -> Any:
         if name in self.helpers:
@@ -89,7 +94,7 @@ class NumPy:
 
 class CuPy(NumPy):
     def __init__(self) -> None:
-        super().__init__("cupy", "cupyx.scipy.special")
+        super().__init__("cupy", "cupyx.scipy")
         self.wait()
 
     def wait(self) -> None:
@@ -124,12 +129,15 @@ class PyTorch(NumPy):
         self.source = NumPy() if cpu else CuPy()
         self.xp, self.is_on_gpu = self.source.xp, not cpu
         self.modules = [self.torch, self.torch.special]
+        device = self.torch.device("cpu" if cpu else "cuda")
         self.helpers = {
-            "device": self.torch.device("cpu" if cpu else "cuda"),
+            "device": device,
             "fft_convolve": self.fft_convolve,
             # PyTorch's own also computes the indices, which it has no way to leave out.
             "sort": lambda a, axis=-1: self.torch.sort(a, axis).values,
             "inf": math.inf,
+            # A tensor of one value, for a distribution's parameter.
+            "filled": lambda value, n: self.torch.full((1,), value, device=device).expand(n),
         }
 
     def fft_convolve(self, a: Any, b: Any) -> Any:

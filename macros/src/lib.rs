@@ -3,6 +3,7 @@
 
 mod body;
 mod function;
+mod graph_state;
 mod items;
 mod ix;
 mod launchers;
@@ -231,6 +232,35 @@ pub fn derive_record(item: TokenStream) -> TokenStream {
     derived.unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
+/// Lets a struct be the state of a `Graph`. It must be `Clone`, and each field must be such a state itself:
+/// an array, a generator, a list of those, or another such struct.
+///
+/// ```
+/// use cupric::{self as cp, Graph, prelude::*};
+///
+/// #[derive(Clone, cp::GraphState)]
+/// struct Particles {
+///     position: Array<f64>,
+///     velocity: Array<f64>,
+/// }
+///
+/// let start = Particles { position: cp::zeros([2]).eval()?, velocity: cp::asarray(&[1.0, 2.0])? };
+/// let mut graph = Graph::record(&start, |state: &mut Particles| {
+///     state.position += &state.velocity * 0.5;
+///     Ok(())
+/// })?;
+/// graph.replay(4)?;
+/// assert_eq!(graph.state()?.position.to_vec()?, [2.0, 4.0]);
+/// # Ok::<(), cp::Error>(())
+/// ```
+#[proc_macro_derive(GraphState)]
+pub fn derive_graph_state(item: TokenStream) -> TokenStream {
+    syn::parse(item)
+        .and_then(graph_state::derive)
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
+}
+
 /// Marks a function of `cupric::gpu`. Its body is for the host, and the device uses the built-in of
 /// the same name.
 #[doc(hidden)]
@@ -265,6 +295,13 @@ pub fn built_in_methods(_: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn expand_ix(input: TokenStream) -> TokenStream {
     ix::expand(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Expands the items of `s![]` to an array.
+#[doc(hidden)]
+#[proc_macro]
+pub fn slice_items(input: TokenStream) -> TokenStream {
+    slice::items(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// Expands one item of `s![]`. A `macro_rules!` macro cannot look inside a range for minus signs.

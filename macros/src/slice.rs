@@ -1,4 +1,4 @@
-//! One item of `s![]`.
+//! The items of `s![]`.
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
@@ -6,6 +6,26 @@ use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, ExprLit, ExprRange, ExprUnary, Lit, LitInt, Token, UnOp};
+
+use crate::ix::brackets::Item;
+
+/// Expands all the items. The input is the path of cupric, and then the user's tokens.
+pub fn items(input: TokenStream) -> syn::Result<TokenStream> {
+    let mut tokens = input.into_iter();
+    let cupric: TokenStream = tokens.next().into_iter().collect();
+    let items = Punctuated::<Item, Token![,]>::parse_terminated.parse2(tokens.collect())?;
+    let expand = |given| match given {
+        Item::Ellipsis(dots) => Err(syn::Error::new_spanned(
+            dots,
+            "`s![]` has no `...`; write `cupric::ix!(a[..., 1])`, or `a.slice_axis(s![1], -1)`",
+        )),
+        Item::NewAxis => item(quote!(#cupric, #cupric::NewAxis)),
+        Item::Stepped(range, step) => item(quote!(#cupric, #range, #step)),
+        Item::Other(other) => item(quote!(#cupric, #other)),
+    };
+    let expanded = items.into_iter().map(expand).collect::<syn::Result<Vec<_>>>()?;
+    Ok(quote!([#(#expanded),*]))
+}
 
 /// Expands one item. The input is the path of cupric, the item, and perhaps a step.
 pub fn item(input: TokenStream) -> syn::Result<TokenStream> {

@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use super::views::along;
 use super::{Array, Erased, Expr, IntoExpr, Operand, page};
-use crate::dtype::{Element, Fits, Mask};
+use crate::dtype::{Element, Fits, Mask, Record};
 use crate::error::{CallSite, Result};
 use crate::exec;
 use crate::graph::{self, Term};
-use crate::layout::{Layout, SliceItem};
+use crate::layout::{Axis, Layout, SliceItem};
 use crate::plan::Explanation;
 
 /// A part of an array, borrowed for writing, which [`Array::slice_mut`] gives. Kernels take it
@@ -137,6 +138,64 @@ impl<T: Element> Array<T> {
         let slice = CallSite::here("slice_mut")
             .run(|| Layout::contiguous(self.shape()).sliced(items.as_ref()));
         ViewMut { array: self, slice }
+    }
+
+    /// Borrows the part that [`slice_axis`](Self::slice_axis) would give, for writing.
+    ///
+    /// It does not wait for the device. If the item or the axis does not fit the array, each use of
+    /// the view gives an `Index` error.
+    ///
+    /// ```
+    /// use cupric::{self as cp, prelude::*};
+    ///
+    /// let mut a = cp::zeros::<i32>([2, 2]).eval()?;
+    /// for axis in 0..a.ndim() {
+    ///     a.slice_axis_mut(s![0], axis).assign(1)?;
+    /// }
+    /// assert_eq!(a.to_vec()?, [1, 1, 1, 0]);
+    /// # Ok::<(), cp::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn slice_axis_mut(&mut self, item: [SliceItem; 1], axis: impl Axis) -> ViewMut<'_, T> {
+        let slice = CallSite::here("slice_axis_mut")
+            .run(|| Layout::contiguous(self.shape()).sliced(&along(item, axis, self.shape())?));
+        ViewMut { array: self, slice }
+    }
+
+    /// Writes one field of every record, and leaves the others: NumPy's `x["name"] = value`.
+    ///
+    /// The path is as for [`field`](fn@crate::field), and the value, which broadcasts, has the
+    /// field's type.
+    #[doc = page!(queues)]
+    /// ```
+    /// use cupric as cp;
+    ///
+    /// #[derive(Clone, Copy, cp::Record)]
+    /// #[repr(C)]
+    /// struct Body {
+    ///     position: [f64; 2],
+    ///     mass: f64,
+    /// }
+    ///
+    /// let mut bodies = cp::asarray(&[Body { position: [1.0, 2.0], mass: 5.0 }])?;
+    /// bodies.assign_field("position.1", bodies.field::<f64>("mass") * 2)?;
+    /// assert_eq!(bodies.to_string(), "[([1.0, 10.0], 5.0)]");
+    /// # Ok::<(), cp::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// It returns the errors of `field` for the path, and otherwise fails as [`assign`](Self::assign)
+    /// does.
+    #[track_caller]
+    pub fn assign_field(&mut self, path: &str, value: impl IntoExpr) -> Result<()>
+    where
+        T: Record,
+    {
+        let records = value.into_expr().node.and_then(|value| {
+            let value = graph::broadcast_for_assignment(value, self.shape())?;
+            graph::with_field(self.node.clone(), path, value)
+        });
+        self.write("assign_field", Erased(records.map(Term::Node)))
     }
 
     pub(crate) fn view_all(&mut self) -> ViewMut<'_, T> {

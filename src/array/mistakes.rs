@@ -12,8 +12,9 @@ use crate::dtype::Element;
 /// The bound that refuses a write to an expression.
 #[diagnostic::on_unimplemented(
     message = "an `Expr` is a recipe, and cannot be written to",
-    label = "this needs an `Array`",
+    label = "the target must be an `Array`",
     note = "call `.eval()?` on the expression first, as in `let mut a = cupric::zeros::<f64>([3]).eval()?`",
+    note = "to go on with the recipe, write `e = e + value`",
     note = "to write part of an array, use `a.assign(s![..2], value)?` or `a.slice_mut(s![..2])`"
 )]
 pub trait Written {}
@@ -28,8 +29,8 @@ pub trait Written {}
 )]
 pub trait Compared {}
 
-/// An indirection from an operand's type to the bound [`Compared`]. With a direct bound, rustc
-/// prints its own message when both sides of the comparison have one type.
+/// An indirection from an operand's type to a bound here. With a direct bound, rustc blames the
+/// operand, and prints its own message when both sides of a comparison have one type.
 pub trait Side {
     type Any;
 }
@@ -109,20 +110,23 @@ macro_rules! refuse_writes {
     ($($trait:ident $operator:ident)*; $($method:ident)*) => {
         $(
             #[doc(hidden)]
-            impl<T: Element, B: Written> ops::$trait<B> for Expr<T> {
+            impl<T: Element, B: Side<Any: Written>> ops::$trait<B> for Expr<T> {
                 fn $operator(&mut self, _: B) {}
             }
         )*
 
         #[doc(hidden)]
         impl<T: Element> Expr<T> {$(
-            pub fn $method<A>(&self, _: A, _: impl Written) -> crate::Result<()> {
+            pub fn $method<A, B>(&self, _: A, _: B) -> crate::Result<()> where T: Side<Any: Written> {
                 unreachable!()
             }
         )*}
     };
 }
 refuse_writes! {
-    AddAssign add_assign SubAssign sub_assign MulAssign mul_assign DivAssign div_assign;
+    AddAssign add_assign SubAssign sub_assign MulAssign mul_assign DivAssign div_assign
+    RemAssign rem_assign BitAndAssign bitand_assign BitOrAssign bitor_assign BitXorAssign bitxor_assign
+    ShlAssign shl_assign ShrAssign shr_assign;
     assign assign_where assign_add assign_sub assign_mul assign_div put put_at add_at place
+    maximum_at minimum_at assign_field
 }

@@ -18,8 +18,9 @@ use std::marker::PhantomData;
 
 use crate::device::Device;
 use crate::dtype::{DType, Element};
-use crate::error::{CallSite, Result};
+use crate::error::{CallSite, Result, counted, error};
 use crate::graph::NodeRef;
+use crate::layout::Tuple;
 
 pub use assign::ViewMut;
 pub(crate) use declare::{methods, operations};
@@ -52,7 +53,9 @@ pub use views::*;
 /// assert_eq!((a.dtype(), a.device()), (cp::DType::Int32, cp::Device::current()?));
 /// # Ok::<(), cp::Error>(())
 /// ```
-pub struct Array<T: Element> {
+// rustc quotes the next line when it refuses `a < b`, which no message can be attached to.
+#[rustfmt::skip]
+pub struct Array<T: Element> { // For a mask, write `a.lt(&b)`, or `cupric::ix!(a < b)`.
     /// A stored node, which is one that has a buffer.
     pub(crate) node: NodeRef,
     element: PhantomData<T>,
@@ -73,7 +76,7 @@ pub struct Array<T: Element> {
 ///
 /// let column = cp::asarray(&[10.0f32, 20.0])?.slice(s![.., NewAxis]);
 /// let table: Expr<f32> = (column + cp::arange(0.0f32, 3.0, 1.0)) * 2;
-/// assert_eq!(table.shape()?, [2, 3]);
+/// assert_eq!((table.shape()?, table.ndim()?, table.len()?), (&[2, 3][..], 2, 6));
 /// assert_eq!(table.to_vec()?, [20.0, 22.0, 24.0, 40.0, 42.0, 44.0]);
 /// # Ok::<(), cp::Error>(())
 /// ```
@@ -133,6 +136,23 @@ impl<T: Element> Array<T> {
         self.len() == 0
     }
 
+    /// The shape as an array of `N` lengths, to unpack: `let [rows, columns] = a.dims()?`.
+    ///
+    /// It does not wait for the device.
+    ///
+    /// ```
+    /// let [rows, columns] = cupric::asarray(&[[1, 2, 3], [4, 5, 6]])?.dims()?;
+    /// assert_eq!((rows, columns), (2, 3));
+    /// # Ok::<(), cupric::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// It returns a `Shape` error unless there are `N` axes.
+    #[track_caller]
+    pub fn dims<const N: usize>(&self) -> Result<[usize; N]> {
+        CallSite::here("dims").run(|| unpacked(self.shape()))
+    }
+
     /// The element type, as a value.
     ///
     /// See [`Array`] for an example.
@@ -179,12 +199,59 @@ impl<T: Element> Expr<T> {
         Ok(self.root()?.shape())
     }
 
+    /// The shape of the result as an array of `N` lengths, to unpack.
+    ///
+    /// It evaluates nothing, and does not wait for the device. See [`Array::dims`] for an example.
+    ///
+    /// # Errors
+    /// It returns the error that the expression holds, and a `Shape` error unless there are `N` axes.
+    #[track_caller]
+    pub fn dims<const N: usize>(&self) -> Result<[usize; N]> {
+        CallSite::here("dims").run(|| unpacked(self.shape()?))
+    }
+
+    /// The number of axes of the result.
+    ///
+    /// It evaluates nothing, and does not wait for the device. See [`Expr`] for an example.
+    ///
+    /// # Errors
+    /// It returns the error that the expression holds, if there is one.
+    pub fn ndim(&self) -> Result<usize> {
+        Ok(self.shape()?.len())
+    }
+
+    /// The number of elements of the result. It is NumPy's `size`.
+    ///
+    /// It evaluates nothing, and does not wait for the device. See [`Expr`] for an example.
+    ///
+    /// # Errors
+    /// It returns the error that the expression holds, if there is one.
+    pub fn len(&self) -> Result<usize> {
+        Ok(self.root()?.layout.len())
+    }
+
+    /// Whether the result has no elements.
+    ///
+    /// It evaluates nothing, and does not wait for the device. See [`Expr`] for an example.
+    ///
+    /// # Errors
+    /// It returns the error that the expression holds, if there is one.
+    pub fn is_empty(&self) -> Result<bool> {
+        Ok(self.len()? == 0)
+    }
+
     /// The element type of the result, as a value.
     ///
     /// See [`Array`] for an example.
     pub fn dtype(&self) -> DType {
         T::DTYPE
     }
+}
+
+fn unpacked<const N: usize>(shape: &[usize]) -> Result<[usize; N]> {
+    shape.try_into().map_err(|_| {
+        error!(Shape, "shape {} does not unpack into {}", Tuple(shape), counted(N, "length"))
+    })
 }
 
 impl<T: Element> Clone for Array<T> {

@@ -32,6 +32,7 @@ pub struct Erased(pub(crate) Result<Term>);
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an array, an expression or a scalar",
+    note = "if it is a `usize`, write `cupric::scalar(n)`; if that is a histogram's number of bins, use `histogram_with`",
     note = "if it is a `Result`, add `?`; if a `&mut Array`, write `&*a`; if host data, upload it with `cupric::asarray`"
 )]
 pub trait IntoExpr: Sized {

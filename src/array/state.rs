@@ -6,10 +6,12 @@ use crate::error::{Result, bail};
 use crate::graph::NodeRef;
 
 /// What a [`Graph`](super::Graph) carries from step to step: an [`Array`], a
-/// [`Generator`](crate::random::Generator), or a tuple, array or `Vec` of them, which may be nested.
+/// [`Generator`](crate::random::Generator), or a tuple, array or `Vec` of them, which may be nested. A struct
+/// of them becomes one with [`derive(GraphState)`](derive@crate::GraphState).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the state of a graph",
-    note = "use an `Array` or a `Generator`, or a tuple, array or `Vec` of them; evaluate expressions first"
+    note = "use an `Array` or a `Generator`, or a tuple, array or `Vec` of them; evaluate expressions first",
+    note = "a struct of those needs `#[derive(Clone, cupric::GraphState)]`"
 )]
 pub trait GraphState: Clone + Visit {}
 
@@ -33,8 +35,8 @@ pub(crate) struct Outline {
 mod sealed {
     use super::{Holder, NodeRef, Outline, Result};
 
-    /// The nodes of a state, in a fixed order. No other crate can name this type or the next, which
-    /// seals the trait.
+    /// The nodes of a state, in a fixed order. Other crates reach this type and the next only through
+    /// the derive macro.
     #[derive(Default)]
     pub struct Parts {
         pub(crate) arrays: Vec<NodeRef>,
@@ -47,13 +49,14 @@ mod sealed {
         pub(crate) holder: Holder,
     }
 
+    #[doc(hidden)]
     pub trait Visit {
         fn take_apart(self, parts: &mut Parts) -> Result<()>;
 
         fn refill(&mut self, supply: &mut Supply) -> Result<()>;
     }
 }
-pub(crate) use sealed::{Parts, Supply, Visit};
+pub use sealed::{Parts, Supply, Visit};
 
 impl Supply {
     pub(crate) fn next_array(&mut self) -> NodeRef {
@@ -69,7 +72,7 @@ impl<T: Element> Visit for Array<T> {
     }
 
     fn refill(&mut self, supply: &mut Supply) -> Result<()> {
-        self.node = supply.next_array();
+        *self = Self::new(supply.next_array());
         Ok(())
     }
 }

@@ -3,8 +3,9 @@
 
 use super::{Array, Expr, IntoExpr, operations, page};
 use crate::dtype::Element;
-use crate::graph;
-use crate::layout::{Shape, SliceItem, infer_shape};
+use crate::error::Result;
+use crate::layout::{Axis, Shape, SliceItem, infer_shape};
+use crate::{exec, graph};
 
 pub use crate::layout::INFER;
 
@@ -33,6 +34,25 @@ operations! {
         Expr::build("slice", || graph::view(&x.node?, |layout| layout.sliced(items.as_ref())))
     }
 
+    /// The part that one item of [`s!`](crate::s) selects along an axis, which may be chosen as the
+    /// program runs. The other axes are kept whole.
+    #[doc = page!(view)]
+    /// ```
+    /// use cupric::{self as cp, prelude::*};
+    ///
+    /// let a = cp::asarray(&[[0, 1, 2], [3, 4, 5]])?;
+    /// assert_eq!(a.slice_axis(s![1..], -1).to_vec()?, [1, 2, 4, 5]);
+    /// assert_eq!(a.slice_axis(s![1], 0).to_vec()?, [3, 4, 5]);
+    /// # Ok::<(), cp::Error>(())
+    /// ```
+    #[doc = page!(errors, bad_axis)]
+    /// The item's errors are as for [`slice`](fn@slice).
+    fn slice_axis(x, item: [SliceItem; 1], axis: impl Axis) -> Expr<T> {
+        Expr::build("slice_axis", || {
+            graph::view(&x.node?, |layout| layout.sliced(&along(item, axis, &layout.shape)?))
+        })
+    }
+
     /// The transpose, which has the axes in reverse order: NumPy's `x.T`.
     #[doc = page!(view, see(reshape))]
     fn t(x) -> Expr<T> {
@@ -42,7 +62,8 @@ operations! {
     /// The transpose, which has the axes in reverse order. It is the same as [`t`](fn@t). For
     /// another order of the axes, use [`permute`](fn@permute).
     #[doc = page!(view, see(permute))]
-    fn transpose(x) -> Expr<T> {
+    // rustc quotes the next line to a caller who passes axes.
+    fn transpose(x) -> Expr<T> { // For NumPy's `transpose(axes)`, call `permute(axes)`.
         x.t()
     }
 
@@ -149,4 +170,31 @@ operations! {
             graph::row_major(node)
         }))
     }
+
+    /// The same values, which are contiguous and in column-major order when they are evaluated, as
+    /// Fortran's libraries want them. It does not copy an array that is so already.
+    ///
+    /// The result has the array's shape, except that an array with no axes gains one. Every other
+    /// expression is evaluated in row-major order, so this one is evaluated at once.
+    #[doc = page!(queues)]
+    /// ```
+    /// let a = cupric::ones::<f32>([2, 3]).asfortranarray().eval()?;
+    /// assert_eq!(a.strides(), [1, 2]);
+    /// # Ok::<(), cupric::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// The expression holds any error of that evaluation.
+    fn asfortranarray(x) -> Expr<T> {
+        Expr::build("asfortranarray", || exec::evaluate_one(x.t().ascontiguousarray().root()?)).t()
+    }
+}
+
+/// The items that apply one item to an axis of a shape.
+pub(super) fn along(
+    item: [SliceItem; 1],
+    axis: impl Axis,
+    shape: &[usize],
+) -> Result<Vec<SliceItem>> {
+    Ok(std::iter::repeat_n(SliceItem::from(..), axis.of(shape)?).chain(item).collect())
 }

@@ -28,7 +28,9 @@ pub(crate) fn kernel_name(tape: &Tape) -> String {
             Opcode::Op(op) => op.name(),
             Opcode::Call(function, _) => function.name(),
             Opcode::Select => "where",
-            Opcode::Helper(helper) if helper.cost > MAX_UNNAMED_HELPER_COST => helper.name,
+            Opcode::Helper(helper) if helper.cost > MAX_UNNAMED_HELPER_COST => {
+                helper.name.trim_start_matches("special::")
+            }
             Opcode::Reduce(reducer) | Opcode::Fold(reducer) => reducer.name(),
             Opcode::Scan(_) => "scan",
             _ => continue,

@@ -3,6 +3,7 @@
 use super::backend::BlockLimits;
 use crate::codegen::MAX_BLOCK_SIZE;
 use crate::error::{Result, bail};
+use crate::layout::Shape;
 
 /// CUDA's limits on `gridDim`, and below on `blockDim`, along x, y and z.
 const MAX_BLOCKS: [usize; 3] = [i32::MAX as usize, 65535, 65535];
@@ -31,7 +32,8 @@ pub struct Grid {
 /// One to three lengths, `x` first: a `usize`, or a tuple or an array of them.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not the size of a grid or block",
-    note = "use a `usize`, or a tuple or array of up to three"
+    note = "use a `usize`, or a tuple or array of up to three, with `x` first",
+    note = "for an array's shape, which has `x` last, use `Grid::over_shape`"
 )]
 pub trait Extent3: sealed::Lengths {}
 
@@ -73,6 +75,9 @@ impl Grid {
 
     /// A grid with at least one thread for each point of `size`, in blocks of 256 threads. The
     /// kernel must skip the threads that lie outside `size`. See [`Grid`] for an example.
+    ///
+    /// `size` is `(x, y, z)`, which is the reverse of an array's shape. For one of those, use
+    /// [`over_shape`](Self::over_shape).
     pub fn over(size: impl Extent3) -> Self {
         let size = size.xyz();
         let threads = match size {
@@ -81,6 +86,21 @@ impl Grid {
             _ => [32, 4, 2],
         };
         Self::new([0, 1, 2].map(|axis| size[axis].div_ceil(threads[axis])), threads)
+    }
+
+    /// A grid with at least one thread for each element of an array of this shape. `x` runs along the
+    /// last axis, `y` along the one before it, and `z` along all the others together.
+    ///
+    /// ```
+    /// use cupric::Grid;
+    ///
+    /// let [height, width] = [480, 640];
+    /// assert_eq!(Grid::over_shape([height, width]), Grid::over((width, height)));
+    /// ```
+    pub fn over_shape(shape: impl Shape) -> Self {
+        let mut axes = shape.extents().iter().rev().copied();
+        let (x, y) = (axes.next().unwrap_or(1), axes.next().unwrap_or(1));
+        Self::over((x, y, axes.fold(1, usize::saturating_mul)))
     }
 
     /// Gives each block this much dynamic shared memory, for its `extern __shared__` arrays. See

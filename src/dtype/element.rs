@@ -68,7 +68,8 @@ pub trait NonBool: Number {}
 /// A numeric type other than the complex ones.
 #[diagnostic::on_unimplemented(
     message = "this operation needs a real type, and `{Self}` is not one",
-    note = "for a `usize`, write `n as i64`; for a complex array, take `.real()`, `.imag()` or `.abs()`"
+    note = "for a `usize`, write `n as i64`; NumPy's `arange(n)` is `cupric::iota(n)`",
+    note = "for a complex array, take `.real()`, `.imag()` or `.abs()`"
 )]
 pub trait RealNumber: Number {}
 

@@ -19,6 +19,31 @@ impl DType {
         }
     }
 
+    /// Whether every value of this type converts safely to the target: NumPy's `can_cast`. As there, 64-bit
+    /// integers count as safe in `f64`.
+    ///
+    /// ```
+    /// use cupric::DType;
+    ///
+    /// assert!(DType::Int16.can_cast(DType::Float32) && !DType::Int32.can_cast(DType::Float32));
+    /// assert_eq!(DType::Int32.result_type(DType::Float32), Some(DType::Float64));
+    /// ```
+    pub fn can_cast(self, target: DType) -> bool {
+        self == target || self.is_number() && self.casts_safely_to(target)
+    }
+
+    /// The type to which arrays of the two are promoted, if there is one. It is
+    /// [`Promote`](crate::traits::Promote), as a value.
+    ///
+    /// See [`can_cast`](Self::can_cast) for an example.
+    #[doc(alias = "promote_types")]
+    pub fn result_type(self, other: DType) -> Option<DType> {
+        match self.is_number() && other.is_number() {
+            true => Some(self.promote(other)),
+            false => (self == other).then_some(self),
+        }
+    }
+
     /// The smallest type that both cast safely to.
     pub(crate) const fn promote(self, other: DType) -> DType {
         if self.is_number() && self.position() == other.position() {

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use rustc_hash::FxBuildHasher;
 use smallvec::smallvec;
 
-use super::{IndexRange, Node, NodeKind, NodeRef, cast, helper, integer, scalar};
+use super::{IndexRange, Node, NodeKind, NodeRef, binary, cast, helper, integer, scalar};
 use crate::codegen::Site;
 use crate::device::register_site;
-use crate::dtype::{DType, Scalar};
+use crate::dtype::{DType, Kind, Scalar};
 use crate::error::{CallSite, ErrorKind, Result, bail};
-use crate::ir::{Helper, Opcode};
+use crate::ir::{Helper, Op, Opcode};
 
 const CHECKED_INDEX: &Helper = &Helper::new("checked_index", "cupric/report.cuh", 6).reporting();
 const REQUIRE: &Helper = &Helper::new("require", "cupric/report.cuh", 2).reporting();
@@ -54,6 +54,20 @@ pub(crate) fn checked_index(
         format!("index {index} is out of range for axis {axis}, of length {}", words[2])
     });
     helper(CHECKED_INDEX, DType::Int64, smallvec![site, indices, integer(extent as i64)])
+}
+
+/// [`checked_index`], where a negative index faults too.
+pub(crate) fn checked_non_negative_index(
+    call: CallSite,
+    indices: NodeRef,
+    axis: usize,
+    extent: usize,
+) -> Result<NodeRef> {
+    let checked = checked_index(call, indices.clone(), axis, extent)?;
+    if indices.dtype.kind() != Kind::Signed {
+        return Ok(checked);
+    }
+    require(call, binary(Op::Ge, indices, integer(0))?, checked, "an index is negative")
 }
 
 /// Whether [`checked_index`] needs no check.

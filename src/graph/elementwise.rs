@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::smallvec;
 
 use super::comparison::compare;
-use super::creation::{scalar, weak_scalar};
+use super::creation::{count, scalar, weak_scalar};
 use super::node::InputList;
 use super::{Inputs, Node, NodeKind, NodeRef};
 use crate::dtype::{DType, Scalar, Value};
@@ -117,10 +117,20 @@ pub(crate) fn copy(node: NodeRef) -> NodeRef {
 
 /// Reads one field of each record. `path` names the field, whose type must be `dtype`.
 pub(crate) fn field(node: NodeRef, path: &str, dtype: DType) -> Result<NodeRef> {
-    match node.dtype.find_field(path)? {
-        (offset, found) if found == dtype => {
-            Ok(compute_unary(Opcode::Field(offset as u32), dtype, node))
-        }
+    let offset = offset_of_field(node.dtype, path, dtype)?;
+    Ok(compute_unary(Opcode::Field(offset as u32), dtype, node))
+}
+
+/// The records, with a value in place of one field.
+pub(crate) fn with_field(records: NodeRef, path: &str, value: NodeRef) -> Result<NodeRef> {
+    const WITH_FIELD: &Helper = &Helper::new("with_field", "cupric/routines/gather.cuh", 4);
+    let offset = count(offset_of_field(records.dtype, path, value.dtype)?);
+    helper(WITH_FIELD, records.dtype, smallvec![records, offset, value])
+}
+
+fn offset_of_field(record: DType, path: &str, dtype: DType) -> Result<usize> {
+    match record.find_field(path)? {
+        (offset, found) if found == dtype => Ok(offset),
         (_, found) => bail!(Type, "{path:?} is {}, not {}", found.rust_name(), dtype.rust_name()),
     }
 }

@@ -19,13 +19,15 @@ mod signature;
 mod stored;
 mod views;
 
-pub(crate) use checks::{are_known_within, checked_index, index_bound, require};
+pub(crate) use checks::{
+    are_known_within, checked_index, checked_non_negative_index, index_bound, require,
+};
 pub(crate) use creation::{
     arange, constant, count, host_values, integer, iota, linspace, positions, scalar, zeros,
 };
 pub(crate) use devices::Devices;
 pub(crate) use elementwise::{
-    Term, binary, binary_in, call, cast, compute, copy, field, helper, select, unary,
+    Term, binary, binary_in, call, cast, compute, copy, field, helper, select, unary, with_field,
 };
 pub(crate) use gather::{Pick, gather, gather_along, index_type, picked_positions, picks_of};
 pub(crate) use index_maps::{IndexRange, coordinate, divide_index};

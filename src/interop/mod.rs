@@ -37,6 +37,8 @@
 
 mod dlpack;
 mod pointers;
+#[cfg(feature = "serde")]
+mod serialization;
 mod slices;
 mod streams;
 

@@ -281,6 +281,11 @@ const TABLE: &[TableRow] = rows! {
         "swap" => "swap($A)",
         "replace" => "replace($A)",
         "erf erfc" => "$F(+$0)",
+        "erfcx erfinv erfcinv ndtr ndtri gamma gammaln digamma expit logit sinc" => "special::$F(+$0)",
+        "j0 j1 y0 y1 i0 i1 k0 k1" => "special::$F(+$0)",
+        "jn yn" => "special::$F($0, +$1)",
+        "gammainc gammaincc beta betaln xlogy" => "special::$F(+$0, +$1)",
+        "betainc" => "special::$F(+$0, +$1, +$2)",
     }
     Thread {
         "thread_idx" => "{threadIdx.x, threadIdx.y, threadIdx.z}",

@@ -15,7 +15,7 @@ use crate::error::{Result, bail};
 /// | `..`, `1..-1`, `2..`, `..=4` | a range, clamped to the axis | `:`, `1:-1`, `2:`, `:5` |
 /// | `1..;2` | every second element of a range | `1::2` |
 /// | `..;-1` | the whole axis, backwards | `::-1` |
-/// | `NewAxis` | a new axis of length 1 | `None` |
+/// | `NewAxis`, `None` | a new axis of length 1 | `None` |
 ///
 /// Positions may be of any [integer type](crate::traits::Position), and a minus sign works on a
 /// `usize` too, as in `k..-k`. As in NumPy, `-0` is the start of the axis.
@@ -37,9 +37,9 @@ macro_rules! s {
     () => {
         [$crate::SliceItem::from(..); 0]
     };
-    ($($item:expr $(; $step:expr)?),+ $(,)?) => {{
+    ($($items:tt)+) => {{
         #[allow(clippy::reversed_empty_ranges)]
-        let items = [$($crate::__private::slice_item!($crate, $item $(, $step)?)),+];
+        let items = $crate::__private::slice_items!($crate $($items)+);
         items
     }};
 }

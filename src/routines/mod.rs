@@ -4,6 +4,7 @@ pub(crate) mod create;
 #[cfg(feature = "fft")]
 pub mod fft;
 pub(crate) mod files;
+pub(crate) mod generic;
 mod host_lists;
 mod host_step;
 pub(crate) mod index;
@@ -18,6 +19,8 @@ pub(crate) mod products;
 pub mod random;
 pub(crate) mod reduce;
 pub(crate) mod shape;
+pub mod spatial;
+pub mod special;
 pub(crate) mod stats;
 
 /// Checks that the last kernel of a node's plan, and all else in its source, compiles for a GPU
@@ -31,8 +34,10 @@ fn assert_no_local_memory(node: crate::graph::NodeRef, architecture: u32) {
 }
 
 pub(crate) mod traits {
+    pub use super::create::GridRange;
     pub use super::files::Savable;
     pub use super::index::selection::{AxisIndex, IndexArray, Indices};
-    pub use super::shape::array_list::ArrayList;
+    pub use super::shape::array_list::{ArrayList, MixedList};
     pub use super::shape::pad::PadWidths;
+    pub use super::stats::Bins;
 }

@@ -10,7 +10,7 @@ pub fn element_types(mut floats: Array<f32>, mut integers: Array<i32>, wide: Arr
     let _ = floats.assign(s![..], &wide); //~ convert the value with `.cast::<f32>()`
     floats += &wide; //~ convert the value with `.cast::<f32>()`
     integers /= 2; //~ this gives `f64`, which an array of `i32` cannot hold
-    let _ = cp::arange(0, floats.len(), 1); //~ for a `usize`, write `n as i64`
+    let _ = cp::arange(0, floats.len(), 1); //~ `arange(n)` is `cupric::iota(n)`
     let _ = cp::asarray(&[floats.len()]); //~ convert each `usize` with `as i64`
     let _ = cp::zeros::<f32>([2]) + vec![1.0f32]; //~ upload it with `cupric::asarray`
     let _ = &floats + floats.unique(); //~ if it is a `Result`, add `?`
@@ -37,6 +37,7 @@ fn clear(out: &mut [f32]) {
 pub fn a_forgotten_eval(floats: Array<f32>) {
     let mut lazy = cp::zeros::<f32>([3]);
     lazy += 1.0; //~ call `.eval()?` on the expression first
+    lazy %= &floats; //~ write `e = e + value`
     let _ = lazy.assign(s![0], &floats); //~ call `.eval()?` on the expression first
     let _ = clear::launch(Grid::over(1), &mut lazy); //~ an `Expr` needs `.eval()?` first
     let _: Array<f32> = &floats + 1; //~ expected `Array<f32>`, found `Expr<f32>`
@@ -49,6 +50,11 @@ pub fn numpys_spelling(mut floats: Array<f32>, other: Array<f32>) {
     if floats.sum(..) > 0.0 {} //~ `a.sum(..).item()? > 0.0`
     let _ = floats[[0, 1]]; //~ read with `a.slice(s![i, j]).item()?`
     floats[0] = 1.0; //~ write with `a.assign(s![i, j], value)?`
+    let _ = &floats < &other; //~ write `a.lt(&b)`, or `cupric::ix!(a < b)`
+    let _ = floats.transpose([1, 0]); //~ call `permute(axes)`
+    let _ = floats.slice(s![..., 1]); //~ write `cupric::ix!(a[..., 1])`
+    let _ = floats.histogram_weighted(other.len(), &other); //~ use `histogram_with`
+    let _ = Grid::over(floats.shape()); //~ use `Grid::over_shape`
     let _ = floats.astype::<f64>(); //~ as `cast::<T>()`
     let _ = floats.ln(); //~ `ln` as `log()`
 }
@@ -61,3 +67,6 @@ impl cp::traits::Promote<f32> for Metres { //~ missing: `SEAL`
     type Out = f32;
     type ForInexact = f32;
 }
+
+#[derive(Clone, cp::GraphState)] //~ cannot be the state of a graph
+pub struct Timed(Array<f32>, f64);

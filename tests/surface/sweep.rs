@@ -11,9 +11,14 @@ use crate::ROOT;
 const EXEMPT: &[&str] = &[
     // These do no work on the device.
     "shape ndim len is_empty strides dtype device clone eq from into_expr scalar new fast",
+    "dims broadcast_shapes next_fast_len",
     "explain explain_assign doctor stats set_kernel_cache_size",
     // Every row uses the first two, and printing is a download of a few elements.
     "eval synchronize fmt",
+    // These are an upload or a download, beside serde's own work.
+    "serialize deserialize",
+    // These come with the iterators' traits, and are `stack`, `+` and `*`.
+    "from_iter product",
     // These hand memory to or from another library, with a plain copy at most.
     "device_ptr device_ptr_mut from_device_ptr from_strided_device_ptr",
     "from_dlpack from_legacy_dlpack into_dlpack into_legacy_dlpack",
@@ -22,7 +27,7 @@ const EXEMPT: &[&str] = &[
 ];
 
 /// The modules whose functions are for writing kernels and primitives, and take no arrays.
-const EXEMPT_MODULES: &[&str] = &["ext", "gpu", "traits"];
+const EXEMPT_MODULES: &[&str] = &["ext", "gpu", "gpu::special", "traits"];
 
 /// How a row spells the method of an operator's trait. Its `_assign` form adds `=`.
 const OPERATORS: &[(&str, &str)] = &[
@@ -70,8 +75,14 @@ fn array_function(line: &str) -> Option<String> {
     match owner {
         "" | "Array" | "Expr" | "ViewMut" => Some(name.into()),
         "random::Generator" => Some(format!("rng.{name}")),
+        "special" if name == "gammaln" || is_at_root(name) => None,
         _ => (is_public_module && !EXEMPT_MODULES.contains(&owner)).then_some(path),
     }
+}
+
+/// Whether the crate's root has a function, which a module may export again.
+fn is_at_root(name: &str) -> bool {
+    include_str!("../surface.txt").contains(&format!("\npub fn {name}<"))
 }
 
 fn public_modules() -> impl Iterator<Item = &'static str> {

@@ -27,4 +27,12 @@ rows! { |n, rng|
     triu_indices(side(4096)) => cp::triu_indices(n);
     tril_indices_at(side(4096)) => cp::tril_indices_at([n, n], -1);
     triu_indices_at(side(4096)) => cp::triu_indices_at([n, n], 1);
+    iota(N) => cp::iota(n);
+    indices(side(4096)) => cp::indices([n, n]);
+    mgrid(side(4096)) => cp::stack(cp::mgrid([0..n, 0..n]), 0);
+    ogrid(side(4096)) => cp::ogrid([0..n, 0..n]).into_iter().sum::<Expr<i64>>();
+    tri(side(8192)) => cp::tri::<f32>([n, n], 0);
+    vander(M; a = d(n)) => a.vander(8).copy();
+    kaiser(N) => cp::kaiser::<f64>(n, 8.0);
+    outer_with(side(8192); a = f(n), b = f(n)) => a.outer_with(&b, cp::subtract);
 }

@@ -31,4 +31,7 @@ rows! { |n, rng|
     convolve_1k(M; a = f(n), w = f(K)) => a.convolve(&w, Same);
     convolve_64k(elements(128 * K); a = f(n), w = f(n / 2)) => a.convolve(&w, Full);
     correlate(Q; a = f(n), w = f(64)) => a.correlate(&w, Valid);
+    unwrap(N; a = uniform::<f64>(-3.0..3.0, n)) => cp::unwrap(&a, -1);
+    unwrap_with(side(4096); a = d([n, n]))
+        => cp::unwrap_with(&a, -1, cp::UnwrapOptions::new().period(1.0));
 }

@@ -1,6 +1,6 @@
 //! Fourier transforms.
 
-use cupric::fft::{self, Norm, Options};
+use cupric::fft::{self, Norm, Options, Type};
 
 use super::*;
 
@@ -26,4 +26,20 @@ rows! { |n, rng|
     ifftshift(B; a = f(n)) => fft::ifftshift(&a, 0);
     fftfreq(N) => fft::fftfreq(n, 0.5f64);
     rfftfreq(N) => fft::rfftfreq(n, 0.5f64);
+    hfft(count(16 * K); a = c([n, 257])) => fft::hfft(&a, -1);
+    ihfft(Q; a = f(n)) => fft::ihfft(&a, -1);
+    hfft_with(count(4 * K); a = c([n, 513])) => fft::hfft_with(&a, -1, Norm::Ortho);
+    ihfft_with(count(4 * K); a = f([n, K])) => fft::ihfft_with(&a, -1, Norm::Ortho);
+    dct(Q; a = f(n)) => fft::dct(&a, -1);
+    dctn(side(2048); a = f([n, n])) => fft::dctn(&a, ..);
+    dct_with(count(4 * K); a = d([n, K])) => fft::dct_with(&a, -1, Type::III, Norm::Ortho);
+    idct(Q; a = f(n)) => fft::idct(&a, -1);
+    idctn(side(2048); a = f([n, n])) => fft::idctn(&a, ..);
+    idct_with(count(4 * K); a = d([n, K])) => fft::idct_with(&a, -1, Type::III, Norm::Ortho);
+    dst(count(16 * K); a = f([n, 256])) => fft::dst(&a, -1);
+    dstn(side(2048); a = f([n, n])) => fft::dstn(&a, ..);
+    dst_with(count(4 * K); a = d([n, K])) => fft::dst_with(&a, -1, Type::III, Norm::Ortho);
+    idst(count(16 * K); a = f([n, 256])) => fft::idst(&a, -1);
+    idstn(side(2048); a = f([n, n])) => fft::idstn(&a, ..);
+    idst_with(count(4 * K); a = d([n, K])) => fft::idst_with(&a, -1, Type::III, Norm::Ortho);
 }

@@ -1,5 +1,7 @@
 //! Transfers between the device and the host's memory or files.
 
+use std::fs::File;
+
 use super::*;
 
 rows! { |n, rng|
@@ -16,4 +18,8 @@ rows! { |n, rng|
         => cp::savez_compressed(&path, &[("a", &a)]);
     load(M; path = file(n)) => cp::load::<f32>(&path);
     load_any(M; path = file(n)) => cp::load_any(&path)?.to_array::<f32>();
+    load_from(M; path = file(n)) => cp::load_from::<f32>(File::open(&path).expect("a file"));
+    load_any_from(M; path = file(n))
+        => cp::load_any_from(File::open(&path).expect("a file"))?.to_array::<f32>();
+    save_to(M; a = f(n)) => cp::save_to(Vec::new(), &a);
 }

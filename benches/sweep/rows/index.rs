@@ -38,4 +38,14 @@ rows! { |n, rng|
     add_at_skewed(N; i = skewed(n / 16, n), v = f(n))
         => sums_at::<f32>(n / 16, |sums| sums.add_at(&i, &v));
     small_add_at(small(K); a = f(n), i = ints(n, 100), v = f(100)) => a.add_at(&i, &v);
+    maximum_at(N; a = f(n / 16).updated(), i = ints(n / 16, n), v = f(n)) => a.maximum_at(&i, &v);
+    minimum_at_skewed(N; a = f(K).updated(), i = skewed(K, n), v = f(n)) => a.minimum_at(&i, &v);
+    delete(side(8192); a = f([n, n])) => a.delete(5, 1);
+    delete_many(N; a = f(n), i = ints(n, n / 16)) => a.delete(&i, 0);
+    insert(side(8192); a = f([n, n]), b = f(n)) => a.insert(5, &b, 0);
+    insert_many(N; a = f(n), i = ints(n, n / 16)) => a.insert(&i, 0.5, 0);
+    choose(N; i = ints(4, n), a = many(4, n)) => cp::choose(&i, &a);
+    select(N; a = f(n), b = f(n)) => cp::select([a.lt(0.3), b.lt(0.3)], [&a, &b], 0.0);
+    ravel_multi_index(N; i = ints(K, n), j = ints(K, n)) => cp::ravel_multi_index([&i, &j], [K, K]);
+    ix_(side(4096); a = f([n, n]), i = shuffled(n)) => a.at(cp::ix_((&i, &i)));
 }

@@ -1,6 +1,6 @@
 //! Solvers, factorisations and norms, of one matrix and of stacks.
 
-use cupric::linalg::{self, MatrixOrder};
+use cupric::linalg::{self, MatrixOrder, TriangularOptions};
 
 use super::*;
 
@@ -41,4 +41,23 @@ rows! { |n, rng|
     norm_axes(N; a = f([n, 3])) => linalg::norm_axes(&a, 1);
     vector_norm(side(8192); a = f([n, n])) => linalg::vector_norm(&a, 1, 1.0);
     matrix_norm(side(8192); a = f([n, n])) => linalg::matrix_norm(&a, MatrixOrder::One);
+    solve_triangular(side(2048); a = spd_f64(n), b = d(n)) => linalg::solve_triangular(&a, &b);
+    solve_triangular_with(count(16 * K); a = spd(n, 8), b = f([n, 8, 1]))
+        => linalg::solve_triangular_with(&a, &b, TriangularOptions::new().lower(true));
+    cho_solve(side(2048); l = spd_f64(n), b = d([n, 16])) => linalg::cho_solve(&l, &b);
+    lu_solve(side(1024); a = spd_f64(n), b = d([n, 16]))
+        => linalg::lu_solve(&linalg::lu_factor(&a)?, &b);
+    eig(side(256); a = d([n, n])) => linalg::eig(&a);
+    eigvals(count(64); a = d([n, 8, 8])) => linalg::eigvals(&a);
+    roots(side(256); p = d(n)) => p.roots();
+    eigh_with(side(512); a = spd_f64(n), b = spd_f64(n)) => linalg::eigh_with(&a, &b);
+    eigvalsh_with(side(512); a = spd_f64(n), b = spd_f64(n)) => linalg::eigvalsh_with(&a, &b);
+    expm(side(1024); a = uniform::<f64>(-0.1..0.1, [n, n])) => linalg::expm(&a);
+    expm_stack4(count(64 * K); a = f([n, 4, 4])) => linalg::expm(&a);
+    block_diag(side(256); a = many(16, [n, n])) => linalg::block_diag(&a);
+    multi_dot(side(4096); a = f([n, 64]), b = f([64, n]), c = f([n, 256]))
+        => linalg::multi_dot([&a, &b, &c]);
+    tensorsolve(side(1024); a = spd_f64(n), b = d(n))
+        => linalg::tensorsolve(a.reshape([n, 1, n]), &b);
+    tensorinv(side(1024); a = spd_f64(n)) => linalg::tensorinv(a.reshape([n, 1, n]), 2);
 }

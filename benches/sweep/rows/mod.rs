@@ -13,6 +13,7 @@ mod products;
 mod random;
 mod reduce;
 mod shape;
+mod special;
 mod stats;
 mod typed_ufuncs;
 mod ufuncs;
@@ -28,6 +29,7 @@ pub const FAMILIES: &[(&str, &[Row])] = &[
     ("ufuncs", ufuncs::ROWS),
     ("ufuncs", typed_ufuncs::ROWS),
     ("elementwise", elementwise::ROWS),
+    ("special", special::ROWS),
     ("create", create::ROWS),
     ("shape", shape::ROWS),
     ("writes", writes::ROWS),

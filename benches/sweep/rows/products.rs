@@ -2,6 +2,8 @@
 
 use cupric::Precision;
 
+use cupric::spatial::{self, Metric};
+
 use super::*;
 
 fn squared_distances(x: &Array<f32>, y: &Array<f32>) -> Expr<f32> {
@@ -56,4 +58,9 @@ rows! { |n, rng|
     nearest_256(count(128 * K); x = f([n, 256]), y = f([64, 256])) => nearest(&x, &y);
     nearest_centre_20(count(K * K); x = f([n, 20]), y = f([64, 20])) => nearest(&x, &y);
     nearest_centre_24(count(K * K); x = f([n, 24]), y = f([64, 24])) => nearest(&x, &y);
+    cdist(side(4096); a = f([n, 16]), b = f([n, 16])) => spatial::cdist(&a, &b, Metric::Euclidean);
+    cdist_cityblock(side(2048); a = f([n, 64]), b = f([n, 64]))
+        => spatial::cdist(&a, &b, Metric::Cityblock);
+    cdist_cosine(side(4096); a = f([n, 256]), b = f([n, 256]))
+        => spatial::cdist(&a, &b, Metric::Cosine);
 }

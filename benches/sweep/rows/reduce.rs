@@ -63,4 +63,11 @@ rows! { |n, rng|
     cumprod(N; a = near_one(n)) => a.cumprod(0);
     nancumsum(N; a = f(n)) => a.nancumsum(0);
     nancumprod(N; a = near_one(n)) => a.nancumprod(0);
+    masked_sum(B; a = f(n), m = mask(n)) => a.masked(&m).sum(..);
+    masked_var(side(8192); a = f([n, n]), m = mask([n, n])) => a.masked(&m).var(1, 0);
+    add_reduceat(N; a = f(n), i = starts(n, n / 16)) => a.add_reduceat(&i, 0);
+    multiply_reduceat(count(256 * K); a = f([n, 64]), i = starts(n, n / 4))
+        => a.multiply_reduceat(&i, 0);
+    maximum_reduceat(N; a = f(n), i = starts(n, n / 256)) => a.maximum_reduceat(&i, 0);
+    minimum_reduceat(N; a = f(n), i = starts(n, 8)) => a.minimum_reduceat(&i, 0);
 }

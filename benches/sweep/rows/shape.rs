@@ -67,4 +67,15 @@ rows! { |n, rng|
     triu(side(8192); a = f([n, n])) => a.triu();
     tril_at(count(K * K); a = f([n, 8, 8])) => a.tril_at(-1);
     triu_at(side(8192); a = f([n, n])) => a.triu_at(1);
+    asfortranarray(side(8192); a = f([n, n])) => a.asfortranarray();
+    matrix_transpose(count(16 * K); a = f([n, 32, 32])) => a.matrix_transpose().copy();
+    slice_axis(side(8192); a = f([n, n])) => a.slice_axis(s![1..], 1).copy();
+    unstack(N; a = f([n, 3])) => Vec::from_iter(a.unstack(1)?.iter().map(cp::copy));
+    collect(count(64); a = f([n, 64 * K])) => a.into_iter().rev().collect::<Expr<f32>>();
+    broadcast_arrays(side(4096); a = f([n, 1]), b = f(n))
+        => cp::broadcast_arrays([&a, &b]).map(cp::copy);
+    packbits(B; m = mask(n)) => m.packbits(..);
+    packbits_with(B; m = mask(n)) => m.packbits_with(.., cp::BitOrder::Little);
+    unpackbits(N; a = bytes(n)) => a.unpackbits(..);
+    unpackbits_with(N; a = bytes(n)) => a.unpackbits_with(.., cp::BitOrder::Little);
 }

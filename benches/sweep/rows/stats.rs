@@ -1,5 +1,7 @@
 //! Quantiles, counts and covariances.
 
+use cupric::HistogramOptions;
+
 use super::*;
 
 rows! { |n, rng|
@@ -28,4 +30,18 @@ rows! { |n, rng|
     histogram_weighted(N; a = f(n), e = ascending(257), w = f(n)) => a.histogram_weighted(&e, &w);
     digitize(N; a = f(n), e = ascending(256)) => a.digitize(&e);
     digitize_right(N; a = f(n), e = ascending(10)) => a.digitize_right(&e);
+    nanmedian(N; a = f(n)) => a.nanmedian(..);
+    nanmedian_rows(side(4096); a = f([n, n])) => a.nanmedian(1);
+    nanquantile(Q; a = f(n)) => a.nanquantile(0.9, ..);
+    nanquantiles(Q; a = d(n)) => a.nanquantiles(&[0.1, 0.9], ..);
+    nanpercentile(side(2048); a = f([n, n])) => a.nanpercentile(90.0, 1);
+    nanpercentiles(side(2048); a = d([n, n])) => a.nanpercentiles(&[5.0, 95.0], 0);
+    histogram_with(N; a = d(n), w = d(n))
+        => a.histogram_with(100, HistogramOptions::new().weights(&w).density(true));
+    histogram2d(N; x = d(n), y = d(n)) => x.histogram2d(&y, 100).0;
+    histogram2d_with(N; x = d(n), y = d(n))
+        => x.histogram2d_with(&y, 512, HistogramOptions::new().range(0.0..=1.0)).0;
+    histogramdd(Q; p = d([n, 3])) => p.histogramdd(16).0;
+    histogramdd_with(Q; p = d([n, 3]), w = d(n))
+        => p.histogramdd_with(64, HistogramOptions::new().weights(&w)).0;
 }

@@ -22,4 +22,6 @@ rows! { |n, rng|
     bitxor_assign(B; a = bytes(n).updated(), b = bytes(n)) => a ^= &b;
     shl_assign(B; a = words(K, n).updated()) => a <<= 1;
     shr_assign(B; a = words(K, n).updated()) => a >>= 1;
+    slice_axis_mut(side(8192); a = f([n, n])) => a.slice_axis_mut(s![1..], 1).assign(2.5);
+    assign_field(N; a = points(n), b = f(n)) => a.assign_field("y", &b);
 }

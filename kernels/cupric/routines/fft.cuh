@@ -1,5 +1,6 @@
 // What src/routines/fft does just before and after a library's transform.
 #pragma once
+#include <cupric/math/trigonometry.cuh>
 #include <cupric/complex.cuh>
 
 namespace cupric {
@@ -38,5 +39,8 @@ __global__ void make_hermitian(complex<Real>* spectra, long long rows, long long
     *mirror = conj(mean);
   }
 }
+
+// The complex number of magnitude 1 at an angle.
+template <class C, class T> CUPRIC_INLINE C turn(T count, T step) { return C(cos_of(count * step), sin_of(count * step)); }
 
 }  // namespace cupric

@@ -69,6 +69,12 @@ template <class T, class... Rest> CUPRIC_INLINE T nth(long long position, T foun
   return found;
 }
 
+// The record, with a value in place of the field at an offset in bytes.
+template <class Record, class T> CUPRIC_INLINE Record with_field(Record record, long long offset, const T& value) {
+  for (unsigned byte = 0; byte < sizeof(T); ++byte) ((char*)&record)[offset + byte] = ((const char*)&value)[byte];
+  return record;
+}
+
 template <class T, class First> CUPRIC_INLINE T after(First, T second) { return second; }
 
 }  // namespace cupric

@@ -47,6 +47,50 @@ template <class R, class T> CUPRIC_INLINE R add_at(const T* array, long long pos
   return {};
 }
 
+// Whether `value` replaces `old` as the maximum or the minimum. NaN replaces any number.
+template <bool IsMax, class T> CUPRIC_INLINE bool displaces(T value, T old) {
+  return old == old && (value != value || (IsMax ? value > old : value < old));
+}
+
+template <int Bytes> struct AtomicWords { typedef int Signed; typedef unsigned Unsigned; };
+template <> struct AtomicWords<8> { typedef long long Signed; typedef unsigned long long Unsigned; };
+
+// It reads the element first. Most values leave it as it is, and then need no atomic, however hot it is.
+template <bool IsMax, class T> CUPRIC_INLINE void keep_extreme(T* to, T value) {
+  typedef typename AtomicWords<sizeof(T)>::Signed Signed;
+  typedef typename AtomicWords<sizeof(T)>::Unsigned Unsigned;
+  if constexpr (sizeof(T) < 4) {
+    const unsigned skipped = (unsigned long long)to % 4;
+    unsigned* const word = (unsigned*)((char*)to - skipped);
+    for (unsigned expected = *(volatile unsigned*)word;;) {
+      union { unsigned word; T parts[4 / sizeof(T)]; } next = {expected};
+      if (!displaces<IsMax>(value, next.parts[skipped / sizeof(T)])) return;
+      next.parts[skipped / sizeof(T)] = value;
+      const unsigned found = atomicCAS(word, expected, next.word);
+      if (found == expected) return;
+      expected = found;
+    }
+  } else {
+    if (!displaces<IsMax>(value, T(*(volatile T*)to))) return;
+    // Floats with no sign bit rise as signed integers do, and those with one fall as unsigned ones rise. A NaN
+    // gets the bits that no later value can replace.
+    const Signed bits = value == value ? reinterpret<Signed>(value) : Signed(~Unsigned(0) >> IsMax);
+    const bool is_reversed = Kind<T>::value == 'f' && bits < 0;
+    if (Kind<T>::value != 'u' && !is_reversed) IsMax ? atomicMax((Signed*)to, bits) : atomicMin((Signed*)to, bits);
+    else IsMax != is_reversed ? atomicMax((Unsigned*)to, Unsigned(bits)) : atomicMin((Unsigned*)to, Unsigned(bits));
+  }
+}
+
+template <class R, class T> CUPRIC_INLINE R maximum_at(const T* array, long long position, T value) {
+  keep_extreme<true>(const_cast<T*>(array) + position, value);
+  return {};
+}
+
+template <class R, class T> CUPRIC_INLINE R minimum_at(const T* array, long long position, T value) {
+  keep_extreme<false>(const_cast<T*>(array) + position, value);
+  return {};
+}
+
 #ifdef CUPRIC_ON_CPU
 // These two are for a kernel of one thread, which goes in row-major order.
 template <class R, class T, class I> CUPRIC_INLINE R put_serially(const T* array, I position, const T& value) {

@@ -7,7 +7,7 @@ use syn::punctuated::Punctuated;
 use syn::{Error, Expr, Ident, Result, Token};
 
 pub enum Item {
-    Ellipsis,
+    Ellipsis(Token![...]),
     NewAxis,
     Stepped(Expr, Expr),
     Other(Expr),
@@ -15,8 +15,8 @@ pub enum Item {
 
 impl Parse for Item {
     fn parse(input: ParseStream) -> Result<Self> {
-        if input.parse::<Option<Token![...]>>()?.is_some() {
-            return Ok(Self::Ellipsis);
+        if let Some(dots) = input.parse()? {
+            return Ok(Self::Ellipsis(dots));
         }
         let refuse_colon = || match input.peek(Token![:]) {
             true => Err(input

@@ -1,6 +1,6 @@
 //! `ix!`. The library's `routines::ix` has its page, and all that the expansion calls.
 
-mod brackets;
+pub mod brackets;
 
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
@@ -215,7 +215,7 @@ impl Rewriter {
         let (cupric, all) = (self.cupric.clone(), Ident::new("all", Span::mixed_site()));
         let pushes = items.into_iter().map(|item| {
             let value = match item {
-                Item::Ellipsis => return quote!(#all.push_ellipsis();),
+                Item::Ellipsis(_) => return quote!(#all.push_ellipsis();),
                 Item::NewAxis => quote!(#cupric::NewAxis),
                 Item::Stepped(range, step) => {
                     quote!(#cupric::__private::slice_item!(#cupric, #range, #step))

@@ -95,6 +95,18 @@ pub fn bartlett<T: Float>(len: usize) -> Expr<T> {
     })
 }
 
+/// The Kaiser window, which narrows as `beta` grows: point `k` of `len` is
+/// `i0(beta * sqrt(1 - r * r)) / i0(beta)`, where `r = 2 * k / (len - 1) - 1`.
+#[doc = page!(lazy, see(hanning), errors, too_large)]
+#[track_caller]
+pub fn kaiser<T: Float>(len: usize, beta: f64) -> Expr<T> {
+    window("kaiser", len, |distance, end| {
+        let ratio = Expr::<f64>::new(Ok(distance.clone())) / end;
+        let height = ((1.0 - ratio.square()).sqrt() * beta).i0();
+        (height / crate::gpu::special::i0(beta)).node
+    })
+}
+
 /// A vector of `len` values that are evenly spaced on a logarithmic scale: ten to the power of each
 /// value of [`linspace`](fn@crate::linspace). For another base, write
 /// `cp::pow(base, cp::linspace(start, stop, len))`.

@@ -1,4 +1,4 @@
-//! The frequency of each term, and the order that puts zero in the middle.
+//! The frequency of each term, the order that puts zero in the middle, and fast lengths.
 
 use crate::array::{Expr, IntoExpr};
 use crate::dtype::{DType, Element, Float, Scalar};
@@ -95,4 +95,22 @@ pub fn fftshift<T: Element>(x: impl IntoExpr<Element = T>, axes: impl AxisList) 
 #[track_caller]
 pub fn ifftshift<T: Element>(x: impl IntoExpr<Element = T>, axes: impl AxisList) -> Expr<T> {
     Expr::build("ifftshift", || rolled_by_half(x.into_expr().node?, axes, -1))
+}
+
+/// The least length from `target` on that transforms quickly: one whose only prime factors are 2, 3, 5
+/// and 7. SciPy's also allows 11, which cuFFT is slower for. If none fits a `usize`, it is `target`.
+///
+/// ```
+/// assert_eq!([1000, 1001, 1021].map(cupric::fft::next_fast_len), [1000, 1008, 1024]);
+/// ```
+pub fn next_fast_len(target: usize) -> usize {
+    fn least_multiple(product: usize, primes: &[usize], target: usize) -> Option<usize> {
+        let Some((&prime, others)) = primes.split_first() else {
+            return product.checked_mul(target.div_ceil(product).checked_next_power_of_two()?);
+        };
+        let next = |&power: &usize| power.checked_mul(prime).filter(|_| power < target);
+        let powers = std::iter::successors(Some(product), next);
+        powers.filter_map(|power| least_multiple(power, others, target)).min()
+    }
+    least_multiple(1, &[7, 5, 3], target).filter(|_| target != 0).unwrap_or(target)
 }

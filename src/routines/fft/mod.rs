@@ -21,17 +21,22 @@
 //! | any axes | [`fftn`], [`ifftn`] | [`rfftn`], [`irfftn`] |
 //! | any axes, with [`Options`] | [`fft_with`], [`ifft_with`] | [`rfft_with`], [`irfft_with`] |
 //!
+//! [`hfft`] and [`ihfft`] are for signals with real spectra, and [`dct`] and [`dst`] are SciPy's cosine and
+//! sine transforms.
+//!
 //! A half spectrum is the first `n / 2 + 1` terms of the transform of `n` real numbers, which
 //! determine the rest. `f16`, `bf16`, `f32` and `Complex<f32>` are transformed in single precision,
 //! and give `Complex<f32>`. All other types are transformed in double, and give `Complex<f64>`.
 
 mod batch;
+mod cosine;
 mod cpu;
 mod cufft;
 mod frequencies;
 mod hermitian;
 mod options;
 mod pass;
+mod symmetric;
 mod transform;
 
 use crate::array::{Expr, IntoExpr};
@@ -40,8 +45,10 @@ use crate::graph;
 use crate::layout::{Axis, AxisList};
 use batch::Kind;
 
-pub use frequencies::{fftfreq, fftshift, ifftshift, rfftfreq};
+pub use cosine::*;
+pub use frequencies::{fftfreq, fftshift, ifftshift, next_fast_len, rfftfreq};
 pub use options::{Norm, Options};
+pub use symmetric::*;
 
 const LAST_TWO: [isize; 2] = [-2, -1];
 

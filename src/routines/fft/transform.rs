@@ -60,7 +60,7 @@ pub(super) fn transformed(
 
 /// The shape after cropping or padding to `lengths`. For a real transform, it is the shape of the
 /// real side.
-fn signal_shape(
+pub(super) fn signal_shape(
     shape: &[usize],
     kind: Kind,
     axes: &[usize],
@@ -103,7 +103,7 @@ fn take_neighbours(remaining: &mut Dims, last: usize, shape: &[usize]) -> Dims {
 }
 
 /// Crops each axis, or pads it with zeros, at its end.
-fn resized(node: NodeRef, shape: &[usize]) -> Result<NodeRef> {
+pub(super) fn resized(node: NodeRef, shape: &[usize]) -> Result<NodeRef> {
     let cropped = graph::view(&node, |layout| {
         let mut layout = layout.clone();
         layout.shape.iter_mut().zip(shape).for_each(|(extent, &most)| *extent = most.min(*extent));

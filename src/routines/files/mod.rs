@@ -28,6 +28,9 @@ pub use any_array::AnyArray;
 pub use archive::Npz;
 pub use savez::{Savable, savez, savez_compressed};
 
+/// What messages call a reader, which has no path.
+const INPUT: &str = "the input";
+
 /// Reads a .npy file of `T` onto the current device, like `cupy.load`. For a file whose element
 /// type you do not know, see [`load_any`].
 ///
@@ -86,6 +89,61 @@ pub fn save(path: impl AsRef<Path>, x: impl IntoExpr) -> Result<()> {
     CallSite::here("save").run(|| {
         let array = Evaluated::new(x.root()?)?;
         replace::file(path, &mut |file| array.write(file))
+    })
+}
+
+/// Reads an array in the .npy format from bytes, or from any other reader. It is otherwise as [`load`].
+///
+/// It stops at the array's end, so several can be read in turn. It waits for the upload.
+///
+/// ```
+/// use cupric as cp;
+///
+/// let mut bytes = Vec::new();
+/// cp::save_to(&mut bytes, cp::arange(0, 3, 1))?;
+/// assert_eq!(cp::load_from::<i32>(&bytes[..])?.to_vec()?, [0, 1, 2]);
+/// assert_eq!(cp::load_any_from(&bytes[..])?.shape(), [3]);
+/// # Ok::<(), cp::Error>(())
+/// ```
+///
+/// # Errors
+/// The errors are those of [`load`].
+#[track_caller]
+pub fn load_from<T: Element>(mut reader: impl io::Read) -> Result<Array<T>> {
+    let npy = NpyReader { reader: &mut reader, length: Length::Unknown };
+    CallSite::here("load_from")
+        .run(|| npy.load(T::DTYPE).map_err(|error| error.about(INPUT)))
+        .map(Array::new)
+}
+
+/// Reads an array in the .npy format, whose element type is known only at run time, from any reader. It is
+/// otherwise as [`load_any`].
+///
+/// It does not wait for the device. See [`load_from`] for an example.
+///
+/// # Errors
+/// The errors are those of [`load_any`].
+#[track_caller]
+pub fn load_any_from(mut reader: impl io::Read) -> Result<AnyArray> {
+    let npy = NpyReader { reader: &mut reader, length: Length::Unknown };
+    CallSite::here("load_any_from")
+        .run(|| AnyArray::read(npy, INPUT.into()).map_err(|error| error.about(INPUT)))
+}
+
+/// Writes an array or an expression in the .npy format to a `Vec` of bytes, or to any other writer, and
+/// flushes that.
+///
+/// It evaluates `x` and waits for the device. See [`load_from`] for an example.
+///
+/// # Errors
+/// It returns an `Io` error if the writer fails, and any error or fault from evaluating `x`, in which case
+/// it has written nothing.
+#[track_caller]
+pub fn save_to(mut writer: impl io::Write, x: impl IntoExpr) -> Result<()> {
+    let x = x.into_expr();
+    CallSite::here("save_to").run(|| {
+        Evaluated::new(x.root()?)?.write(&mut writer)?;
+        writer.flush().map_err(io_error)
     })
 }
 

@@ -1,16 +1,19 @@
 //! Functions that give indices along each axis: those of a triangle, of the nonzero elements, or of
 //! row-major positions.
 
+use smallvec::smallvec;
+
 use super::compact::Grouped;
 use super::masks::true_indices;
 use super::selection::unravel;
 use crate::array::{Array, Expr, IntoExpr, operations, page};
-use crate::dtype::{DType, Element, Integer, Kind, Number};
-use crate::error::{CallSite, Result, bail};
+use crate::dtype::{DType, Element, Integer, Number};
+use crate::error::{CallSite, Result, bail, counted};
 use crate::exec;
 use crate::graph::{self, NodeRef, integer};
 use crate::ir::{Helper, Op};
 use crate::layout::{Position, Shape, Tuple, check_shape};
+use crate::routines::shape::array_list::MixedList;
 
 const ROW_OF_ENTRY: &Helper = &Helper::new("row_of_entry", "cupric/routines/gather.cuh", 40);
 const START_OF_ROW: &Helper = &Helper::new("start_of_row", "cupric/routines/gather.cuh", 10);
@@ -140,12 +143,57 @@ fn checked_coordinates(call: CallSite, given: NodeRef, shape: &[usize]) -> Resul
     if len == 0 && given.layout.len() != 0 {
         bail!(Index, "shape {} has no elements, so every index is out of range", Tuple(shape));
     }
-    let mut position = graph::checked_index(call, given.clone(), 0, len)?;
-    if given.dtype.kind() == Kind::Signed {
-        let holds = graph::binary(Op::Ge, given, integer(0))?;
-        position = graph::require(call, holds, position, "an index is negative")?;
-    }
-    unravel(position, shape)
+    unravel(graph::checked_non_negative_index(call, given, 0, len)?, shape)
+}
+
+/// Converts indices along each axis of a shape to positions in its row-major order. It is the inverse
+/// of [`unravel_index`](fn@unravel_index).
+///
+/// There is an array of integers for each axis, and they broadcast to the result's shape. For NumPy's
+/// modes `wrap` and `clip`, apply `%` or [`clip`](fn@crate::clip) to them first.
+#[doc = page!(lazy)]
+/// ```
+/// use cupric as cp;
+///
+/// let (rows, columns) = (cp::asarray(&[0, 2])?, cp::asarray(&[3, 1])?);
+/// assert_eq!(cp::ravel_multi_index([&rows, &columns], [3, 4]).to_vec()?, [3, 9]);
+/// # Ok::<(), cp::Error>(())
+/// ```
+///
+/// # Errors
+/// The expression holds a `Shape` error unless there is one array for each axis and they broadcast,
+/// and a `Type` error if one is not of integers. If an index is negative or past the end of its axis,
+/// the next download returns an error.
+#[track_caller]
+pub fn ravel_multi_index(indices: impl MixedList, shape: impl Shape) -> Expr<i64> {
+    let call = CallSite::here("ravel_multi_index");
+    Expr::new(call.run(|| {
+        let (indices, shape) = (indices.into_mixed_pieces().nodes()?, shape.extents());
+        check_shape(shape)?;
+        if indices.len() != shape.len() {
+            let given = counted(indices.len(), "array");
+            bail!(
+                Shape,
+                "shape {} needs indices for each axis, and there are {given}",
+                Tuple(shape)
+            );
+        }
+        indices.into_iter().enumerate().try_fold(integer(0), |position, (axis, index)| {
+            if !index.dtype.is_integer() {
+                bail!(
+                    Type,
+                    "the indices for axis {axis} are {}, not integers",
+                    index.dtype.rust_name()
+                );
+            }
+            let index = graph::checked_non_negative_index(call, index, axis, shape[axis])?;
+            graph::helper(
+                Helper::ADVANCE,
+                DType::Int64,
+                smallvec![index, position, graph::count(shape[axis])],
+            )
+        })
+    }))
 }
 
 operations! {

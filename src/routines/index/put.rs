@@ -9,7 +9,7 @@ use super::scatter;
 use super::selection::{GivenIndices, IndexArray, Indices, Selection, index_node, waits};
 use crate::array::{Array, Erased, Operand, page};
 use crate::device::{has_unchecked_launches, is_recording, note_launches_as_sure, wait_for_faults};
-use crate::dtype::{Element, Fits, Number};
+use crate::dtype::{Element, Fits, Number, RealNumber};
 use crate::error::{CallSite, Result};
 use crate::exec;
 use crate::graph::{self, Node, NodeRef, Pick};
@@ -160,16 +160,88 @@ impl<T: Element> Array<T> {
     where
         T: Number,
     {
-        let call = CallSite::here("add_at");
+        self.update_at(CallSite::here("add_at"), indices, values.erase(), scatter::add)
+    }
+
+    /// Raises each element that [`at`](Self::at) would read to the greatest of the values that name
+    /// it: NumPy's `maximum.at`. If the element or one of those values is NaN, so is the result.
+    ///
+    /// The values broadcast to the shape that `at` would give.
+    #[doc = page!(checks_indices)]
+    /// ```
+    /// use cupric as cp;
+    ///
+    /// let mut x = cp::full([3], 2).eval()?;
+    /// let (i, values) = (cp::asarray(&[2, 0, 2])?, cp::asarray(&[7, 1, 4])?);
+    /// x.maximum_at(&i, &values)?;
+    /// assert_eq!(x.to_vec()?, [2, 2, 7]);
+    /// x.minimum_at(&i, &values)?;
+    /// assert_eq!(x.to_vec()?, [1, 2, 4]);
+    /// # Ok::<(), cp::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// It fails as [`put_at`](Self::put_at) does.
+    #[doc(alias = "scatter_max")]
+    #[track_caller]
+    pub fn maximum_at(
+        &mut self,
+        indices: impl Indices,
+        values: impl Operand<T, Out: Fits<T>>,
+    ) -> Result<()>
+    where
+        T: RealNumber,
+    {
+        self.update_at(
+            CallSite::here("maximum_at"),
+            indices,
+            values.erase(),
+            scatter::keep_extremes::<true>,
+        )
+    }
+
+    /// Lowers each element that [`at`](Self::at) would read to the least of the values that name it:
+    /// NumPy's `minimum.at`. It is otherwise as [`maximum_at`](Self::maximum_at).
+    #[doc = page!(checks_indices)]
+    /// See [`maximum_at`](Self::maximum_at) for an example.
+    ///
+    /// # Errors
+    /// It fails as [`put_at`](Self::put_at) does.
+    #[doc(alias = "scatter_min")]
+    #[track_caller]
+    pub fn minimum_at(
+        &mut self,
+        indices: impl Indices,
+        values: impl Operand<T, Out: Fits<T>>,
+    ) -> Result<()>
+    where
+        T: RealNumber,
+    {
+        self.update_at(
+            CallSite::here("minimum_at"),
+            indices,
+            values.erase(),
+            scatter::keep_extremes::<false>,
+        )
+    }
+
+    /// Checks the indices, and runs one of the scatters that update elements atomically.
+    fn update_at(
+        &mut self,
+        call: CallSite,
+        indices: impl Indices,
+        values: Erased,
+        update: unsafe fn(&mut NodeRef, &Selection, NodeRef) -> Result<()>,
+    ) -> Result<()> {
         let waits = waits(&indices);
         self.device().scope(|| {
             call.run(|| {
                 let mut selection = Selection::at(call, self.shape(), indices)?;
-                let values = values.erase().0?.into_node(T::DTYPE)?;
+                let values = values.0?.into_node(T::DTYPE)?;
                 let check = Check::for_one_reading(&self.node, &selection, waits);
                 let values = prepare(&mut self.node, &mut selection, values, check)?;
                 // SAFETY: a selection's indices are in range, and `prepare` has made the array writable.
-                unsafe { scatter::add(&mut self.node, &selection, values) }
+                unsafe { update(&mut self.node, &selection, values) }
             })
         })
     }

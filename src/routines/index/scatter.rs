@@ -1,4 +1,4 @@
-//! Scatters: kernels that write, or atomically add, to computed positions in a buffer.
+//! Scatters: kernels that write to, or atomically update, computed positions in a buffer.
 
 use smallvec::smallvec;
 
@@ -21,6 +21,9 @@ const WORD_BYTES: usize = 4;
 const PUT: &Helper = &Helper::new("put", "cupric/routines/scatter.cuh", 6);
 /// `add_at(address, position, value)` adds the value atomically.
 const ADD_AT: &Helper = &Helper::new("add_at", "cupric/routines/scatter.cuh", 12);
+/// These two take the same arguments, and atomically keep the greater or the lesser.
+const MAXIMUM_AT: &Helper = &Helper::new("maximum_at", "cupric/routines/scatter.cuh", 12);
+const MINIMUM_AT: &Helper = &Helper::new("minimum_at", "cupric/routines/scatter.cuh", 12);
 /// These two are for one thread of the CPU device, which needs no atomics, and writes the last value last.
 const PUT_SERIALLY: &Helper =
     &Helper::new("put_serially", "cupric/routines/scatter.cuh", 6).serial();
@@ -146,6 +149,42 @@ pub(super) unsafe fn add(
     // An element whose sum is zero is left alone, because adding 0.0 would turn -0.0 into 0.0.
     let total = graph::select(graph::cast(sums, DType::Bool), added, &*target, dtype)?;
     exec::assign(target, &whole, total)
+}
+
+/// Atomically raises the selected elements to values of the selection's shape, or lowers them.
+///
+/// # Safety
+/// The selection's indices must be in range for the target, and nothing else may hold its buffer.
+pub(super) unsafe fn keep_extremes<const IS_MAX: bool>(
+    target: &mut NodeRef,
+    selection: &Selection,
+    values: NodeRef,
+) -> Result<()> {
+    if values.layout.len() == 0 {
+        return Ok(());
+    }
+    if target.dtype.size() < WORD_BYTES {
+        keep_in_whole_words(target)?;
+    }
+    let extreme = if IS_MAX { MAXIMUM_AT } else { MINIMUM_AT };
+    // SAFETY: the caller vouches for the indices and the buffer.
+    unsafe { scatter(extreme, target, [selection.positions_in(&target.layout)?, values]) }
+}
+
+/// A new array of the values' shape, with each value at the row-major position that is given for it.
+///
+/// # Safety
+/// The positions have the values' shape, and are a permutation of its positions.
+pub(in crate::routines) unsafe fn unpermuted(
+    values: NodeRef,
+    positions: NodeRef,
+) -> Result<NodeRef> {
+    let target = exec::evaluate_one(&graph::copy(graph::zeros(values.dtype, values.shape())?))?;
+    if values.layout.len() != 0 {
+        // SAFETY: the target is new, and the caller vouches for the positions.
+        unsafe { scatter(PUT, &target, [positions, values, always()?])? };
+    }
+    Ok(target)
 }
 
 /// Moves an array to a longer buffer if its own does not start and end on a word's boundary. An

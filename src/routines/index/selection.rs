@@ -46,8 +46,8 @@ pub trait Indices: sealed::Many {}
 /// Indices whose check a write does not wait for, as in `x.put(NoWait(&i), values)`.
 ///
 /// [`put`](crate::Array::put), [`put_at`](crate::Array::put_at),
-/// [`put_along_axis`](crate::Array::put_along_axis) and [`add_at`](crate::Array::add_at) then only
-/// queue their work. An index that is out of range is a fault, as it is for
+/// [`put_along_axis`](crate::Array::put_along_axis), [`add_at`](crate::Array::add_at) and its kin then
+/// only queue their work. An index that is out of range is a fault, as it is for
 /// [`take`](fn@crate::take): the next download or [`synchronize`](crate::synchronize) returns an
 /// `Index` error that gives its value. The array's values are then unspecified, but nothing outside
 /// the array has been written.

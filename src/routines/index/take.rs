@@ -1,11 +1,17 @@
-//! Gathers: reading the elements at arrays of indices.
+//! Gathers: reading the elements at arrays of indices, and choosing among arrays.
+
+use smallvec::smallvec;
 
 use super::selection::{IndexArray, Indices, Selection, index_node};
-use crate::array::{Array, Expr, IntoExpr, operations, page};
-use crate::dtype::Element;
-use crate::error::CallSite;
-use crate::layout::AxisOrAll;
+use crate::array::{Array, Expr, IntoExpr, Operand, operations, page};
+use crate::dtype::{Bits, Element, Fits, Mask};
+use crate::error::{CallSite, Result, bail, counted};
+use crate::graph::{self, Pick};
+use crate::ir::Helper;
+use crate::layout::{AxisOrAll, broadcast_shapes};
+use crate::routines::shape::array_list::ArrayList;
 use crate::routines::shape::axes::with_axis;
+use crate::routines::shape::join::join_along;
 
 operations! {
     //! Reading at indices
@@ -85,4 +91,77 @@ operations! {
             Selection::at(call, x.shape(), indices)?.read(&x)
         }))
     }
+}
+
+/// Builds an array from several: each element comes from the choice whose number `index` gives there.
+///
+/// The index and the choices broadcast to the result's shape. For NumPy's modes `wrap` and `clip`,
+/// apply `%` or [`clip`](fn@crate::clip) to the index first.
+#[doc = page!(lazy)]
+/// ```
+/// use cupric as cp;
+///
+/// let (index, x) = (cp::asarray(&[1, 0, 2])?, cp::asarray(&[1.0, 2.0, 3.0])?);
+/// assert_eq!(cp::choose(&index, (&x, -&x, 0.5)).to_vec()?, [-1.0, 2.0, 0.5]);
+/// let sizes = [x.lt(1.5), x.lt(2.5)];
+/// assert_eq!(cp::select(sizes, (&x * 10, &x * 100), 0.0).to_vec()?, [10.0, 200.0, 0.0]);
+/// # Ok::<(), cp::Error>(())
+/// ```
+#[doc = page!(errors, bad_operands)]
+/// It holds a `Value` error if there are no choices. If an index is negative or names no choice, the
+/// next download returns an error.
+#[track_caller]
+pub fn choose<L: ArrayList>(index: impl IntoExpr<Element: Bits>, choices: L) -> Expr<L::Element> {
+    let call = CallSite::here("choose");
+    Expr::new(call.run(|| {
+        let (index, choices) = (index.into_expr().node?, choices.into_pieces().nodes()?);
+        if choices.is_empty() {
+            bail!(Value, "there are no choices");
+        }
+        let of_choices = broadcast_shapes(choices.iter().map(|choice| choice.shape()))?;
+        let shape = broadcast_shapes([&of_choices[..], index.shape()].into_iter())?;
+        let index = graph::checked_non_negative_index(call, index, 0, choices.len())?;
+        // The choices are stacked at their own size, which may be far below the index's.
+        let in_stack = [&[1], &of_choices[..]].concat();
+        let pieces = choices.iter().map(|choice| graph::broadcast_to(choice, &in_stack));
+        let stack = join_along(pieces.collect::<Result<_>>()?, 0)?;
+        let missing = shape.len() - of_choices.len();
+        let stack = graph::view(&stack, |stack| {
+            let grown = (0..missing).try_fold(stack.clone(), |grown, _| grown.expanded(1))?;
+            grown.broadcast(&[&[choices.len()], &shape[..]].concat())
+        })?;
+        let picks = [Pick::At(index.clone())].into_iter().chain((0..shape.len()).map(Pick::Axis));
+        let chosen = graph::gather(&stack, &Vec::from_iter(picks), &shape)?;
+        graph::helper(Helper::AFTER, chosen.dtype, smallvec![index, chosen])
+    }))
+}
+
+/// Builds an array from several: each element comes from the choice of the first condition that is
+/// true there, or from `default` if none is.
+///
+/// There is a choice for each condition, and all broadcast to the result's shape.
+#[doc = page!(lazy, see(choose), errors, bad_operands)]
+/// It holds a `Value` error if there are no conditions, or not as many choices.
+#[track_caller]
+pub fn select<L: ArrayList>(
+    conditions: impl ArrayList<Element: Mask>,
+    choices: L,
+    default: impl Operand<L::Element, Out: Fits<L::Element>>,
+) -> Expr<L::Element> {
+    Expr::build("select", || {
+        let (conditions, choices) =
+            (conditions.into_pieces().nodes()?, choices.into_pieces().nodes()?);
+        if conditions.is_empty() || conditions.len() != choices.len() {
+            let (given, chosen) =
+                (counted(conditions.len(), "condition"), counted(choices.len(), "choice"));
+            bail!(
+                Value,
+                "there are {given} and {chosen}; it needs as many of each, and at least one"
+            );
+        }
+        let dtype = L::Element::DTYPE;
+        let default = default.erase().0?.into_node(dtype)?;
+        let mut pairs = conditions.into_iter().zip(choices).rev();
+        pairs.try_fold(default, |rest, (holds, choice)| graph::select(holds, choice, rest, dtype))
+    })
 }

@@ -28,7 +28,7 @@ fn diagonal_shifts(a: &NodeRef) -> Result<NodeRef> {
 }
 
 /// The lower triangular Cholesky factor of each matrix.
-fn cholesky_factor(a: NodeRef) -> Result<NodeRef> {
+pub(super) fn cholesky_factor(a: NodeRef) -> Result<NodeRef> {
     split_square(a.shape())?;
     if a.layout.len() == 0 {
         return Ok(a);

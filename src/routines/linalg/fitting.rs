@@ -1,18 +1,22 @@
-//! Fitting polynomials. As in NumPy, the function is at the crate's root.
+//! Fitting polynomials, and finding their roots. As in NumPy, the functions are at the crate's root.
 
+use super::eigenproblems::general::eigenpairs;
 use super::least_squares::least_squares;
 use super::matrices::{is_not_finite, replaced};
 use super::norms::sum_of_squares;
 use super::scaling::{largest_size, shifted, shifts_for};
 use super::{array, eagerly};
 use crate::array::{Array, Expr, IntoExpr, operations};
-use crate::dtype::{DType, Element, Number, Promote, RealNumber};
+use crate::dtype::{DType, Element, Kind, Number, Promote, RealNumber};
 use crate::error::{Result, bail};
 use crate::exec;
 use crate::graph::{self, NodeRef};
 use crate::ir::{Op, Reducer};
 use crate::layout::{AxisSet, Tuple, check_computed_shape};
+use crate::routines::order::searching::vector_len;
 use crate::routines::reduce::reductions::square_root;
+use crate::routines::shape::diagonals::compare_diagonal;
+use crate::routines::shape::join::join_along;
 
 /// NumPy's `polyfit`: solves the Vandermonde system of `x` for `y` by least squares.
 fn fit(mut x: NodeRef, mut y: NodeRef, degree: usize) -> Result<NodeRef> {
@@ -52,8 +56,58 @@ fn fit(mut x: NodeRef, mut y: NodeRef, degree: usize) -> Result<NodeRef> {
     shifted(solution, &graph::reshape(&shifts, shape)?)
 }
 
+/// The eigenvalues of the companion matrix, and then a root at 0 for each trailing zero.
+fn roots_of<T: Number>(coefficients: &NodeRef) -> Result<NodeRef> {
+    let len = vector_len(coefficients, "the coefficients")?;
+    let is_complex = T::DTYPE.kind() == Kind::Complex;
+    let complex = T::WithComplex::DTYPE;
+    let p = exec::evaluate_one(&graph::cast(
+        coefficients.clone(),
+        if is_complex { complex } else { complex.real() },
+    ))?;
+    let is_nonzero = exec::download::<bool>(&graph::cast(p.clone(), DType::Bool))?;
+    let Some(first) = is_nonzero.iter().position(|&is| is) else {
+        return graph::zeros(complex, &[0]);
+    };
+    let last = is_nonzero.iter().rposition(|&is| is).unwrap_or(first);
+
+    let (side, part) =
+        (last - first, |start, len| graph::view(&p, |all| Ok(all.narrowed(0, start, len))));
+    let top = graph::binary(
+        Op::Divide,
+        graph::unary(Op::Negative, part(first + 1, side)?),
+        part(first, 1)?,
+    )?;
+    let is_top = graph::binary(Op::Equal, graph::iota(&[side, 1])?, 0)?;
+    let companion =
+        graph::select(is_top, top, compare_diagonal(&[side, side], Op::Equal, -1)?, p.dtype)?;
+    let [values, _] = eigenpairs(&companion, false)
+        .map_err(|error| error.about("the coefficients over the first"))?;
+    join_along(vec![graph::cast(values, complex), graph::zeros(complex, &[len - 1 - last])?], 0)
+}
+
 operations! {
-    //! Fitting polynomials
+    //! Fitting polynomials, and their roots
+
+    /// The roots of a polynomial, whose coefficients are a vector with the highest power first. It needs
+    /// the cargo feature `linalg`.
+    ///
+    /// They are always complex, and come in no particular order. It waits for the device.
+    ///
+    /// ```
+    /// use cupric as cp;
+    ///
+    /// let found = cp::roots(cp::asarray(&[1, -5, 6])?)?;
+    /// assert_eq!(found.real().sort(0).round_to(9).to_vec()?, [2.0, 3.0]);
+    /// # Ok::<(), cp::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// It fails if the coefficients are not a vector, and otherwise as
+    /// [`eigvals`](crate::linalg::eigvals) does.
+    fn roots(p) -> Result<Array<T::WithComplex>> where [T: Number] {
+        eagerly("roots", [p.node], |[p]| array(roots_of::<T>(&p)?))
+    }
 
     /// Fits a polynomial to the points `(x, y)` by least squares, and gives its `degree + 1`
     /// coefficients, highest power first. It needs the cargo feature `linalg`.

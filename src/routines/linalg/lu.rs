@@ -4,20 +4,20 @@ use smallvec::smallvec;
 
 use super::elimination::{self, signs_and_logarithms};
 use super::lapack::{AFTER_THE_DEVICE_IS_KNOWN, When, name_of};
-use super::matrices::{as_rows, identities, joined, split, split_square, transposed};
+use super::matrices::{identities, split, split_square};
 use super::small::{IN_OWN_KERNELS, Kernel};
+use super::systems::solution;
 use super::{Solvable, array, eagerly};
 use crate::array::{Array, IntoExpr};
 use crate::dtype::{DType, Value};
 use crate::error::{CallSite, Result, bail};
 use crate::exec;
 use crate::graph::{self, NodeRef};
-use crate::layout::{Tuple, broadcast_shapes, check_shape};
 use crate::primitive::ArrayType;
 use crate::routines::host_step::HostStep;
 
 /// [`elimination::solve`], where a singular matrix is an error.
-fn solve_or_fail(a: &NodeRef, b: &NodeRef) -> Result<NodeRef> {
+pub(super) fn solve_or_fail(a: &NodeRef, b: &NodeRef) -> Result<NodeRef> {
     refuse_singular(a, elimination::solve(a, b)?)
 }
 
@@ -30,58 +30,8 @@ fn refuse_singular(a: &NodeRef, (x, singular): (NodeRef, Vec<usize>)) -> Result<
     Ok(x)
 }
 
-/// [`solve_or_fail`], where the stack of `a` is broadcast to that of `b`. All the right-hand sides that
-/// share a matrix become the columns of one system.
-fn solve_for_shared_matrices(a: &NodeRef, b: &NodeRef) -> Result<NodeRef> {
-    let (of_a, side) = split_square(a.shape())?;
-    let rank = b.shape().len() - 2;
-    let is_own = |axis: &usize| (axis + of_a.len()).checked_sub(rank).is_some_and(|k| of_a[k] > 1);
-    let (own, shared): (Vec<_>, Vec<_>) = (0..rank).partition(is_own);
-    let order = [own, shared, vec![rank + 1, rank]].concat();
-    let mut undone = order.clone();
-    order.iter().enumerate().for_each(|(place, &axis)| undone[axis] = place);
-
-    let columns = graph::view(b, |layout| layout.permuted(&order))?;
-    let count = b.layout.len() / (a.layout.len() / side);
-    let together = graph::reshape(&columns, &joined(of_a, &[count, side]))?;
-    let solved = transposed(&solve_or_fail(a, &transposed(&together)?)?)?;
-    graph::view(&graph::reshape(&solved, columns.shape())?, |layout| layout.permuted(&undone))
-}
-
-/// NumPy's `solve`: checks and broadcasts the shapes, and solves each system.
-fn solution(a: &NodeRef, b: &NodeRef) -> Result<NodeRef> {
-    let (of_a, side) = split_square(a.shape())?;
-    let is_vector = b.shape().len() == 1;
-    let mut matrices = if is_vector { transposed(&as_rows(b)?)? } else { b.clone() };
-    let (of_b, columns) = match split(matrices.shape()) {
-        Ok((leading, rows, columns)) if rows == side => (leading, columns),
-        _ => bail!(
-            Shape,
-            "a has shape {}, so b must have shape ({side},) or (..., {side}, k), not {}",
-            Tuple(a.shape()),
-            Tuple(b.shape())
-        ),
-    };
-    let leading = broadcast_shapes([of_a, of_b].into_iter())?;
-    let shape = joined(&leading, &[side, columns]);
-    let len = check_shape(&shape)?;
-    let mut a = a.clone();
-    if len != 0 {
-        exec::evaluate_together([&mut a, &mut matrices])?;
-    }
-    let matrices = graph::broadcast_to(&matrices, &shape)?;
-    let x = if len == 0 {
-        matrices
-    } else if a.layout.len() / side < len / columns {
-        solve_for_shared_matrices(&a, &matrices)?
-    } else {
-        solve_or_fail(&a, &matrices)?
-    };
-    if is_vector { graph::reshape(&x, &joined(&leading, &[side])) } else { Ok(x) }
-}
-
 /// Inverts each matrix, or fails if one is singular. The result has the type of `a`.
-fn inverse(a: &NodeRef) -> Result<NodeRef> {
+pub(super) fn inverse(a: &NodeRef) -> Result<NodeRef> {
     split_square(a.shape())?;
     if a.layout.len() == 0 {
         return Ok(a.clone());
@@ -167,7 +117,9 @@ pub fn solve<T: Solvable>(
     a: impl IntoExpr<Element = T>,
     b: impl IntoExpr<Element = T>,
 ) -> Result<Array<T>> {
-    eagerly("solve", [a.into_expr().node, b.into_expr().node], |[a, b]| array(solution(&a, &b)?))
+    eagerly("solve", [a.into_expr().node, b.into_expr().node], |[a, b]| {
+        array(solution(&a, &b, &solve_or_fail)?)
+    })
 }
 
 /// The inverse of each matrix.

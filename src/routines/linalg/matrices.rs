@@ -30,6 +30,12 @@ pub(super) fn joined(leading: &[usize], last: &[usize]) -> Dims {
     leading.iter().chain(last).copied().collect()
 }
 
+/// Broadcasts a stack so that it has a matrix for each of those of `b`.
+pub(super) fn for_each_of(b: &NodeRef, stack: &NodeRef) -> Result<NodeRef> {
+    let (_, rows, columns) = split(stack.shape())?;
+    graph::broadcast_to(stack, &joined(split(b.shape())?.0, &[rows, columns]))
+}
+
 pub(super) fn last_axes(node: &NodeRef, count: usize) -> AxisSet {
     (node.shape().len() - count..node.shape().len()).collect()
 }

@@ -1,4 +1,5 @@
-//! Solvers, decompositions and norms, as in `numpy.linalg`. It needs the cargo feature `linalg`.
+//! Solvers, decompositions and norms, as in `numpy.linalg` and `scipy.linalg`. It needs the cargo
+//! feature `linalg`.
 //!
 //! The last two axes of an array hold a matrix, and any axes before them make a stack of matrices,
 //! each of which is handled separately. Small matrices have kernels of cupric's own. For others, a
@@ -22,21 +23,24 @@
 //! ```
 
 mod condition;
+mod eigenproblems;
 mod elimination;
 mod factors;
 pub(crate) mod fitting;
+mod functions;
 mod iteration;
 mod lapack;
 mod least_squares;
 mod lu;
 mod matrices;
 mod norms;
-mod power;
 mod rank;
 mod scaling;
 mod small;
+mod solvers;
 mod spectra;
 mod subset;
+mod systems;
 
 use num_complex::Complex;
 
@@ -47,12 +51,14 @@ use crate::exec;
 use crate::graph::{self, NodeRef};
 
 pub use condition::{cond, cond_order};
+pub use eigenproblems::*;
 pub use factors::{cholesky, qr, qr_complete};
+pub use functions::*;
 pub use least_squares::{LeastSquares, lstsq, lstsq_rcond};
 pub use lu::{det, inv, slogdet, solve};
 pub use norms::{MatrixOrder, matrix_norm, norm, norm_axes, vector_norm};
-pub use power::matrix_power;
 pub use rank::{matrix_rank, matrix_rank_tol, pinv, pinv_rcond};
+pub use solvers::*;
 pub use spectra::{Svd, eigh, eigvalsh, svd, svd_reduced, svdvals};
 
 /// `f32`, `f64`, `Complex<f32>` or `Complex<f64>`: a type whose matrices can be factored. No other

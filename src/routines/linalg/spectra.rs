@@ -16,7 +16,7 @@ use crate::primitive::ArrayType;
 use crate::routines::host_step::HostStep;
 
 /// The eigenvalues of Hermitian matrices, and their eigenvectors if `vectors` is true.
-fn eigenpairs(a: NodeRef, vectors: bool) -> Result<(NodeRef, Option<NodeRef>)> {
+pub(super) fn eigenpairs(a: NodeRef, vectors: bool) -> Result<(NodeRef, Option<NodeRef>)> {
     let (leading, side) = split_square(a.shape())?;
     if a.layout.len() == 0 {
         let values = graph::zeros(a.dtype.real(), &joined(leading, &[side]))?;

@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 
-use crate::dtype::Kind;
+use crate::dtype::{DType, Kind};
 use crate::error::Result;
 use crate::graph::{self, NodeRef};
 use crate::ir::{Helper, Op};
@@ -19,7 +19,12 @@ pub(crate) fn map_parts(
         return function(x);
     }
     let part = |op| function(graph::unary(op, &x));
-    graph::helper(FROM_PARTS, x.dtype, smallvec![part(Op::Real)?, part(Op::Imag)?])
+    from_parts(part(Op::Real)?, part(Op::Imag)?, x.dtype)
+}
+
+/// Complex numbers of the type `dtype`, from parts of its real type.
+pub(crate) fn from_parts(real: NodeRef, imaginary: NodeRef, dtype: DType) -> Result<NodeRef> {
+    graph::helper(FROM_PARTS, dtype, smallvec![real, imaginary])
 }
 
 /// `function(x)` for a real `x`, and `function(re) + function(im)` for a complex one.

@@ -154,7 +154,7 @@ pub(crate) fn search(side: &'static Helper, sorted: NodeRef, values: NodeRef) ->
 }
 
 /// The result of `isin`: sorts the set, and makes a binary search of it for each value.
-fn is_among(mut values: NodeRef, mut among: NodeRef) -> Result<NodeRef> {
+pub(super) fn is_among(mut values: NodeRef, mut among: NodeRef) -> Result<NodeRef> {
     if hash_set::is_preferred(&values, &among) {
         return hash_set::is_in_set(values, &among);
     }

@@ -44,12 +44,23 @@ const DIGIT_THREADS: usize = 256;
 /// row that has a NaN gives only NaNs.
 pub(crate) fn select(rows: NodeRef, positions: &[usize]) -> Result<NodeRef> {
     assert!(positions.iter().all(|&position| position < rows.shape()[1]), "they are in the row");
-    graph::apply_one(Select { positions: positions.to_vec() }, smallvec![rows])
+    graph::apply_one(Select { positions: positions.to_vec(), spreads_nan: true }, smallvec![rows])
+}
+
+/// For a matrix of real numbers, a vector of the element at one position of each sorted row, in which
+/// NaN goes last.
+pub(super) fn element_at_rank(rows: NodeRef, position: usize) -> Result<NodeRef> {
+    assert!(position < rows.shape()[1], "it is in the row");
+    let select = Select { positions: vec![position], spreads_nan: false };
+    let both = graph::apply_one(select, smallvec![rows])?;
+    Ok(graph::ravel(&graph::view(&both, |layout| Ok(layout.narrowed(1, 0, 1)))?))
 }
 
 #[derive(Debug, PartialEq)]
 struct Select {
     positions: Vec<usize>,
+    /// Whether a row that has a NaN gives only NaNs.
+    spreads_nan: bool,
 }
 
 // SAFETY: each position is in the row, so the last launch writes both of its elements for each row.
@@ -71,10 +82,13 @@ unsafe impl Primitive for Select {
         inputs: &[PlannedArray],
         results: &[PlannedArray],
     ) -> Result<()> {
-        if is_serial(builder) {
-            return serial::select(builder, &inputs[0], &self.positions, &results[0]);
+        let mut order = order_of(inputs[0].dtype);
+        if !self.spreads_nan {
+            order = format!("NanAsGreatest<{order}>");
         }
-        let order = order_of(inputs[0].dtype);
+        if is_serial(builder) {
+            return serial::select(builder, &order, &inputs[0], &self.positions, &results[0]);
+        }
         let [keys, found] = [&inputs[0], &results[0]].map(|each| each.bitcast(bits_of(each.dtype)));
         if keys.shape()[1] > MAX_BISECTED_LEN {
             return self.digit_by_digit(builder, &order, &keys, found);

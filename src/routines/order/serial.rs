@@ -90,11 +90,12 @@ pub(super) fn first_indices(
 /// Finds the elements at some positions of each sorted row, as `select.rs` describes.
 pub(super) fn select(
     builder: &mut PlanBuilder,
+    order: &str,
     keys: &PlannedArray,
     positions: &[usize],
     found: &PlannedArray,
 ) -> Result<()> {
-    let (bits, order) = (bits_of(keys.dtype), order_of(keys.dtype));
+    let bits = bits_of(keys.dtype);
     let (rows, len) = (keys.shape()[0], keys.shape()[1]);
     let grid = grid_for(rows, len);
     let scratch = builder.temporary(bits, &[grid.blocks()[0], 2, len])?;

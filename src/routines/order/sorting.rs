@@ -3,10 +3,12 @@
 use super::radix_sort::{Output, sort_rows};
 use crate::array::{Array, Expr, IntoExpr, operations, page};
 use crate::dtype::{DType, Element, Kind, Number};
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::graph::{self, NodeRef};
 use crate::ir::Op;
-use crate::layout::{AxisOrAll, Dims};
+use crate::layout::{AxisOrAll, Tuple};
+use crate::routines::shape::array_list::MixedList;
+use crate::routines::shape::axes::with_axis;
 
 operations! {
     //! Sorting
@@ -38,16 +40,65 @@ operations! {
 }
 
 /// Applies `of_rows`, which works on the last axis, along `axis` or to the flattened array.
-fn along(
+pub(super) fn along(
     node: &NodeRef,
     axis: impl AxisOrAll,
-    of_rows: fn(NodeRef) -> Result<NodeRef>,
+    of_rows: impl FnOnce(NodeRef) -> Result<NodeRef>,
 ) -> Result<NodeRef> {
-    let Some(axis) = axis.one_of(node.shape())? else { return of_rows(graph::ravel(node)) };
-    let mut axes: Dims = (0..node.shape().len()).collect();
-    axes.swap(axis, node.shape().len() - 1);
-    let swapped = |node: &NodeRef| graph::view(node, |layout| layout.permuted(&axes));
-    swapped(&of_rows(swapped(node)?)?)
+    let (node, axis) = with_axis(node.clone(), axis)?;
+    swapped_with_last(&of_rows(swapped_with_last(&node, axis)?)?, axis)
+}
+
+pub(super) fn swapped_with_last(node: &NodeRef, axis: usize) -> Result<NodeRef> {
+    graph::view(node, |layout| Ok(layout.clone().swapped(axis, layout.shape.len() - 1)))
+}
+
+/// The indices that sort by several keys: the last key decides, the one before it settles its ties,
+/// and so on.
+///
+/// The keys have one shape, and may have any numeric types. Each row along their last axis is sorted
+/// by itself, and stably. The result has their shape. For the rows of a matrix as keys, pass its
+/// [`unstack`](fn@crate::unstack).
+#[doc = page!(lazy)]
+/// ```
+/// use cupric as cp;
+///
+/// let (minor, major) = (cp::asarray(&[0.5, 9.0, -1.0])?, cp::asarray(&[2, 1, 2])?);
+/// assert_eq!(cp::lexsort((&minor, &major)).to_vec()?, [1, 2, 0]);
+/// # Ok::<(), cp::Error>(())
+/// ```
+///
+/// # Errors
+/// The expression holds a `Value` error if there are no keys, a `Shape` error if their shapes
+/// differ or have no axes, and a `Type` error if one is not numeric.
+#[track_caller]
+pub fn lexsort(keys: impl MixedList) -> Expr<i64> {
+    Expr::build("lexsort", || {
+        let keys = keys.into_mixed_pieces().nodes()?;
+        let Some(first) = keys.first().map(|key| key.shape()) else {
+            bail!(Value, "there are no keys to sort by")
+        };
+        for (number, key) in keys.iter().enumerate() {
+            if key.shape() != first {
+                let (first, other) = (Tuple(first), Tuple(key.shape()));
+                bail!(Shape, "keys 0 and {number} have shapes {first} and {other}, which differ");
+            }
+            if !key.dtype.is_number() {
+                bail!(Type, "key {number} is of {}, which has no order", key.dtype.rust_name());
+            }
+        }
+        if first.is_empty() {
+            bail!(Shape, "keys of shape () have no axis to sort along");
+        }
+        sorting_indices_by(&keys)
+    })
+}
+
+/// The indices that sort the last axis by one or more keys of one shape, the least significant first.
+pub(super) fn sorting_indices_by(keys: &[NodeRef]) -> Result<NodeRef> {
+    keys[1..].iter().try_fold(sorting_indices(keys[0].clone())?, |order, key| {
+        reordered(&order, sorting_indices(reordered(key, order.clone())?)?)
+    })
 }
 
 /// Sorts the last axis.
@@ -59,7 +110,7 @@ pub(crate) fn sorted(rows: NodeRef) -> Result<NodeRef> {
 }
 
 /// The indices that sort the last axis.
-pub(super) fn sorting_indices(rows: NodeRef) -> Result<NodeRef> {
+pub(crate) fn sorting_indices(rows: NodeRef) -> Result<NodeRef> {
     match rows.dtype.kind() {
         Kind::Complex if rows.layout.len() == 0 => graph::zeros(DType::Int64, rows.shape()),
         Kind::Complex => complex_sorting_indices(&rows),
@@ -74,12 +125,10 @@ fn complex_sorting_indices(rows: &NodeRef) -> Result<NodeRef> {
     // The most significant key is 2 for a real NaN, 1 for only an imaginary NaN, and otherwise 0.
     let has_imaginary_nan = graph::unary(Op::Isnan, &imaginary);
     let group = graph::select(graph::unary(Op::Isnan, &real), 2, has_imaginary_nan, DType::UInt8)?;
-    [real, group].iter().try_fold(sort_rows(&imaginary, Output::Indices)?, |order, key| {
-        reordered(&order, sort_rows(&reordered(key, order.clone())?, Output::Indices)?)
-    })
+    sorting_indices_by(&[imaginary, real, group])
 }
 
 /// Permutes each row by its indices, as NumPy's `take_along_axis` does on the last axis.
-pub(super) fn reordered(rows: &NodeRef, indices: NodeRef) -> Result<NodeRef> {
+pub(crate) fn reordered(rows: &NodeRef, indices: NodeRef) -> Result<NodeRef> {
     graph::gather_along(rows, rows.shape().len() - 1, indices, rows.shape())
 }

@@ -31,13 +31,7 @@ operations! {
     /// ```
     #[doc = page!(errors, evaluates, reports_faults)]
     fn unique(x) -> Result<Array<T>> where [T: Number] {
-        CallSite::here("unique").run(|| {
-            let x = evaluate_one(x.root()?)?;
-            match Tally::for_values(&x)? {
-                Some(tally) => evaluated(&tally.values()?),
-                None => Runs::of(&x)?.values(),
-            }
-        })
+        CallSite::here("unique").run(|| distinct(x.root()?)).map(Array::new)
     }
 
     /// The distinct elements, as from [`unique`](fn@unique), and a vector of the same length with
@@ -50,7 +44,7 @@ operations! {
                 return Ok((evaluated(&tally.values()?)?, evaluated(&tally.counts()?)?));
             }
             let runs = Runs::of(&x)?;
-            Ok((runs.values()?, evaluated(&runs.lengths()?)?))
+            Ok((runs.values()?, evaluated(&run_lengths(&runs.is_first)?)?))
         })
     }
 
@@ -85,6 +79,15 @@ operations! {
     }
 }
 
+/// The result of `unique`, which is stored.
+pub(super) fn distinct(x: &NodeRef) -> Result<NodeRef> {
+    let x = evaluate_one(x)?;
+    match Tally::for_values(&x)? {
+        Some(tally) => evaluate_one(&tally.values()?),
+        None => Runs::of(&x).and_then(|runs| runs.is_first.select(runs.elements)),
+    }
+}
+
 /// The runs of equal elements in a sorted vector.
 struct Runs {
     /// The sorted vector, which is stored.
@@ -102,27 +105,31 @@ impl Runs {
     /// Finds the runs of a sorted vector, and waits for their number. All its NaNs are one run.
     fn of_sorted(elements: &NodeRef) -> Result<Self> {
         let elements = evaluate_one(elements)?;
-        let index = arange(0, elements.layout.len() as i64, 1);
-        let before = elements_at(&elements, (&index - 1).maximum(0).node?)?;
-        let follows_nan = Ok(graph::unary(Op::Isnan, &before));
-        let differs = Expr::<bool>::new(graph::binary(Op::NotEqual, before, &elements));
-        let is_first = index.equal(0) | (differs & !Expr::<bool>::new(follows_nan));
-        Ok(Self { elements, is_first: CountedFlags::new(is_first.node?)? })
+        Ok(Self { is_first: CountedFlags::new(starts_of_runs(&elements)?)?, elements })
     }
 
     /// The first element of each run.
     fn values<T: Element>(&self) -> Result<Array<T>> {
         self.is_first.select(self.elements.clone()).map(Array::new)
     }
+}
 
-    /// The length of each run: from its start to the next one, or to the end of the vector.
-    fn lengths(&self) -> Result<NodeRef> {
-        let starts = Array::<i64>::new(self.is_first.positions()?);
-        let runs = starts.len() as i64;
-        let next = arange(1, runs + 1, 1);
-        let end = Expr::<i64>::new(elements_at(&starts.node, next.clone().minimum(runs - 1).node?));
-        (where_(next.lt(runs), end, self.elements.layout.len() as i64) - &starts).node
-    }
+/// Whether each element of a sorted vector is the first of its run. All its NaNs are one run.
+pub(super) fn starts_of_runs(elements: &NodeRef) -> Result<NodeRef> {
+    let index = arange(0, elements.layout.len() as i64, 1);
+    let before = elements_at(elements, (&index - 1).maximum(0).node?)?;
+    let follows_nan = Ok(graph::unary(Op::Isnan, &before));
+    let differs = Expr::<bool>::new(graph::binary(Op::NotEqual, before, elements));
+    (index.equal(0) | (differs & !Expr::<bool>::new(follows_nan))).node
+}
+
+/// The length of each run: from its start to the next one, or to the end of the vector.
+pub(super) fn run_lengths(is_first: &CountedFlags) -> Result<NodeRef> {
+    let starts = Array::<i64>::new(is_first.positions()?);
+    let runs = starts.len() as i64;
+    let next = arange(1, runs + 1, 1);
+    let end = Expr::<i64>::new(elements_at(&starts.node, next.clone().minimum(runs - 1).node?));
+    (where_(next.lt(runs), end, is_first.flags.layout.len() as i64) - &starts).node
 }
 
 pub(super) fn elements_at(vector: &NodeRef, indices: NodeRef) -> Result<NodeRef> {

@@ -1,5 +1,11 @@
 //! Random arrays from a seed, as in `numpy.random`. Start with [`Generator`].
 
+mod continuous;
+mod discrete;
+mod draw;
+mod multivariate;
+#[cfg(feature = "linalg")]
+mod multivariate_normal;
 mod recorded;
 mod sampling;
 
@@ -8,9 +14,10 @@ use smallvec::smallvec;
 use crate::array::{Expr, IntoExpr};
 use crate::dtype::{Bits, DType, Float, Integer, Scalar, Value};
 use crate::error::{CallSite, Result, bail};
-use crate::graph::{self, Inputs, NodeKind, NodeRef};
+use crate::graph::{self, Inputs, NodeRef};
 use crate::ir::{Helper, Op};
 use crate::layout::Shape;
+use draw::{NOT_NEGATIVE, checked, constant_value};
 use recorded::DevicePosition;
 
 const HEADER: &str = "cupric/routines/random.cuh";
@@ -31,9 +38,14 @@ const MAX_NARROW_RANGE: i128 = 1 << 32;
 /// A random array is an expression: it fuses with other operations, takes no memory, and has the
 /// same values each time that it is used. The values depend only on the seed, the number of earlier
 /// calls on the generator, and each element's position in row-major order. So they are the same on
-/// every device, apart from the last bits of values that take a logarithm. They are not the values
-/// that NumPy gives for the seed. Call number `k`, counting from 0, uses the random bits of
+/// every device, apart from the last bits of values that take a logarithm, and the rare draw that
+/// those bits accept or reject. They are not the values that NumPy gives for the seed.
+/// Call number `k`, counting from 0, uses the random bits of
 /// [`gpu::Rng::new(seed, k)`](crate::gpu::Rng::new).
+///
+/// The parameters of a distribution are numbers, or arrays that broadcast to the shape of the draw. A
+/// number that is out of range makes the expression hold a `Value` error. An array is checked on the
+/// device, so its error comes at the next download or `synchronize`.
 ///
 /// A generator in the state of a [`Graph`](crate::Graph) draws fresh numbers at each replay.
 ///
@@ -68,6 +80,7 @@ enum Origin {
 
 /// The random bits for one call on a [`Generator`]. As in cuRAND, a seed has many independent
 /// subsequences, which are numbered.
+#[derive(Clone)]
 struct Subsequence {
     origin: Origin,
     /// It counts from the origin.
@@ -129,34 +142,6 @@ impl Subsequence {
 
 fn u64_constant(value: u64) -> Result<NodeRef> {
     graph::constant(Scalar::new(value), &[])
-}
-
-fn constant_value(node: &NodeRef) -> Option<f64> {
-    match node.kind {
-        NodeKind::Constant(constant) => Some(constant.value.value().to_f64()),
-        _ => None,
-    }
-}
-
-/// Checks that values are finite and not negative: a constant at once, and an array on the device.
-/// `rule` is the error's message.
-fn checked_non_negative(call: CallSite, values: NodeRef, rule: &'static str) -> Result<NodeRef> {
-    match constant_value(&values) {
-        Some(value) if value.is_finite() && value >= 0.0 => Ok(values),
-        Some(value) => bail!(Value, "{rule}, and is {value}"),
-        None => {
-            let dtype = values.dtype;
-            let finite = graph::unary(Op::Isfinite, &values);
-            let not_negative =
-                graph::binary_in(dtype, Op::Ge, values.clone(), graph::zeros(dtype, &[])?)?;
-            graph::require(
-                call,
-                graph::binary_in(DType::Bool, Op::LogicalAnd, finite, not_negative)?,
-                values,
-                rule,
-            )
-        }
-    }
 }
 
 impl Generator {
@@ -248,7 +233,7 @@ impl Generator {
                 _ => graph::binary_in(working, Op::Subtract, high, low.clone())?,
             };
             let width =
-                checked_non_negative(call, width, "`high - low` must be finite and not negative")?;
+                checked(call, width, NOT_NEGATIVE, "`high - low` must be finite and not negative")?;
             subsequence.scaled(UNIFORM, Some(low), width, T::DTYPE, shape.extents())
         }))
     }
@@ -293,7 +278,7 @@ impl Generator {
         let subsequence = self.next_subsequence();
         Expr::new(call.run(|| {
             let rule = "the standard deviation must be finite and not negative";
-            let scale = checked_non_negative(call, deviation.into_expr().node?, rule)?;
+            let scale = checked(call, deviation.into_expr().node?, NOT_NEGATIVE, rule)?;
             subsequence.scaled(
                 NORMAL,
                 Some(mean.into_expr().node?),
@@ -323,7 +308,7 @@ impl Generator {
         let subsequence = self.next_subsequence();
         Expr::new(call.run(|| {
             let rule = "the scale must be finite and not negative";
-            let scale = checked_non_negative(call, scale.into_expr().node?, rule)?;
+            let scale = checked(call, scale.into_expr().node?, NOT_NEGATIVE, rule)?;
             subsequence.scaled(EXPONENTIAL, None, scale, T::DTYPE, shape.extents())
         }))
     }

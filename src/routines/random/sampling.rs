@@ -1,6 +1,7 @@
 //! Random permutations and samples of an array's items, which are its slices along the first axis.
 
-use super::{EXPONENTIAL, Generator, Subsequence, UNIFORM, checked_non_negative};
+use super::draw::{NOT_NEGATIVE, checked};
+use super::{EXPONENTIAL, Generator, Subsequence, UNIFORM};
 use crate::array::{Array, Expr, IntoExpr};
 use crate::dtype::{DType, Element, RealNumber};
 use crate::error::{CallSite, Result, bail};
@@ -38,9 +39,10 @@ fn checked_weights(call: CallSite, weights: NodeRef, len: usize) -> Result<NodeR
     if weights.shape() != [len] {
         bail!(Shape, "{len} items need one weight each, not shape {}", Tuple(weights.shape()));
     }
-    checked_non_negative(
+    checked(
         call,
         graph::cast(weights, DType::Float64),
+        NOT_NEGATIVE,
         "a weight must be finite and not negative",
     )
 }

@@ -201,7 +201,12 @@ pub(crate) fn square_root(x: NodeRef) -> NodeRef {
 }
 
 /// A minimum or a maximum that is `if_empty`, and not an error, where the axes have no elements.
-fn extreme_or(reducer: Reducer, x: NodeRef, axes: AxisSet, if_empty: Value) -> Result<NodeRef> {
+pub(crate) fn extreme_or(
+    reducer: Reducer,
+    x: NodeRef,
+    axes: AxisSet,
+    if_empty: Value,
+) -> Result<NodeRef> {
     match axes.len_in(x.shape()) {
         0 => graph::constant(if_empty.to_scalar(x.dtype)?, &axes.collapse(x.shape())),
         _ => reduce(reducer, x, axes),

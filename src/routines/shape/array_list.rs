@@ -33,8 +33,27 @@ pub trait ArrayList {
     fn rebuild(len: usize, each: impl FnMut(usize) -> Expr<Self::Element>) -> Self::Exprs;
 }
 
-/// The node of each item of an [`ArrayList`], or its error. No other crate can name this type,
-/// which seals the trait.
+/// Like an [`ArrayList`], but the items of a tuple may have different element types.
+///
+/// See [`lexsort`](fn@crate::lexsort) for an example.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a list of arrays",
+    note = "write `[&a, &b]`, or a tuple such as `(&a, &b * 2)` to mix types",
+    note = "for the rows of a matrix, write `a.unstack(0)?`"
+)]
+pub trait MixedList {
+    /// An [`Expr`] of each item's element type: in a tuple for a tuple, in an array for an array, and
+    /// otherwise in a `Vec`.
+    type Exprs;
+    #[doc(hidden)]
+    fn into_mixed_pieces(self) -> Pieces;
+    /// Each piece has the element type of its item.
+    #[doc(hidden)]
+    fn from_pieces(pieces: Pieces) -> Self::Exprs;
+}
+
+/// The node of each item of a list, or its error. No other crate can name this type, which seals
+/// both traits.
 pub struct Pieces(pub(crate) Vec<Result<NodeRef>>);
 
 impl Pieces {
@@ -64,6 +83,21 @@ macro_rules! lists {
                 $rebuilt
             }
         }
+
+        impl<$($generics)*, T: Element> MixedList for $type
+        where
+            $item: IntoExpr<Element = T>,
+        {
+            type Exprs = $exprs;
+
+            fn into_mixed_pieces(self) -> Pieces {
+                self.into_pieces()
+            }
+
+            fn from_pieces(Pieces(pieces): Pieces) -> $exprs {
+                Self::rebuild(pieces.len(), |k| Expr::new(pieces[k].clone()))
+            }
+        }
     )*};
 }
 
@@ -89,6 +123,20 @@ macro_rules! tuple {
             fn rebuild(_: usize, each: impl FnMut(usize) -> Expr<T>) -> Self::Exprs {
                 let [$($item),*] = std::array::from_fn(each);
                 ($($item,)*)
+            }
+        }
+
+        impl<$($item: IntoExpr),*> MixedList for ($($item,)*) {
+            type Exprs = ($(Expr<$item::Element>,)*);
+
+            fn into_mixed_pieces(self) -> Pieces {
+                let ($($item,)*) = self;
+                Pieces(vec![$($item.into_expr().node),*])
+            }
+
+            fn from_pieces(Pieces(pieces): Pieces) -> Self::Exprs {
+                let [$($item),*] = std::array::from_fn(|k| pieces[k].clone());
+                ($(Expr::new($item),)*)
             }
         }
     };

@@ -26,6 +26,13 @@ pub(crate) fn with_rank(node: NodeRef, rank: usize) -> Result<NodeRef> {
     })
 }
 
+/// A vector as an array of `rank` axes that runs along one of them.
+pub(crate) fn along_axis(vector: &NodeRef, axis: usize, rank: usize) -> Result<NodeRef> {
+    let mut shape = Dims::from_elem(1, rank);
+    shape[axis] = vector.layout.len();
+    graph::reshape(vector, &shape)
+}
+
 /// The node with at least three axes, as `atleast_3d` gives it.
 pub(super) fn with_depth(node: NodeRef) -> Result<NodeRef> {
     match node.shape().len() {
@@ -73,6 +80,24 @@ pub(crate) fn with_axis(x: NodeRef, axis: impl AxisOrAll) -> Result<(NodeRef, us
 
 operations! {
     //! Changing axes
+
+    /// Transposes each matrix of a stack, which is to swap the last two axes: NumPy's `x.mT`.
+    #[doc = page!(view)]
+    /// ```
+    /// let stack = cupric::zeros::<f32>([5, 2, 3]);
+    /// assert_eq!(stack.matrix_transpose().shape()?, [5, 3, 2]);
+    /// # Ok::<(), cupric::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// The expression holds an `Index` error if the array has fewer than two axes.
+    #[doc(alias = "mT")]
+    fn matrix_transpose(x) -> Expr<T> {
+        x.rearranged("matrix_transpose", |layout| {
+            let [rows, columns] = plane([-2, -1], &layout.shape)?;
+            Ok(layout.swapped(rows, columns))
+        })
+    }
 
     /// Inserts an axis of length 1, which becomes axis `axis` of the result.
     #[doc = page!(view)]

@@ -251,3 +251,17 @@ pub fn fill_diagonal<T: Element>(
 ) -> Result<()> {
     x.fill_diagonal(value)
 }
+
+/// A matrix with ones on and below one diagonal, and zeros above it: NumPy's `tri(n, m, k)`.
+#[doc = page!(offset, lazy)]
+/// ```
+/// assert_eq!(cupric::tri::<i32>([2, 3], 0).to_string(), "[[1 0 0]\n [1 1 0]]");
+/// # Ok::<(), cupric::Error>(())
+/// ```
+#[doc = page!(errors, too_large)]
+#[track_caller]
+pub fn tri<T: Number>(shape: [usize; 2], offset: impl Position) -> Expr<T> {
+    Expr::build("tri", || {
+        Ok(graph::cast(compare_diagonal(&shape, Op::Le, offset.saturate())?, T::DTYPE))
+    })
+}

@@ -2,9 +2,12 @@
 
 pub(super) mod array_list;
 pub(super) mod axes;
+mod bits;
+pub(super) mod broadcasting;
 mod copy_pieces;
 pub(super) mod diagonals;
 mod heuristics;
+mod iterators;
 pub(super) mod join;
 pub(super) mod pad;
 mod reinterpret;
@@ -12,7 +15,10 @@ pub(super) mod repeat;
 mod split;
 
 pub use axes::*;
+pub use bits::*;
+pub use broadcasting::*;
 pub use diagonals::*;
+pub use iterators::Subarrays;
 pub use join::*;
 pub use pad::*;
 pub use reinterpret::*;

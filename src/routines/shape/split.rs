@@ -82,6 +82,27 @@ operations! {
         CallSite::here("array_split").run(|| evenly(x.root()?, count, axis.of(x.shape()?)?))
     }
 
+    /// The slices along an axis, each without that axis. It is the inverse of
+    /// [`stack`](fn@crate::stack). To go through those of the first axis, write `for row in &array`.
+    #[doc = page!(splits)]
+    /// ```
+    /// let points = cupric::asarray(&[[1, 2], [3, 4], [5, 6]])?;
+    /// assert_eq!(points.unstack(1)?[0].to_vec()?, [1, 3, 5]);
+    /// # Ok::<(), cupric::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// It returns an `Index` error if the axis is out of range, an `OutOfMemory` error if the host has
+    /// no room for that many parts, and any error that the expression holds.
+    fn unstack(x, axis: impl Axis) -> Result<Vec<Expr<T>>> {
+        CallSite::here("unstack").run(|| {
+            let axis = axis.of(x.shape()?)?;
+            let len = x.shape()?[axis];
+            let parts = between::<T>(x.root()?, axis, len, 0..=len as isize)?;
+            Ok(parts.into_iter().map(|part| part.squeeze_axes(axis)).collect())
+        })
+    }
+
     /// Splits the array along an axis before each of the indices, which gives one more part than
     /// there are indices: NumPy's `split` with a list.
     ///

@@ -131,7 +131,8 @@ operations! {
 
     /// The weighted histogram: the sum of the weights in each bin of
     /// [`histogram_between`](fn@histogram_between). It is NumPy's
-    /// `histogram(x, edges, weights=weights)`.
+    /// `histogram(x, edges, weights=weights)`. For a number of bins in place of their edges, use
+    /// [`histogram_with`](fn@crate::histogram_with).
     ///
     /// The result is a vector of the weights' type, one shorter than the edges. The weights are
     /// added as `f64` in no fixed order, so the last bits may vary between runs.
@@ -177,7 +178,7 @@ pub(super) fn value_of<T: RealNumber>(node: &NodeRef) -> Result<Value> {
     Ok(Scalar::new(exec::download::<T>(node)?[0]).value())
 }
 
-fn check_weights(x: &NodeRef, weights: Option<&NodeRef>) -> Result<()> {
+pub(super) fn check_weights(x: &NodeRef, weights: Option<&NodeRef>) -> Result<()> {
     if let Some(weights) = weights.filter(|weights| weights.shape() != x.shape()) {
         let (given, wanted) = (Tuple(weights.shape()), Tuple(x.shape()));
         bail!(Shape, "the weights have shape {given}, and the array has {wanted}");
@@ -222,7 +223,14 @@ fn count_between(x: NodeRef, edges: NodeRef, weights: Option<NodeRef>) -> Result
 }
 
 /// Returns the edges, in a node that faults if one is NaN or is below the one before it.
-fn checked_edges(call: CallSite, edges: NodeRef) -> Result<NodeRef> {
+pub(super) fn checked_edges(call: CallSite, edges: NodeRef) -> Result<NodeRef> {
+    if edges.shape().is_empty() {
+        bail!(
+            Shape,
+            "the edges must have one axis, not shape (); for a number of bins with weights, write \
+             `histogram_with(bins, HistogramOptions::new().weights(w))`"
+        );
+    }
     let len = vector_len(&edges, "the edges")?;
     if len == 0 {
         bail!(Shape, "there are no edges, and there must be one more than the bins");

@@ -1,7 +1,7 @@
 //! Finds the elements that a median or a quantile lies between. A row is the elements behind one
 //! result, and a position is an index into the row as a sort would leave it.
 
-use crate::dtype::{Kind, Number, Scalar};
+use crate::dtype::{DType, Kind, Number, Scalar};
 use crate::error::Result;
 use crate::graph::{self, NodeRef, Pick};
 use crate::ir::{Helper, Op};
@@ -9,6 +9,7 @@ use crate::layout::{Axes, AxisSet, Dims};
 use crate::routines::host_lists::list_node;
 use crate::routines::order::select::select;
 use crate::routines::order::sorting::sorted;
+use crate::routines::reduce::reductions::nonzero_count;
 
 /// Each position is a search of its own, so for more than this many, the rows are sorted.
 const MAX_SELECTED_POSITIONS: usize = 5;
@@ -71,6 +72,27 @@ impl Rows {
         } else {
             self.by_selection(positions, leading)
         }
+    }
+
+    /// The number of each row's elements that are not NaN, as `i64`, in the shape of the result.
+    pub fn numbers(&self) -> Result<NodeRef> {
+        let counts = nonzero_count(
+            graph::unary(Op::LogicalNot, graph::unary(Op::Isnan, &self.node)),
+            self.reduced,
+        )?;
+        self.shaped(&graph::cast(counts, DType::Int64), &[])
+    }
+
+    /// The sorted rows' elements at each of two nodes of positions, which are in range. Those have the
+    /// shape of the result, after any leading axes.
+    pub fn at_own_positions(&self, positions: [NodeRef; 2]) -> Result<[NodeRef; 2]> {
+        let rows = sorted(self.matrix()?)?;
+        let [lower, upper] = positions.map(|positions| {
+            let shape = [positions.layout.len() / self.count().max(1), self.count()];
+            let picks = [Pick::Axis(1), Pick::At(graph::reshape(&positions, &shape)?)];
+            graph::reshape(&graph::gather(&rows, &picks, &shape)?, positions.shape())
+        });
+        Ok([lower?, upper?])
     }
 
     /// A node with one value for each position, which broadcasts against the neighbours.

@@ -1,6 +1,6 @@
 //! Medians and quantiles. `neighbours.rs` finds the elements that they lie between.
 
-use super::neighbours::{Neighbours, Rows};
+use super::neighbours::Rows;
 use crate::array::{Array, Expr, IntoExpr, operations, page};
 use crate::dtype::{DType, Element, NonBool, Number, RealNumber, Value};
 use crate::error::{Result, bail};
@@ -107,11 +107,17 @@ struct Place {
     weight: f64,
 }
 
-/// The place of the quantile `q / max_q`.
-fn locate(rows: &Rows, q: f64, max_q: f64) -> Result<Place> {
+/// `q / max_q`, or an error if that is not from 0 to 1.
+pub(super) fn share_of(q: f64, max_q: f64) -> Result<f64> {
     if !(0.0..=max_q).contains(&q) {
         bail!(Value, "q must be from 0 to {max_q}, not {q}");
     }
+    Ok(q / max_q)
+}
+
+/// The place of the quantile `q / max_q`.
+fn locate(rows: &Rows, q: f64, max_q: f64) -> Result<Place> {
+    let share = share_of(q, max_q)?;
     if rows.len == 0 {
         bail!(
             Shape,
@@ -120,7 +126,7 @@ fn locate(rows: &Rows, q: f64, max_q: f64) -> Result<Place> {
         );
     }
     let last = rows.len - 1;
-    let exact = last as f64 * (q / max_q);
+    let exact = last as f64 * share;
     let fraction = exact.fract();
     let weight = if fraction < 0.5 { fraction } else { fraction - 1.0 };
     Ok(Place { position: (exact as usize).min(last), weight })
@@ -131,11 +137,20 @@ fn interpolate(rows: &Rows, places: &[Place], leading: &[usize], dtype: DType) -
     let positions: Vec<_> = places.iter().map(|place| place.position).collect();
     let weight = rows.along_leading(places.iter().map(|place| place.weight).collect(), leading)?;
     let neighbours = rows.neighbours(&positions, leading)?;
-    let Neighbours { lower, upper, .. } = &neighbours;
+    neighbours.or_nan(between(&neighbours.lower, &neighbours.upper, weight, dtype)?)
+}
+
+/// The value at the [`Place`] that has this weight.
+pub(super) fn between(
+    lower: &NodeRef,
+    upper: &NodeRef,
+    weight: NodeRef,
+    dtype: DType,
+) -> Result<NodeRef> {
     let nearer = graph::select(graph::binary(Op::Lt, &weight, 0.0)?, upper, lower, lower.dtype)?;
     // The gap between two integers may not fit their own type.
     let exact = if lower.dtype.is_integer() { DType::UInt64 } else { lower.dtype };
     let gap = graph::binary_in(exact, Op::Subtract, upper, lower)?;
     let step = graph::binary_in(dtype, Op::Multiply, gap, weight)?;
-    neighbours.or_nan(graph::binary_in(dtype, Op::Add, nearer, step)?)
+    graph::binary_in(dtype, Op::Add, nearer, step)
 }

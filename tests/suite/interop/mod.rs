@@ -3,3 +3,5 @@
 mod cudarc;
 mod dlpack;
 mod pointers;
+#[cfg(feature = "serde")]
+mod serde;

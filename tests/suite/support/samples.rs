@@ -71,3 +71,8 @@ pub fn random_view<T: Plain>(shape: &[usize], rng: &mut Rng) -> (Expr<T>, String
     let view = numpy::array::<T>(&base).permute(&order[..]).slice(&items[..]);
     (view, format!("{base}.transpose({order:?})[{python}...]"))
 }
+
+/// Python code for normal noise in both parts, for a [`Scope`](numpy::Scope). A real type keeps the real part.
+pub fn noise(shape: &str) -> String {
+    format!("(rng.normal(size={shape}) + 1j * rng.normal(size={shape}))")
+}

@@ -39,4 +39,10 @@ template <class B, bool Signed, B Infinity> struct SortOrder {
   static CUPRIC_INLINE B with_exact_rank(B rank) { return is_float && !(rank & sign) ? ~rank : rank ^ sign; }
 };
 
+// The same order, in which a selection takes NaN for the greatest number.
+template <class Order> struct NanAsGreatest : Order {
+  static constexpr bool is_float = false;
+  static CUPRIC_INLINE bool is_nan(typename Order::Bits) { return false; }
+};
+
 }  // namespace cupric

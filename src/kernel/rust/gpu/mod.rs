@@ -30,11 +30,13 @@
 mod atomics;
 mod nd;
 mod random;
+pub mod special;
 
 use cupric_macros::{Record, intrinsic};
 
 use super::facts::device_only;
 use crate::dtype::{Float, Storable};
+use special::{narrowed, widened};
 
 pub use atomics::*;
 pub use nd::Nd;
@@ -152,16 +154,12 @@ for_kernels! {
 /// ```
 #[intrinsic]
 pub fn erf<T: Float>(x: T) -> T {
-    through_f64(x, libm::erf)
+    narrowed(libm::erf(widened(x)))
 }
 
 /// The complementary error function, `1 - erf(x)`, which stays accurate for large `x`. The host can
 /// call it too. See [`erf`](fn@erf) for an example.
 #[intrinsic]
 pub fn erfc<T: Float>(x: T) -> T {
-    through_f64(x, libm::erfc)
-}
-
-fn through_f64<T: Float>(x: T, function: fn(f64) -> f64) -> T {
-    x.to_f64().map(function).and_then(T::from).expect("floats convert to each other")
+    narrowed(libm::erfc(widened(x)))
 }

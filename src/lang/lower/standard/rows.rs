@@ -12,12 +12,15 @@ use crate::lang::types::Type;
 
 /// The estimated cost of a float's method, most of which call the math library.
 const MATH_COST: u32 = 16;
+const SPECIAL_COST: u32 = 96;
 
 impl Body<'_> {
     /// A call of a function of `cupric::gpu`.
     pub fn intrinsic(&mut self, name: &str, arguments: Vec<Value>, result: Type) -> Flow<Value> {
         if let Some(row) = TableRow::find(Owner::Function, name) {
-            self.add_cost(MATH_COST);
+            let is_special = row.template.starts_with("special::");
+            self.unit.program.headers.extend(is_special.then_some("special"));
+            self.add_cost(if is_special { SPECIAL_COST } else { MATH_COST });
             return self.row(row, name, arguments, result);
         }
         if !self.unit.is_kernel {

@@ -8,10 +8,10 @@
 
 mod unbounded;
 
-use super::lapack::{Routine, When, in_working_precision, is_on_gpu};
+use super::lapack::{self, Routine, When, in_working_precision, is_on_gpu};
 use super::matrices::{
-    any, as_rows, both, diagonal, either, identities, in_double_precision, is_not_finite,
-    is_single, joined, last_axes, magnitude, not, replaced, split, transposed,
+    any, as_rows, both, diagonal, either, for_each_of, identities, in_double_precision,
+    is_not_finite, is_single, joined, last_axes, magnitude, not, replaced, split, transposed,
 };
 use super::scaling::{largest_size, sizes};
 use super::small::{Kernel, is_raised};
@@ -35,7 +35,6 @@ const SINGLE_PRECISION_NOISE: f64 = 8.0 * f32::EPSILON as f64;
 /// The LU factorisation that the library computed. A value that describes a whole matrix, such as
 /// `info`, is a matrix of 1 by 1.
 struct Lu {
-    when: When,
     factors: NodeRef,
     pivots: NodeRef,
     info: NodeRef,
@@ -61,7 +60,7 @@ impl Lu {
         };
         let [factors, pivots, info] =
             Routine::Lu.apply(when, &[&replaced(a, is_withheld, 0.0)?])?;
-        Ok(Self { when, factors, pivots, info, largest, limit })
+        Ok(Self { factors, pivots, info, largest, limit })
     }
 
     fn is_finite(&self) -> NodeRef {
@@ -117,19 +116,6 @@ impl Lu {
         both(any(not(is_safe))?, self.is_finite())
     }
 
-    /// Solves for `b` by forward and back substitution. The factors' stack must broadcast to that
-    /// of `b`. The solution for a singular matrix is unspecified.
-    fn substitute(&self, b: &NodeRef) -> Result<NodeRef> {
-        let b = graph::cast(b.clone(), self.factors.dtype);
-        let leading = split(b.shape())?.0;
-        let for_each_b = |stack: &NodeRef| {
-            let (_, rows, columns) = split(stack.shape())?;
-            graph::broadcast_to(stack, &joined(leading, &[rows, columns]))
-        };
-        let inputs = [&b, &for_each_b(&self.factors)?, &for_each_b(&self.pivots)?];
-        Routine::LuSolve.apply(self.when, &inputs).map(|[x]| x)
-    }
-
     /// Whether a finite column of `b` overflowed on its way to `x`, or is so small that single
     /// precision may have lost its digits.
     fn substitution_is_out_of_range(&self, b: &NodeRef, x: &NodeRef) -> Result<NodeRef> {
@@ -166,15 +152,57 @@ impl Lu {
 /// matrices are singular. Those solutions are NaN. The stack of `a` must broadcast to that of `b`,
 /// and neither may be empty.
 pub(super) fn solve(a: &NodeRef, b: &NodeRef) -> Result<(NodeRef, Vec<usize>)> {
-    let (leading, side, columns) = split(b.shape())?;
+    let (_, _, columns) = split(b.shape())?;
     let kernel = Kernel::Solve { columns };
     if !kernel.takes(a)? {
         let [x, outcomes] = first_attempt(When::Now, a, b)?;
         return retry_failed(a, b, x, &outcomes);
     }
-    let for_each_b = graph::broadcast_to(a, &joined(leading, &[side, side]))?;
-    let [x, outcomes, flag] = kernel.apply(When::Now, &[&for_each_b, b])?;
+    let [x, outcomes, flag] = kernel.apply(When::Now, &[&for_each_of(b, a)?, b])?;
     if is_raised(&flag)? { retry_failed(a, b, x, &outcomes) } else { Ok((x, Vec::new())) }
+}
+
+/// Factors that are kept, to solve with again and again.
+#[derive(Clone)]
+pub(super) struct Factored {
+    pub factors: NodeRef,
+    pub pivots: NodeRef,
+    /// False if a matrix is singular or out of the library's range. Only [`solve`] can tell which.
+    pub is_trusted: bool,
+}
+
+impl Factored {
+    /// Factors a stack that is stored and not empty, and waits for the outcomes.
+    pub fn of(a: &NodeRef) -> Result<Self> {
+        let lu = Lu::of(When::Now, a)?;
+        let is_doubtful =
+            graph::cast(either(lu.is_out_of_range()?, lu.has_stopped()?)?, DType::Int32);
+        let mut info = exec::download::<i32>(&replaced(
+            is_doubtful,
+            not(lu.is_finite()),
+            lapack::NOT_FINITE.into(),
+        )?)?;
+        let is_trusted = info.iter().all(|&code| code == 0);
+        info.iter_mut().for_each(|code| *code = (*code).min(0));
+        lapack::check(&info, split(a.shape())?.0, "")?;
+        if !is_trusted && is_single(&lu.factors) {
+            return Self::of(&exec::evaluate_one(&in_double_precision(a.clone()))?);
+        }
+        Ok(Self { factors: lu.factors, pivots: lu.pivots, is_trusted })
+    }
+
+    /// Solves without waiting. The factors' stack must broadcast to that of `b`.
+    pub fn solve(&self, b: &NodeRef) -> Result<NodeRef> {
+        substitute(When::Now, &self.factors, &self.pivots, b)
+    }
+}
+
+/// Solves for `b` by forward and back substitution. The factors' stack must broadcast to that of `b`. The
+/// solution for a singular matrix is unspecified.
+fn substitute(when: When, factors: &NodeRef, pivots: &NodeRef, b: &NodeRef) -> Result<NodeRef> {
+    let b = graph::cast(b.clone(), factors.dtype);
+    let inputs = [&b, &for_each_of(&b, factors)?, &for_each_of(&b, pivots)?];
+    Routine::LuSolve.apply(when, &inputs).map(|[x]| x)
 }
 
 /// [`solve`], with the identity for `b`.
@@ -195,7 +223,7 @@ pub(super) fn invert(a: &NodeRef) -> Result<(NodeRef, Vec<usize>)> {
 /// wait for the device.
 pub(super) fn first_attempt(when: When, a: &NodeRef, b: &NodeRef) -> Result<[NodeRef; 2]> {
     let lu = Lu::of(when, a)?;
-    let x = lu.substitute(b)?;
+    let x = substitute(when, &lu.factors, &lu.pivots, b)?;
     let is_out_of_range = either(lu.is_out_of_range()?, lu.substitution_is_out_of_range(b, &x)?)?;
     let outcomes = graph::zeros(DType::UInt8, &joined(split(b.shape())?.0, &[1, 1]))?;
     let outcomes = replaced(outcomes, lu.has_stopped()?, NOT_FINITE.into())?;

@@ -25,6 +25,12 @@ pub(super) enum Routine {
     Lu,
     /// `getrs`: from `[b, factors, pivots]` to the solutions.
     LuSolve,
+    /// `trsm`: from `[b, a]` to the solutions.
+    TriangularSolve(Triangle),
+    /// `geev`: from `a` to `[values, vectors, info]`. The values are complex. A real matrix's vectors are
+    /// real: a conjugate pair of values, of which the first has the positive imaginary part, has the real
+    /// and the imaginary part of that one's vector. Vectors that are not wanted have no columns.
+    Eig { wants_vectors: bool },
     /// `potrf`: from `a` to `[transposed factor, info]`. So the factor itself is row-major, and needs
     /// no copy to be returned.
     Cholesky,
@@ -43,6 +49,14 @@ pub(super) enum Routine {
     /// `gesvdp` in double precision, which only a GPU has: from `a` to `[values, info, u, v]`. `info` is also positive for
     /// a matrix that is so nearly singular that the library has perturbed it.
     PolarSvd { vectors: Vectors },
+}
+
+/// Which part of a matrix a triangular solve reads, and whether it then transposes that.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Triangle {
+    pub is_lower: bool,
+    pub is_transposed: bool,
+    pub has_unit_diagonal: bool,
 }
 
 /// Which left singular vectors of a tall matrix are wanted, along with all the right ones.
@@ -107,6 +121,8 @@ unsafe impl Primitive for Routine {
         match self {
             Self::Lu => "lu",
             Self::LuSolve => "lu_solve",
+            Self::TriangularSolve(_) => "solve_triangular",
+            Self::Eig { .. } => "eig",
             Self::Cholesky => "cholesky",
             Self::Qr { .. } => "qr",
             Self::Eigh { .. } => "eigh",
@@ -128,7 +144,11 @@ unsafe impl Primitive for Routine {
         };
         Ok(match *self {
             Self::Lu => vec![a, stack(DType::Int32, rows, 1), info],
-            Self::LuSolve => vec![a],
+            Self::LuSolve | Self::TriangularSolve(_) => vec![a],
+            Self::Eig { wants_vectors } => {
+                let vectors = stack(a.dtype, rows, if wants_vectors { rows } else { 0 });
+                vec![stack(a.dtype.promote(DType::Complex64), rows, 1), vectors, info]
+            }
             Self::Cholesky => vec![a, info],
             Self::Qr { .. } => vec![a.clone(), stack(a.dtype, rows, rows.min(columns))],
             Self::Eigh { .. } => vec![a, values, info],
@@ -157,9 +177,10 @@ unsafe impl Primitive for Routine {
     ) -> Result<()> {
         let lapack = if builder.device().is_gpu() { &Gpu } else { cpu::routines(inputs[0].dtype) };
         let a = match self {
-            Self::Svd { .. } | Self::JacobiSvd { .. } | Self::PolarSvd { .. } => {
-                builder.row_major_copy(&inputs[0])?
-            }
+            Self::Svd { .. }
+            | Self::JacobiSvd { .. }
+            | Self::PolarSvd { .. }
+            | Self::Eig { .. } => builder.row_major_copy(&inputs[0])?,
             _ => builder.copy(&inputs[0], &results[0]).map(|()| results[0].clone())?,
         };
         match (*self, results) {
@@ -168,6 +189,13 @@ unsafe impl Primitive for Routine {
                 lapack.lu(builder, [&a, pivots, info])
             }
             (Self::LuSolve, _) => lapack.lu_solve(builder, [&inputs[1], &inputs[2], &a]),
+            (Self::TriangularSolve(triangle), _) => {
+                lapack.triangular_solve(builder, [&inputs[1], &a], triangle)
+            }
+            (Self::Eig { .. }, [values, vectors, info]) => {
+                builder.zero(info)?;
+                lapack.eig(builder, [&a, values, vectors, info])
+            }
             (Self::Cholesky, [_, info]) => {
                 builder.zero(info)?;
                 lapack.cholesky(builder, [&a, info])?;
@@ -209,6 +237,17 @@ pub(super) trait Lapack {
 
     /// Plans [`Routine::LuSolve`] on `[factors, pivots, b]`.
     fn lu_solve(&self, builder: &mut PlanBuilder, stacks: Stacks<3>) -> Result<()>;
+
+    /// Plans [`Routine::TriangularSolve`] on `[triangles, b]`.
+    fn triangular_solve(
+        &self,
+        builder: &mut PlanBuilder,
+        stacks: Stacks<2>,
+        triangle: Triangle,
+    ) -> Result<()>;
+
+    /// Plans [`Routine::Eig`] on `[a, values, vectors, info]`.
+    fn eig(&self, builder: &mut PlanBuilder, stacks: Stacks<4>) -> Result<()>;
 
     /// Plans [`Routine::Cholesky`] on `[a, info]`.
     fn cholesky(&self, builder: &mut PlanBuilder, stacks: Stacks<2>) -> Result<()>;

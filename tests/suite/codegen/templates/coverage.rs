@@ -17,11 +17,11 @@ const FORMS: &str = "run_one_vector|2, cupric::Tail|1, cupric::Tail|::Often|run_
     border.copy|long long Index|Counter|, Flat|, Uniform|, Row|, Shifted|, Splat|, Strided|, Staged|\
     .offset_from(|group_size = 1,|group_size = 4,|group_size = 256,|staged_size = 4|\
     Sum<float, false>|Sum<float, true>|Sum<double, true>|Product<| Extreme<|FirstExtreme<|\
-    Deviation<double>|Deviation<float>|ExpSum<|Combined<|gather<|put<|add_at<|add_at_cached<|PairSum<|PairDeviation|PairExpSum|has_tail = true|\
+    Deviation<double>|Deviation<float>|ExpSum<|Combined<|gather<|put<|maximum_at<|minimum_at<|add_at<|add_at_cached<|PairSum<|PairDeviation|PairExpSum|has_tail = true|\
     cube<|whole_power<|floor_divide_by_scalar<|random_paired_normal|random_narrow_integer|\
     search_left|search_right|is_among|interp|AllBins<|CachedBins<|ListedEdges<|SpacedEdges<|\
     16, false, true>|16, false, false>|16, true, true>|random_bits|random_uniform|random_normal|random_exponential|\
-    random_integer|checked_index|atomic_max|sync_threads_count|load<true>|load<false>|#define CUPRIC_STRIDED_SLICES";
+    random_integer|random_gamma_ratio|random_multinomial|random_hypergeometric|checked_index|atomic_max|sync_threads_count|load<true>|load<false>|#define CUPRIC_STRIDED_SLICES";
 
 /// Settings of `rows.cuh` that some kernel must have together, or after "not" must lack.
 const ROW_SETTINGS: [&str; 15] = [

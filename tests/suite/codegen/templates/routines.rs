@@ -34,6 +34,12 @@ pub fn scatters() -> Result<()> {
     sums.add_at(&a.x, 1.0)?;
     a.check(sums, "np.bincount(x, minlength=1001).astype('f4')");
 
+    let a = sample::<i32>(&[303]);
+    let (mut narrow, mut wide) = (cp::zeros::<f16>([101]).eval()?, cp::zeros::<f64>([101]).eval()?);
+    narrow.maximum_at(&a.x, a.x.cast::<f16>())?;
+    wide.minimum_at(&a.x, -a.x.cast::<f64>())?;
+    a.check(narrow - wide, "np.isin(range(101), x) * np.arange(0.0, 202, 2)");
+
     // These writes are compared with each other, and then hashed.
     for len in [203, 303] {
         let (a, mut last) = (sample::<i32>(&[len]), cp::zeros::<i32>([103]).eval()?);
@@ -115,12 +121,45 @@ pub fn selections() -> Result<()> {
     Ok(())
 }
 
+pub fn partitions() -> Result<()> {
+    let a = sample::<f16>(&[3, 2083]);
+    a.check(a.x.bottom_k(5, 1).1, "np.argsort(x, stable=True)[:, :5]");
+    a.check(a.x.partition(700, 1).slice(s![.., 700]), "np.sort(x)[:, 700]");
+    Ok(())
+}
+
+pub fn segments() -> Result<()> {
+    let a = sample::<u8>(&[1091]);
+    a.check(a.x.add_reduceat([0, 3, 1001], 0), "np.add.reduceat(x, [0, 3, 1001])");
+    Ok(())
+}
+
+pub fn special_functions() -> Result<()> {
+    use cp::special::{beta, betainc, digamma, expit, gammainc, gammaincc, k0, k1, logit};
+
+    #[cp::vectorize]
+    fn ratio(x: f32) -> f32 {
+        cp::gpu::special::gamma(x + 1.0) / cp::gpu::special::gamma(x)
+    }
+    let a = sample::<f64>(&[77]);
+    let (x, single) = (&a.x + 1.0, a.x.cast::<f32>() / 20 + 1.0);
+    let of_doubles =
+        gammainc(50.0, &x) + gammaincc(50.0, &x) + betainc(&x, &x, 0.5) * beta(&x, 1.0) * &x;
+    let wronskian = |x: &Expr<f32>| (cp::i0(x) * k1(x) + cp::i1(x) * k0(x)) * x;
+    let of_singles =
+        (digamma(&single + 1) - digamma(&single)) * ratio::map(&single) * wronskian(&single);
+    a.check_within(1024, of_doubles, "x * 0 + 1.5");
+    a.check_within(256, of_singles * logit(expit(&single)) / single, "np.ones(77, 'f4')");
+    Ok(())
+}
+
 pub fn transforms() -> Result<()> {
     #[cfg(feature = "fft")]
     {
         let a = sample::<Complex<f64>>(&[4, 5]);
         let signal = cp::fft::irfft2(&a.x * Complex::new(1.0, 2.0));
         a.check_within(8, signal + 1000, "np.fft.irfft2(x * (1 + 2j)) + 1000");
+        a.check_within(8, cp::fft::idct(cp::fft::dct(a.x.real(), 1), 1) + 1000, "x.real + 1000");
     }
     Ok(())
 }
@@ -171,6 +210,23 @@ pub fn random_numbers() -> Result<()> {
     let (normal, dice) = cp::eval((fast.standard_normal::<f64>(777), fast.integers(1u8, 7, 777)))?;
     assert!((normal.std(..).item()? - 1.0).abs() < 0.1);
     assert_eq!(dice.unique()?.to_vec()?, [1, 2, 3, 4, 5, 6]);
+    Ok(())
+}
+
+pub fn distributions() -> Result<()> {
+    let (mut random, n) = (cp::random::Generator::new(7), 777);
+    let is_near =
+        |sample: Expr<f64>, mean: f64| (sample.mean(..) / mean - 1.0).abs().lt(0.1).item();
+    let singles =
+        random.beta(2.0f32, 2.0, n) + random.standard_t(9.0f32, n) + random.weibull(1.0f32, n);
+    assert!(is_near(
+        singles + random.gamma(0.5f64, 4.0, n) + random.laplace(9.0f64, 1.0, n),
+        12.5
+    )?);
+    let counts =
+        random.poisson(30.0, n) + random.hypergeometric(90, 90, 40, n) + random.logseries(0.1, n);
+    let thirds = random.multinomial(90, cp::full([3], 1.0 / 3.0), n).slice(s![.., 1]);
+    assert!(is_near((counts + thirds).cast(), 81.0)?);
     Ok(())
 }
 

@@ -273,3 +273,28 @@ fn an_array_that_a_step_keeps_is_readable_only_if_it_was_computed() -> Result<()
     assert_fails(kept.take().unwrap().flatnonzero(), ErrorKind::Value, &["a graph's step"]);
     Ok(())
 }
+
+#[test]
+fn a_struct_of_arrays_and_generators_is_a_state() -> cp::Result<()> {
+    #[derive(Clone, cp::GraphState)]
+    struct Counts(Vec<Array<i64>>);
+
+    #[derive(Clone, cp::GraphState)]
+    struct Decay<T: cp::Float> {
+        rate: Array<T>,
+        counts: Counts,
+        random: cp::random::Generator,
+    }
+
+    let step = |state: &mut Decay<f32>| {
+        state.counts.0[0] += state.random.poisson(&state.rate, 5);
+        Ok(())
+    };
+    let (rate, counts) = (cp::full([], 20.0).eval()?, Counts(vec![cp::zeros([5]).eval()?]));
+    let mut plain = Decay { rate, counts, random: cp::random::Generator::new(2) };
+    let mut graph = Graph::record(&plain, step)?;
+    graph.replay(3)?;
+    (0..3).try_for_each(|_| step(&mut plain))?;
+    assert_eq!(graph.state()?.counts.0[0].to_vec()?, plain.counts.0[0].to_vec()?);
+    Ok(())
+}

@@ -1,4 +1,5 @@
 //! Routines that make arrays from nothing.
 
 mod constructors;
+mod grids;
 mod windows;

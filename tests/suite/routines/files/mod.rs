@@ -1,6 +1,7 @@
 //! .npy and .npz files, and the folders and records that their tests share.
 
 mod compatibility;
+mod readers;
 mod refused;
 mod round_trips;
 mod saving;

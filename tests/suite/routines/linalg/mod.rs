@@ -34,11 +34,14 @@ macro_rules! on_shapes {
 
 mod at_scale;
 mod condition;
+mod eigenproblems;
 mod expressions;
 mod failures;
+mod functions;
 mod nearly_dependent;
 mod scales;
 mod small;
+mod solvers;
 
 use cupric::linalg::{self, LeastSquares, MatrixOrder, Solvable};
 use cupric::{self as cp, ErrorKind, IntoExpr, Number, prelude::*};

@@ -2,6 +2,9 @@
 
 mod calculus;
 mod convolution;
+mod distances;
 mod generic_code;
+mod phases;
 mod pointwise;
 mod polynomials;
+mod special;

@@ -3,4 +3,6 @@
 mod averages;
 mod digitize;
 mod histograms;
+mod joint_histograms;
+mod nan_quantiles;
 mod quantiles;

@@ -4,6 +4,8 @@
 //! *check* is such an expression in which `ours` names cupric's result. Its value is an
 //! *objection*: a string that says what is wrong, or is empty if nothing is.
 
+mod scope;
+
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -12,6 +14,8 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use bytemuck::checked::{CheckedBitPattern, pod_read_unaligned};
 use cupric::{Array, Expr, IntoExpr, Number};
 use serde_json::{Value, json};
+
+pub use scope::Scope;
 
 /// An element type whose values can be read from NumPy's bytes.
 pub trait Plain: Number + CheckedBitPattern {}
@@ -34,7 +38,10 @@ fn ask(code: &str, ours: Value) -> Value {
         child.stdin.as_ref().unwrap().write_all(question.as_bytes()).ok();
         answers.read_line(&mut line).unwrap();
     }
-    assert!(!line.is_empty(), "Python needs numpy and ml_dtypes; scripts/test installs them");
+    assert!(
+        !line.is_empty(),
+        "Python needs numpy, scipy and ml_dtypes; scripts/test installs them"
+    );
     let answer: Value = serde_json::from_str(&line).unwrap();
     assert!(answer["failure"].is_null(), "{code}: {}", answer["failure"]);
     answer
@@ -115,4 +122,9 @@ pub fn load(name: &str, source: &str) {
 pub fn load_ufunc_oracle() {
     load("special", include_str!("special.py"));
     load("ufuncs", include_str!("ufuncs.py"));
+}
+
+/// Loads SciPy's modules, as `sp.special` and so on.
+pub fn load_scipy() {
+    load("sp", "from scipy import fft, linalg, special, stats\nfrom scipy.spatial import distance");
 }

@@ -63,6 +63,14 @@ def differences(ours, expected, ulps=0, either_zero=False, inputs=(), room=0):
     return f"{len(wrong)} differ\n  " + "\n  ".join(shown[:6]) if wrong else ""
 
 
+def differences_at_scale(ours, expected, ulps):
+    """As `differences`, in units of the largest finite value, and in the type of `ours`."""
+    expected = np.asarray(expected).astype(ours.dtype)
+    largest = float(abs(expected[np.isfinite(expected)]).max(initial=0))
+    room = ulps * largest * float(ml_dtypes.finfo(ours.dtype).eps)
+    return differences(ours, expected, either_zero=True, room=room)
+
+
 def cast(x, name):
     """`astype`, with floats saturating to integers as they do in Rust."""
     dtype = np.dtype(name)

@@ -1,5 +1,6 @@
 //! LAPACK's routines on the CPU device, by faer. They take only double precision.
 
+mod eig;
 mod householder;
 
 use faer::diag::Diag;
@@ -13,7 +14,7 @@ use faer::traits::math_utils::{abs, conj, from_f64, imag, mul, mul_real, one, re
 use faer::{Auto, Mat, MatRef, Par, Side, c64};
 
 use super::stack::{Stack, call};
-use super::{Lapack, Method, Stacks, Vectors};
+use super::{Lapack, Method, Stacks, Triangle, Vectors};
 use crate::dtype::{DType, Kind};
 use crate::error::Result;
 use crate::primitive::PlanBuilder;
@@ -26,7 +27,7 @@ pub(super) fn routines(dtype: DType) -> &'static dyn Lapack {
 /// faer's routines for elements of type `T`. The field's value is not used.
 struct Faer<T>(T);
 
-trait Double: ComplexField<Real = f64> + Copy + 'static {}
+trait Double: ComplexField<Real = f64> + eig::Eig + Copy + 'static {}
 impl Double for f64 {}
 impl Double for c64 {}
 
@@ -93,6 +94,21 @@ impl<T: Double> Lapack for Faer<T> {
 
     fn lu_solve(&self, builder: &mut PlanBuilder, stacks: Stacks<3>) -> Result<()> {
         add_call(builder, "faer triangular solves", stacks, Self::run_lu_solve)
+    }
+
+    fn triangular_solve(
+        &self,
+        builder: &mut PlanBuilder,
+        stacks: Stacks<2>,
+        triangle: Triangle,
+    ) -> Result<()> {
+        add_call(builder, "faer triangular solve", stacks, move |stacks| {
+            Self::run_triangular_solve(stacks, triangle)
+        })
+    }
+
+    fn eig(&self, builder: &mut PlanBuilder, stacks: Stacks<4>) -> Result<()> {
+        add_call(builder, "faer eig", stacks, eig::run::<T>)
     }
 
     fn cholesky(&self, builder: &mut PlanBuilder, stacks: Stacks<2>) -> Result<()> {
@@ -166,6 +182,26 @@ impl<T: Double> Faer<T> {
                 x.as_mut(),
                 Par::Seq,
             );
+            fill(b, k, |row, column| x[(row, column)]);
+        }
+    }
+
+    fn run_triangular_solve([a, b]: [&Stack; 2], triangle: Triangle) {
+        use triangular_solve::{
+            solve_lower_triangular_in_place, solve_unit_lower_triangular_in_place,
+            solve_unit_upper_triangular_in_place, solve_upper_triangular_in_place,
+        };
+        let Triangle { is_lower, is_transposed, has_unit_diagonal } = triangle;
+        for k in 0..b.count {
+            let stored = MatRef::<T>::from_column_major_slice(elements(a, k), a.rows, a.columns);
+            let (a, mut x) =
+                (if is_transposed { stored.transpose() } else { stored }, read::<T>(b, k));
+            match (is_lower != is_transposed, has_unit_diagonal) {
+                (true, false) => solve_lower_triangular_in_place(a, x.as_mut(), Par::Seq),
+                (true, true) => solve_unit_lower_triangular_in_place(a, x.as_mut(), Par::Seq),
+                (false, false) => solve_upper_triangular_in_place(a, x.as_mut(), Par::Seq),
+                (false, true) => solve_unit_upper_triangular_in_place(a, x.as_mut(), Par::Seq),
+            }
             fill(b, k, |row, column| x[(row, column)]);
         }
     }

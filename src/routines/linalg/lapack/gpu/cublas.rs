@@ -1,4 +1,4 @@
-//! The functions of cuBLAS that are used: LU for many small matrices.
+//! The functions of cuBLAS that are used: LU for many small matrices, and triangular solves.
 
 use std::ffi::c_int;
 
@@ -25,4 +25,17 @@ for_each_type! {
         host_info: *mut c_int, count: c_int
     ) = cublasSgetrsBatched cublasDgetrsBatched
         cublasCgetrsBatched cublasZgetrsBatched;
+    fn trsm(
+        handle: Handle, side: sys::cublasSideMode_t, fill: sys::cublasFillMode_t,
+        operation: sys::cublasOperation_t, diagonal: sys::cublasDiagType_t, m: c_int, n: c_int,
+        host_alpha: *const T, a: *const T, lda: c_int, b: *mut T, ldb: c_int
+    ) = cublasStrsm_v2 cublasDtrsm_v2
+        cublasCtrsm_v2 cublasZtrsm_v2;
+    fn trsm_batched(
+        handle: Handle, side: sys::cublasSideMode_t, fill: sys::cublasFillMode_t,
+        operation: sys::cublasOperation_t, diagonal: sys::cublasDiagType_t, m: c_int, n: c_int,
+        host_alpha: *const T, a: *const *const T, lda: c_int, b: *const *mut T, ldb: c_int,
+        count: c_int
+    ) = cublasStrsmBatched cublasDtrsmBatched
+        cublasCtrsmBatched cublasZtrsmBatched;
 }

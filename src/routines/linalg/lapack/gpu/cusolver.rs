@@ -8,6 +8,7 @@ pub use sys::{cublasFillMode_t as Fill, cusolverDnHandle_t as Handle, cusolverEi
 use super::typed::for_each_type;
 use crate::device::library::{CUSOLVER, nvidia_functions};
 use crate::device::{Device, RawStream};
+use crate::dtype::DType;
 use crate::error::Result;
 use crate::routines::nvidia::Owned;
 
@@ -18,6 +19,8 @@ nvidia_functions! {
     fn cusolverDnCreate(handle: *mut Handle);
     fn cusolverDnDestroy(handle: Handle);
     fn cusolverDnSetStream(handle: Handle, stream: sys::cudaStream_t);
+    fn cusolverDnCreateParams(settings: *mut sys::cusolverDnParams_t);
+    fn cusolverDnDestroyParams(settings: sys::cusolverDnParams_t);
     fn cusolverDnCreateSyevjInfo(settings: *mut sys::syevjInfo_t);
     fn cusolverDnDestroySyevjInfo(settings: sys::syevjInfo_t);
     fn cusolverDnCreateGesvdjInfo(settings: *mut sys::gesvdjInfo_t);
@@ -51,6 +54,23 @@ pub(super) fn gesvdj_settings() -> Result<Owned<Objects, sys::gesvdjInfo_t>> {
         (Objects::cusolverDnCreateGesvdjInfo, Objects::cusolverDnDestroyGesvdjInfo);
     // SAFETY: the functions are a pair.
     unsafe { Owned::new(Objects::get()?, create, destroy) }
+}
+
+/// Creates the default settings for the routines that take their types as arguments.
+pub(super) fn generic_settings() -> Result<Owned<Objects, sys::cusolverDnParams_t>> {
+    let (create, destroy) = (Objects::cusolverDnCreateParams, Objects::cusolverDnDestroyParams);
+    // SAFETY: the functions are a pair.
+    unsafe { Owned::new(Objects::get()?, create, destroy) }
+}
+
+pub(super) fn data_type(dtype: DType) -> sys::cudaDataType {
+    match dtype {
+        DType::Float32 => sys::cudaDataType::CUDA_R_32F,
+        DType::Float64 => sys::cudaDataType::CUDA_R_64F,
+        DType::Complex64 => sys::cudaDataType::CUDA_C_32F,
+        DType::Complex128 => sys::cudaDataType::CUDA_C_64F,
+        _ => unreachable!("matrices of {dtype} are not factored"),
+    }
 }
 
 for_each_type! {

@@ -11,8 +11,10 @@
 mod addresses;
 mod cublas;
 mod cusolver;
+mod eig;
 mod limits;
 mod polar;
+mod triangular;
 mod typed;
 
 use std::ffi::{c_int, c_schar, c_void};
@@ -25,7 +27,7 @@ use limits::{
 };
 
 use super::stack::{Stack, call};
-use super::{Lapack, Method, Stacks, Vectors};
+use super::{Lapack, Method, Stacks, Triangle, Vectors};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::primitive::PlanBuilder;
@@ -130,6 +132,19 @@ impl Lapack for Gpu {
             })
         });
         Ok(())
+    }
+
+    fn triangular_solve(
+        &self,
+        builder: &mut PlanBuilder,
+        stacks: Stacks<2>,
+        triangle: Triangle,
+    ) -> Result<()> {
+        triangular::plan(builder, stacks, triangle)
+    }
+
+    fn eig(&self, builder: &mut PlanBuilder, stacks: Stacks<4>) -> Result<()> {
+        eig::plan(builder, stacks)
     }
 
     fn cholesky(&self, builder: &mut PlanBuilder, [a, info]: Stacks<2>) -> Result<()> {

@@ -3,25 +3,21 @@
 
 use cudarc::cusolver::sys::{self, cudaDataType};
 
-use super::cusolver::{self, Handle, Job};
+use super::cusolver::{self, Handle, Job, data_type};
 use super::limits::{MIN_POLAR_SIDE, int_sides};
 use super::{Gpu, job};
 use crate::device::library::nvidia_functions;
 use crate::device::{Profile, Stream};
-use crate::dtype::DType;
 use crate::error::Result;
 use crate::primitive::PlanBuilder;
 use crate::routines::linalg::lapack::stack::{Stack, call};
 use crate::routines::linalg::lapack::{Stacks, Vectors};
-use crate::routines::nvidia::Owned;
 
 type Settings = sys::cusolverDnParams_t;
 type Memory = std::ffi::c_void;
 
 nvidia_functions! {
     struct Polar in CUSOLVER, cudarc::cusolver::sys;
-    fn cusolverDnCreateParams(settings: *mut Settings);
-    fn cusolverDnDestroyParams(settings: Settings);
     fn cusolverDnXgesvdp_bufferSize(
         handle: Handle, settings: Settings, job: Job, is_reduced: i32, m: i64, n: i64,
         a_type: cudaDataType, a: *const Memory, lda: i64, s_type: cudaDataType, s: *const Memory,
@@ -37,14 +33,6 @@ nvidia_functions! {
         compute_type: cudaDataType, on_device: *mut Memory, device_bytes: usize,
         on_host: *mut Memory, host_bytes: usize, info: *mut i32, perturbation: *mut f64,
     );
-}
-
-fn data_type(dtype: DType) -> cudaDataType {
-    match dtype {
-        DType::Float64 => cudaDataType::CUDA_R_64F,
-        DType::Complex128 => cudaDataType::CUDA_C_64F,
-        _ => unreachable!("matrices of {dtype} are first converted to double precision"),
-    }
 }
 
 impl Gpu {
@@ -66,9 +54,7 @@ impl Gpu {
             let pointers = |k| [all, values, u, v].map(|stack| stack.pointer::<Memory>(k));
             // SAFETY: see the notes. The host's workspace is aligned for any number.
             cusolver::with_handle(|h| unsafe {
-                let (create, destroy) =
-                    (Polar::cusolverDnCreateParams, Polar::cusolverDnDestroyParams);
-                let settings = Owned::new(polar, create, destroy)?;
+                let settings = cusolver::generic_settings()?;
                 let ([a, s, u, v], p) = (pointers(0), settings.raw);
                 let (mut bytes, mut host_bytes) = (0, 0);
                 polar.cusolverDnXgesvdp_bufferSize(

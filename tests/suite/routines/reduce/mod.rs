@@ -1,5 +1,8 @@
 //! Reductions and scans against NumPy.
 
+mod masked;
+mod segments;
+
 use cupric::{self as cp, ErrorKind, prelude::*};
 use fastrand::Rng;
 

@@ -1,5 +1,7 @@
 //! Random arrays: their bits, their distributions, and what they refuse.
 
+mod distributions;
+
 use cupric::gpu::Rng;
 use cupric::random::Generator;
 use cupric::{self as cp, ErrorKind, prelude::*};

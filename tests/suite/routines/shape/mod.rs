@@ -1,5 +1,8 @@
 //! Shape operations: their values against NumPy, which of them fuse, and what they refuse.
 
+mod bits;
+mod collections;
+
 use cupric::{self as cp, ErrorKind, INFER, Pad, Str, prelude::*};
 
 use crate::support::{assert_fails, numpy};

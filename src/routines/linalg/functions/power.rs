@@ -1,11 +1,11 @@
 //! Whole powers of matrices.
 
-use super::lu::lazy_inverse;
-use super::matrices::{identities, product, split_square};
 use crate::array::{Expr, IntoExpr};
 use crate::dtype::{DType, Number};
 use crate::error::{CallSite, Result, bail};
 use crate::graph::NodeRef;
+use crate::routines::linalg::lu::lazy_inverse;
+use crate::routines::linalg::matrices::{identities, product, split_square};
 
 /// Raises each matrix to a power by repeated squaring, from the exponent's highest bit down.
 fn power(call: CallSite<'static>, mut a: NodeRef, exponent: i64) -> Result<NodeRef> {
@@ -30,7 +30,7 @@ fn power(call: CallSite<'static>, mut a: NodeRef, exponent: i64) -> Result<NodeR
 /// identity, and a negative power is a power of the inverse.
 ///
 /// The result has the shape of `a`. It does not wait for the device. If the power is negative,
-/// evaluating the result waits, as [`inv`](super::inv) does.
+/// evaluating the result waits, as [`inv`](crate::linalg::inv) does.
 ///
 /// ```
 /// use cupric as cp;
@@ -42,7 +42,7 @@ fn power(call: CallSite<'static>, mut a: NodeRef, exponent: i64) -> Result<NodeR
 ///
 /// # Errors
 /// The expression fails if the matrices are not square. For a negative power, it also fails if `T`
-/// is not [`Solvable`](super::Solvable), or if a matrix is singular.
+/// is not [`Solvable`](crate::linalg::Solvable), or if a matrix is singular.
 #[track_caller]
 pub fn matrix_power<T: Number>(a: impl IntoExpr<Element = T>, exponent: i64) -> Expr<T> {
     let call = CallSite::here("matrix_power");

@@ -1,5 +1,7 @@
 //! Fourier transforms, against NumPy's in extended precision.
 
+mod cosine;
+
 use cupric::fft::{self, Norm, Options};
 use cupric::{self as cp, ErrorKind, IntoExpr, Number, RealNumber, prelude::*};
 
@@ -11,7 +13,7 @@ type C64 = Complex<f64>;
 
 /// An array of seeded noise, and the Python that makes it.
 fn signal<T: Plain>(shape: &[usize]) -> (Array<T>, String) {
-    numpy::load("spectra", include_str!("../support/numpy/spectra.py"));
+    numpy::load("spectra", include_str!("../../support/numpy/spectra.py"));
     let code = format!("spectra.signal('{}', {shape:?})", T::DTYPE);
     (numpy::array(&code), code)
 }

@@ -1,0 +1,38 @@
+// The random numbers of one element, for the distributions that may need any number of them.
+#pragma once
+#include <cupric/math/constants.cuh>
+#include <cupric/math/trigonometry.cuh>
+#include <rust/random.cuh>
+
+namespace cupric {
+
+// Each element has 2^16 Philox blocks of its own. A sampler calls `next_block` wherever it needs one, so the
+// compiler always knows how many words are left.
+struct Draws {
+  rust::Rng rng;
+
+  CUPRIC_INLINE Draws(rust::Size position, rust::Size seed, rust::Size subsequence) : rng{seed, subsequence, position << 16} {}
+
+  CUPRIC_INLINE void next_block() { rng.refill(); }
+
+  // Uniform on (0, 1]. It takes one word for a float, and two for a double. Near 0 it keeps all their bits, since
+  // logarithms make tails out of those.
+  template <class T> CUPRIC_INLINE T positive() {
+    if constexpr (sizeof(T) == 4) return fma(float(rng.next_u32()), 0x1p-32f, 0x1p-33f);
+    else return fma(double(rng.next_u64()), 0x1p-64, 0x1p-65);
+  }
+
+  // Uniform on (-0.5, 0.5), and never 0.
+  template <class T> CUPRIC_INLINE T centred() {
+    if constexpr (sizeof(T) == 4) return (int(rng.next_u32()) >> 8 | 1) * 0x1p-24f;
+    else return ((long long)rng.next_u64() >> 11 | 1) * 0x1p-53;
+  }
+
+  // By the Box-Muller method, from two uniform numbers.
+  template <class T> CUPRIC_INLINE T normal() {
+    const T radius = sqrt(-2 * log(positive<T>()));
+    return radius * sin_of(centred<T>() * T(3.14159265358979323846));
+  }
+};
+
+}  // namespace cupric

@@ -1,0 +1,107 @@
+//! Eigenvalues of matrices with no symmetry.
+
+use crate::array::{Array, IntoExpr};
+use crate::dtype::{DType, Kind, Number};
+use crate::error::Result;
+use crate::exec;
+use crate::graph::{self, IndexRange, NodeRef, binary};
+use crate::ir::Op;
+use crate::layout::AxisSet;
+use crate::routines::linalg::lapack::{NOT_FINITE, Routine, When, check, in_working_precision};
+use crate::routines::linalg::matrices::{
+    any, either, is_not_finite, joined, replaced, split_square, transposed,
+};
+use crate::routines::linalg::norms::sum_of_squares;
+use crate::routines::linalg::scaling::{Scaled, largest_size, unshifted};
+use crate::routines::linalg::{Solvable, array, eagerly};
+use crate::routines::math::complex_parts::{from_parts, map_parts};
+use crate::routines::reduce::reductions::square_root;
+
+/// The complex eigenvalues, and the eigenvectors, which have no columns unless they are wanted.
+pub(in crate::routines::linalg) fn eigenpairs(
+    a: &NodeRef,
+    wants_vectors: bool,
+) -> Result<[NodeRef; 2]> {
+    let (leading, side) = split_square(a.shape())?;
+    let shape = joined(leading, &[side]);
+    if a.layout.len() == 0 {
+        return Ok([graph::zeros(DType::Complex128, &shape)?, a.clone()]);
+    }
+    let scaled = Scaled::by_matrices(When::Now, &in_working_precision(exec::evaluate_one(a)?)?)?;
+    let [values, mut vectors, info] =
+        Routine::Eig { wants_vectors }.apply(When::Now, &[&scaled.matrices])?;
+    let mut is_spoiled = any(is_not_finite(values.clone())?)?;
+    if wants_vectors {
+        vectors = exec::evaluate_one(&normalised(unpacked(&vectors, &values)?)?)?;
+        is_spoiled = either(is_spoiled, any(is_not_finite(vectors.clone())?)?)?;
+    }
+    let info = replaced(replaced(info, is_spoiled, 1.0)?, scaled.is_not_finite, NOT_FINITE.into())?;
+    check(&exec::download::<i32>(&info)?, leading, "has eigenvalues that did not converge")?;
+    Ok([graph::reshape(&unshifted(values, &scaled.shifts)?, &shape)?, vectors])
+}
+
+/// Complex vectors, from the form that [`Routine::Eig`] gives them in.
+fn unpacked(vectors: &NodeRef, values: &NodeRef) -> Result<NodeRef> {
+    if vectors.dtype.kind() == Kind::Complex {
+        return Ok(vectors.clone());
+    }
+    let (shape, axis) = (vectors.shape(), vectors.shape().len() - 1);
+    let signs = graph::unary(Op::Sign, graph::unary(Op::Imag, transposed(values)?));
+    let first = binary(Op::Subtract, graph::iota(&[shape[axis]])?, binary(Op::Lt, &signs, 0)?)?;
+    let column = |after: i64| {
+        let index =
+            IndexRange { start: 0, len: shape[axis] }.clamp(binary(Op::Add, &first, after)?)?;
+        graph::gather_along(vectors, axis, index, shape)
+    };
+    from_parts(column(0)?, binary(Op::Multiply, column(1)?, &signs)?, values.dtype)
+}
+
+/// Each column, at length 1.
+fn normalised(vectors: NodeRef) -> Result<NodeRef> {
+    let rows = AxisSet::from_iter([vectors.shape().len() - 2]);
+    let divided = |x, by: NodeRef| map_parts(x, |part| binary(Op::Divide, part, &by));
+    let near_one = divided(vectors.clone(), largest_size(&vectors, rows)?)?;
+    divided(near_one.clone(), square_root(sum_of_squares(near_one, rows)?))
+}
+
+/// The complex eigenvalues and eigenvectors `(w, v)`, as [`eig`] gives them.
+pub type Eigenpairs<T> = (Array<<T as Number>::WithComplex>, Array<<T as Number>::WithComplex>);
+
+/// The eigenvalues and right eigenvectors of each square matrix, as `(w, v)`.
+///
+/// For `a` of shape `(.., n, n)`, `w` has shape `(.., n)`, in no particular order. `v` has the shape of `a`,
+/// and column `k` is a vector of length 1 for `w[k]`. Both are always complex. It waits for the device.
+///
+/// ```
+/// use cupric::{self as cp, Complex, linalg};
+///
+/// let rotation = cp::asarray(&[[0.0f64, -1.0], [1.0, 0.0]])?;
+/// let (w, v) = linalg::eig(&rotation)?;
+/// assert_eq!(w.round_to(9).to_vec()?, [Complex::I, -Complex::I]);
+/// assert!(linalg::norm(rotation.matmul(&v) - &v * &w).item()? < 1e-14);
+/// # Ok::<(), cp::Error>(())
+/// ```
+///
+/// # Errors
+/// It fails if the matrices are not square, if one holds NaN or an infinity, or if the iteration does not
+/// converge. On a GPU, it needs the cuSOLVER of CUDA 12.6.2 or later.
+#[track_caller]
+pub fn eig<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<Eigenpairs<T>> {
+    eagerly("eig", [a.into_expr().node], |[a]| {
+        let [values, vectors] = eigenpairs(&a, true)?;
+        Ok((array(values)?, array(vectors)?))
+    })
+}
+
+/// The `w` of [`eig`], without the work of finding the eigenvectors.
+///
+/// It waits for the device. See [`eig`] for an example.
+///
+/// # Errors
+/// The errors are those of [`eig`].
+#[track_caller]
+pub fn eigvals<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<Array<T::WithComplex>> {
+    eagerly("eigvals", [a.into_expr().node], |[a]| {
+        eigenpairs(&a, false).and_then(|[values, _]| array(values))
+    })
+}

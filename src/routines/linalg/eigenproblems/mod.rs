@@ -1,0 +1,7 @@
+//! Eigenproblems beyond that of one Hermitian matrix, which is in `spectra.rs`.
+
+pub(super) mod general;
+mod pencils;
+
+pub use general::{Eigenpairs, eig, eigvals};
+pub use pencils::{eigh_with, eigvalsh_with};

@@ -1,0 +1,81 @@
+//! The multivariate normal distribution, which needs a factorisation.
+
+use super::draw::Draw;
+use super::multivariate::with_last_axis;
+use super::{Generator, NORMAL};
+use crate::array::{Expr, IntoExpr};
+use crate::dtype::{DType, Float};
+use crate::error::{Result, bail};
+use crate::graph::{self, NodeRef, binary};
+use crate::ir::Op;
+use crate::layout::{Shape, Tuple};
+use crate::routines::linalg::{Solvable, eigh};
+
+/// # The multivariate normal distribution
+impl Generator {
+    /// Vectors from the normal distribution with this mean and covariance matrix. It needs the cargo
+    /// feature `linalg`.
+    ///
+    /// For a `mean` of shape `(.., k)` and a `cov` of shape `(.., k, k)`, whose leading axes
+    /// broadcast to `size`, the result has the shape `size` and then an axis of length `k`. The matrix
+    /// may be singular. It is factored at once, which waits for the device.
+    ///
+    /// ```
+    /// use cupric as cp;
+    ///
+    /// let (mean, cov) = (cp::asarray(&[5.0f64, 0.0])?, cp::asarray(&[[2.0, 1.0], [1.0, 3.0]])?);
+    /// let points = cp::random::Generator::new(1).multivariate_normal(&mean, &cov, 10_000);
+    /// assert_eq!(points.t().cov().round().to_vec()?, [2.0, 1.0, 1.0, 3.0]);
+    /// # Ok::<(), cp::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// The expression holds a `Shape` error if the shapes do not fit, and a `Value` error if the
+    /// matrix is not finite. If it is not symmetric and positive semidefinite, the next download
+    /// returns a `Value` error.
+    #[track_caller]
+    pub fn multivariate_normal<T: Float + Solvable>(
+        &mut self,
+        mean: impl IntoExpr<Element = T>,
+        cov: impl IntoExpr<Element = T>,
+        size: impl Shape,
+    ) -> Expr<T> {
+        self.draw("multivariate_normal", size, |draw| {
+            let (mean, cov) = (mean.into_expr().node?, cov.into_expr());
+            let shape = with_last_axis(draw, &mean, "mean")?;
+            let len = shape[shape.len() - 1];
+            if !cov.shape()?.ends_with(&[len, len]) {
+                let (mean, cov) = (Tuple(mean.shape()), Tuple(cov.shape()?));
+                bail!(
+                    Shape,
+                    "`mean` has shape {mean}, so `cov` needs (.., {len}, {len}), not {cov}"
+                );
+            }
+            graph::broadcast_to(cov.root()?, &[&shape[..], &[len]].concat())?;
+            let factor = Expr::<T>::new(Ok(square_root_of(draw, cov.cast())?));
+            let standard = Expr::<T>::new(draw.subsequence.clone().draw(NORMAL, T::DTYPE, &shape));
+            let offsets = match factor.shape()?.len() {
+                2 => standard.matmul(factor),
+                _ => standard.expand_dims(-2).matmul(factor).squeeze_axes(-2),
+            };
+            binary(Op::Add, offsets.node?, graph::broadcast_to(&mean, &shape)?)
+        })
+    }
+}
+
+/// A matrix `m` of the working type, for which `mᵀ m` is the covariance. It comes from the symmetric
+/// root of the correlations, which does not depend on the signs of their eigenvectors.
+fn square_root_of(draw: &Draw, cov: Expr<f64>) -> Result<NodeRef> {
+    let cov = cov.eval()?;
+    let spreads = cov.diagonal_at(0, [-2, -1]).abs().sqrt().expand_dims(-2);
+    let divisors = crate::where_(crate::gt(&spreads, 0.0), &spreads, 1.0);
+    let correlations = (&cov / &divisors / divisors.matrix_transpose()).eval()?;
+    let (values, vectors) = eigh(&correlations)?;
+    let root =
+        (&vectors * values.maximum(0.0).sqrt().expand_dims(-2)).matmul(vectors.matrix_transpose());
+    let tolerance = if draw.working == DType::Float64 { 1e-8 } else { 1e-4 };
+    let is_root = (root.clone().matmul(&root) - correlations).abs().le(tolerance);
+    let rule = "`cov` must be symmetric and positive semidefinite";
+    let factor = graph::require(draw.call, is_root.node?, (root * spreads).node?, rule)?;
+    Ok(graph::cast(factor, draw.working))
+}

@@ -1,0 +1,136 @@
+//! General and generalised eigenproblems, and roots, against NumPy and SciPy.
+
+use cupric::{self as cp, ErrorKind, FloatOrComplex, Result, linalg, prelude::*};
+
+use crate::support::numpy::{self, Plain, Scope};
+use crate::support::samples::noise;
+use crate::support::{assert_fails, on_gpu};
+
+/// Checks that two vectors of eigenvalues or roots are the same, in any order.
+#[track_caller]
+fn assert_same_set(py: &Scope, ours: Expr<impl Plain>, expected: &str, tolerance: f64) {
+    let gaps = format!(
+        "abs(ours[..., None] - ({expected})[..., None, :]) / np.maximum(abs(ours[..., None]), 1e-300)"
+    );
+    let check = format!(
+        "(lambda gaps: '' if max(gaps.min(-1).max(), gaps.min(-2).max()) <= {tolerance:e} else str(ours))({gaps})"
+    );
+    py.check(ours, &check);
+}
+
+fn check_pairs<T: Plain + FloatOrComplex>(py: &Scope, a: &Array<T>) -> Result<()> {
+    let (w, v) = linalg::eig(a)?;
+    let ulps = 16 * (a.shape()[a.ndim() - 1] + 4);
+    let residual = (a.matmul(&v) - &v * w.expand_dims(-2)).abs().max(..);
+    py.check(
+        residual,
+        &format!("'' if ours <= {ulps} * np.finfo(ours.dtype).eps * abs(a).max() else str(ours)"),
+    );
+    py.near(linalg::norm_axes(&v, -2), "np.ones(a.shape[:-1])", 16);
+    Ok(())
+}
+
+fn general<T: Plain + FloatOrComplex<Real: Plain>>() -> Result<()>
+where
+    Complex<T::Real>: Plain,
+{
+    let mut py = Scope::default();
+    let tolerance = if size_of::<T::Real>() == 4 { 1e-3 } else { 1e-11 };
+    for shape in ["(3, 5, 5)", "(1, 1)", "(2, 2)", "(40, 40)"] {
+        let a = py.array::<T>("a", &noise(shape));
+        check_pairs(&py, &a)?;
+        assert_same_set(&py, linalg::eigvals(&a)?.into(), "np.linalg.eigvals(a)", tolerance);
+    }
+    Ok(())
+}
+
+#[test]
+fn eigenpairs_satisfy_their_equation() -> Result<()> {
+    general::<f64>()?;
+    general::<Complex<f32>>()?;
+    // The CPU device factors every type in double precision.
+    if on_gpu() { general::<f32>().and(general::<Complex<f64>>()) } else { Ok(()) }
+}
+
+#[test]
+fn awkward_matrices_have_eigenpairs_too() -> Result<()> {
+    let mut py = Scope::default();
+    let awkward = [
+        "np.zeros((4, 4))",
+        "np.eye(4)",
+        "np.ones((6, 6))",
+        "np.eye(5, k=1)",
+        "np.eye(5, k=-1) + 2 * np.eye(5)",
+        "np.roll(np.eye(4), 1, 0)",
+        "np.roll(np.eye(90), 1, 0)",
+        "np.kron(np.eye(3), [[0, 1], [-1, 0]])",
+        "np.triu(rng.normal(size=(7, 7)))",
+        "rng.normal(size=(7, 7)) * 1e300",
+        "rng.normal(size=(7, 7)) * 1e-300",
+        "rng.integers(0, 2, (300, 4, 4))",
+        "rng.normal(size=(120, 120))",
+    ];
+    for code in awkward {
+        println!("{code}");
+        let a = py.array::<f64>("a", code);
+        check_pairs(&py, &a)?;
+    }
+    let scaled = py.array::<f64>(
+        "a",
+        "rng.normal(size=(5, 5)) * 1e4 ** (np.arange(5) - np.arange(5)[:, None])",
+    );
+    assert_same_set(&py, linalg::eigvals(&scaled)?.into(), "np.linalg.eigvals(a)", 1e-10);
+
+    assert_eq!(linalg::eig(cp::zeros::<f32>([2, 0, 0]))?.0.shape(), [2, 0]);
+    assert_fails(linalg::eig(cp::full([2, 2], f64::NAN)), ErrorKind::Value, &["eig", "NaN"]);
+    assert_fails(linalg::eigvals(cp::ones::<f64>([2, 3])), ErrorKind::Shape, &["not square"]);
+    Ok(())
+}
+
+#[test]
+fn roots_of_very_different_sizes_keep_their_digits() -> Result<()> {
+    let mut py = Scope::default();
+    for code in ["np.poly([1e-6, 1e-3, 1, 1e3, 1e6])", "[0, 0, 1, 0, 0, -8, 0]", "[2, 1]"] {
+        let p = py.array::<f64>("p", code);
+        let found = cp::roots(&p)?;
+        assert_eq!(found.len().to_string(), numpy::text(&format!("str(len(np.roots({code})))")));
+        assert_same_set(&py, found.into(), "np.roots(p)", 1e-9);
+    }
+    for constant in [&[][..], &[0, 0], &[5]] {
+        assert!(cp::roots(cp::asarray(constant)?)?.is_empty());
+    }
+    assert_fails(cp::roots(cp::ones::<f64>([2, 2])), ErrorKind::Shape, &["roots", "one axis"]);
+    Ok(())
+}
+
+fn pencil<T: Plain + FloatOrComplex>() -> Result<()> {
+    numpy::load_scipy();
+    let mut py = Scope::default();
+    let a = py.array::<T>("a", &format!("(lambda x: x + x.conj().mT)({})", noise("(2, 6, 6)")));
+    let b = py.array::<T>("b", "a[0] @ a[0] + 20 * np.eye(6)");
+    let (w, v) = linalg::eigh_with(a.tril(), b.tril())?;
+    let expected = "[sp.linalg.eigvalsh(each, b) for each in a]";
+    py.near(&w, expected, 100);
+    py.near(linalg::eigvalsh_with(&a, &b)?, expected, 100);
+    let adjoint = v.conj().matrix_transpose();
+    py.near(adjoint.clone().matmul(&b).matmul(&v), "[np.eye(6)] * 2", 100);
+    py.near(
+        adjoint.matmul(&a).matmul(&v),
+        &format!("np.eye(6) * np.array({expected})[:, None]"),
+        100,
+    );
+    assert_fails(
+        linalg::eigh_with(&a, -&b),
+        ErrorKind::Value,
+        &["eigh_with", "b: ", "not positive definite"],
+    );
+    Ok(())
+}
+
+#[test]
+fn a_pencils_vectors_are_orthonormal_in_b() -> Result<()> {
+    pencil::<f64>()?;
+    pencil::<Complex<f32>>()?;
+    // The CPU device factors every type in double precision.
+    if on_gpu() { pencil::<f32>().and(pencil::<Complex<f64>>()) } else { Ok(()) }
+}

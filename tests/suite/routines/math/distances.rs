@@ -1,0 +1,45 @@
+//! `cdist`, against SciPy.
+
+use cupric::spatial::{Metric, cdist};
+use cupric::{self as cp, ErrorKind};
+
+use crate::support::assert_fails;
+use crate::support::numpy::{self, Scope};
+
+#[test]
+fn each_metric_is_scipys() {
+    numpy::load_scipy();
+    let mut py = Scope::default();
+    let a = py.array::<f64>("a", "rng.integers(-2, 3, (7, 5)) * (np.arange(7) > 0)[:, None]");
+    let b = py.array::<f64>("b", "np.vstack([a[:2], rng.normal(size=(2, 5))])");
+    use Metric::*;
+    for metric in [
+        Euclidean,
+        SqEuclidean,
+        Cityblock,
+        Chebyshev,
+        Cosine,
+        Correlation,
+        Hamming,
+        Jaccard,
+        Canberra,
+        BrayCurtis,
+    ] {
+        let name = format!("{metric:?}").to_lowercase();
+        py.near(cdist(&a, &b, metric), &format!("sp.distance.cdist(a, b, '{name}')"), 8);
+    }
+    py.near(cdist(&a, &b, Minkowski(3.0)), "sp.distance.cdist(a, b, 'minkowski', p=3)", 8);
+    assert_fails(cdist(&a, &b, Minkowski(0.0)).eval(), ErrorKind::Value, &["cdist", "positive"]);
+    assert_fails(cdist(&a, b.t(), Euclidean).eval(), ErrorKind::Shape, &["(7, 5)", "(5, 4)"]);
+}
+
+#[test]
+fn close_points_far_from_the_origin_keep_their_distance_and_nothing_is_stored() -> cp::Result<()> {
+    numpy::load_scipy();
+    let mut py = Scope::default();
+    let a = py.array::<f32>("a", "1e4 + rng.normal(size=(2, 40, 30))");
+    let distances = cdist(&a, a.slice(cp::s![0]), Metric::Euclidean);
+    assert_eq!(distances.explain()?.kernels().len(), 1);
+    py.close(distances, "np.float32([sp.distance.cdist(each, a[0]) for each in a])", 4);
+    Ok(())
+}
