@@ -19,7 +19,7 @@ pub struct Seal;
 #[diagnostic::on_unimplemented(
     message = "an array cannot hold `{Self}`",
     note = "element types are bool, i8 to i64, u8 to u64, f16, bf16, f32, f64, Complex<f32>, Complex<f64>, Str<N>, Bytes<N> and structs with `#[derive(Record)]`",
-    note = "for a `usize`, write `as i64` or `as u64`"
+    note = "for a `usize`, write `as i64` or `as u64`; upload a list of numbers with `cp::asarray`"
 )]
 pub trait Element: Sealed + Storable {
     /// This type as a value.

@@ -45,7 +45,8 @@ pub enum Metric {
 ///
 /// For shapes `(.., m, d)` and `(.., n, d)`, whose leading axes broadcast, the result has shape
 /// `(.., m, n)`. Differences are taken coordinate by coordinate, so close points lose no accuracy, and
-/// they are never stored.
+/// they are never stored. Their squares are in the points' own precision, as in NumPy's `norm`, so cast `f32`
+/// points to `f64` if distances may be beyond 10^±18.
 #[doc = page!(Quotient, lazy)]
 /// ```
 /// use cupric::{self as cp, spatial::{Metric, cdist}};
@@ -97,10 +98,11 @@ fn distances(a: &NodeRef, b: &NodeRef, metric: Metric) -> Result<NodeRef> {
     let difference = binary(Op::Subtract, &u, &v)?;
     let (gap, axis, dtype) = (unary(Op::Abs, &difference), last_axis(&difference), a.dtype);
     let found = match metric {
-        Metric::Cosine => return cosine_distances(a, b),
+        Metric::Cosine => return cosine_distances([a, b].map(widened), dtype),
         Metric::Correlation => {
-            let [a, b] = [a, b].map(|x| binary(Op::Subtract, x, mean_of(x.clone(), last_axis(x))?));
-            return cosine_distances(&a?, &b?);
+            let [a, b] = [a, b].map(widened);
+            let centred = |x: &NodeRef| binary(Op::Subtract, x, mean_of(x.clone(), last_axis(x))?);
+            return cosine_distances([centred(&a)?, centred(&b)?], dtype);
         }
         Metric::Euclidean | Metric::Minkowski(2.0) => {
             square_root(sum(unary(Op::Square, difference))?)
@@ -111,7 +113,7 @@ fn distances(a: &NodeRef, b: &NodeRef, metric: Metric) -> Result<NodeRef> {
             extreme_or(Reducer::Max, gap, axis, Value::Integer(0))?
         }
         Metric::Minkowski(p) if p > 0.0 => {
-            binary(Op::Pow, sum(binary(Op::Pow, gap, p)?)?, p.recip())?
+            binary(Op::Pow, sum(binary(Op::Pow, widened(&gap), p)?)?, p.recip())?
         }
         Metric::Minkowski(p) => bail!(Value, "Minkowski's p must be positive, and is {p}"),
         Metric::Hamming => mean_of(graph::cast(binary(Op::NotEqual, u, v)?, dtype), axis)?,
@@ -136,9 +138,17 @@ fn distances(a: &NodeRef, b: &NodeRef, metric: Metric) -> Result<NodeRef> {
     graph::reshape(&found, &axis.remove(found.shape()))
 }
 
-/// These come from one matrix product.
-fn cosine_distances(a: &NodeRef, b: &NodeRef) -> Result<NodeRef> {
-    let [a, b] = [a, b].map(|x| binary(Op::Divide, x, square_root(sum(unary(Op::Square, x))?)));
+/// In `f64`, since the powers of an `f32` can overflow where the distance does not.
+fn widened(x: &NodeRef) -> NodeRef {
+    graph::cast(x.clone(), DType::Float64)
+}
+
+/// These come from one matrix product, in `dtype`, of the points at length 1.
+fn cosine_distances(points: [NodeRef; 2], dtype: DType) -> Result<NodeRef> {
+    let [a, b] = points.map(|x| -> Result<NodeRef> {
+        let lengths = square_root(sum(unary(Op::Square, &x))?);
+        Ok(graph::cast(binary(Op::Divide, x, lengths)?, dtype))
+    });
     let columns =
         graph::view(&b?, |all| Ok(all.clone().swapped(all.shape.len() - 2, all.shape.len() - 1)))?;
     let cosines = matrix_product(&a?, &columns, Precision::Full)?;

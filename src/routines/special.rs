@@ -238,9 +238,12 @@ pub fn log_softmax<T: RealNumber>(
     axes: impl AxisList,
 ) -> Expr<T::Quotient> {
     normalised("log_softmax", x.into_expr(), axes, |x, axes| {
-        let shifted = below_maximum(x, axes)?;
+        let shifted = below_maximum(x.clone(), axes)?;
         let sum = graph::reduce(Reducer::Sum, graph::unary(Op::Exp, &shifted), axes)?;
-        graph::binary(Op::Subtract, shifted, graph::unary(Op::Log, sum))
+        let found = graph::binary(Op::Subtract, &shifted, graph::unary(Op::Log, sum))?;
+        // Beside an infinity, the sum is NaN, but a finite element's share is 0.
+        let has_no_share = graph::binary(Op::Equal, &shifted, f64::NEG_INFINITY)?;
+        graph::select(has_no_share, shifted, found, x.dtype)
     })
 }
 

@@ -15,6 +15,12 @@ pub fn mistakes(mut a: Array<f32>, wide: Array<f64>, list: Vec<f32>) {
     let _ = ix!(
         a ** 2 //~ write `a.pow(b)`
     );
+    let _ = ix!(
+        a @ a //~ write `a.matmul(b)`
+    );
+    let _ = ix!(
+        a[~(a > 0)] //~ write `!a`
+    );
     let mut lazy = cp::zeros::<f32>([3]);
     let _ = ix!(
         lazy[0] //~ call `.eval()?` first

@@ -2,7 +2,7 @@
 
 pub mod brackets;
 
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::{ParseStream, Parser};
 use syn::spanned::Spanned;
@@ -22,7 +22,10 @@ pub fn expand(input: TokenStream) -> Result<TokenStream> {
     crate::nesting::check_brackets(input.clone())?;
     let mut tokens = input.into_iter();
     let cupric = tokens.next().expect("the library passes its path");
-    let statements = parse_statements.parse2(brackets::hide(tokens.collect()))?;
+    let tokens = TokenStream::from_iter(tokens);
+    let statements = parse_statements
+        .parse2(brackets::hide(tokens.clone()))
+        .map_err(|error| pythons_operator(tokens).unwrap_or(error))?;
     let mut rewriter = Rewriter { cupric, errors: Vec::new() };
     let value = match &statements[..] {
         [] => return Err(Error::new(Span::call_site(), "write an expression, or assignments")),
@@ -45,6 +48,22 @@ pub fn expand(input: TokenStream) -> Result<TokenStream> {
             () => #value,
         }
     }))
+}
+
+/// An error at the first operator that only Python has. Braces hold ordinary Rust.
+fn pythons_operator(tokens: TokenStream) -> Option<Error> {
+    tokens.into_iter().find_map(|token| match &token {
+        TokenTree::Group(group) if group.delimiter() != Delimiter::Brace => {
+            pythons_operator(group.stream())
+        }
+        TokenTree::Punct(punct) if punct.as_char() == '@' => {
+            Some(Error::new_spanned(token, "Rust has no `@`; write `a.matmul(b)`"))
+        }
+        TokenTree::Punct(punct) if punct.as_char() == '~' => {
+            Some(Error::new_spanned(token, "Rust has no `~`; write `!a`"))
+        }
+        _ => None,
+    })
 }
 
 /// Unlike in Rust, a statement that starts with braces goes on after them.
@@ -209,7 +228,7 @@ impl Rewriter {
     /// A block that gives the library's `Subscripts` for the inside of some brackets.
     fn subscripts(&mut self, hidden: &Expr) -> TokenStream {
         let items = brackets::items(hidden).unwrap_or_else(|error| {
-            self.errors.push(error);
+            self.errors.push(pythons_operator(hidden.to_token_stream()).unwrap_or(error));
             Vec::new()
         });
         let (cupric, all) = (self.cupric.clone(), Ident::new("all", Span::mixed_site()));

@@ -24,7 +24,7 @@ use crate::routines::host_lists::list_node;
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an integer, or an array or list of integers",
-    note = "select by a mask with `extract`, take a range with `slice`, and convert floats with `.cast::<i64>()`"
+    note = "select by a mask with `extract`, take a range with `slice` or list it with `cp::arange`, and convert floats with `.cast::<i64>()`"
 )]
 pub trait IndexArray: sealed::Integers {}
 

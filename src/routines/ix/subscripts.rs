@@ -96,6 +96,15 @@ impl Subscripts {
         self.arrays.is_empty() && self.ellipses.is_empty()
     }
 
+    /// Whether a `...` stands between two arrays or integers.
+    fn is_split_by_ellipsis(&self) -> bool {
+        let is_index = |k: usize| {
+            self.items[k].position().is_some() || self.arrays.iter().any(|(own, _)| *own == k)
+        };
+        let is_inside = |k: &&usize| (1..self.items.len()).contains(k);
+        self.ellipses.iter().filter(is_inside).any(|&k| is_index(k - 1) && is_index(k))
+    }
+
     /// The items with `..` for each axis of a `...` or a mask, and the arrays by their first items.
     fn spelled_out(self, shape: &[usize]) -> Result<(Items, Vec<(usize, NodeRef)>)> {
         let Self { items: given, ellipses, arrays } = self;
@@ -130,6 +139,7 @@ impl Subscripts {
         if self.are_plain() {
             return Ok((self.items, Arrays::None));
         }
+        let is_split = self.is_split_by_ellipsis();
         let (mut items, mut arrays) = self.spelled_out(shape)?;
         let has_position = items.iter().any(|item| item.position().is_some());
         match &arrays[..] {
@@ -159,6 +169,12 @@ impl Subscripts {
             for (k, indices) in Expr::<bool>::new(Ok(array)).nonzero()?.into_iter().enumerate() {
                 list[axis + k] = Some(indices.node);
             }
+        }
+        if is_split {
+            // Even a `...` of no axes parts the indices, whose axes then go first. An index into a new
+            // first axis has that effect.
+            items.insert(0, crate::NewAxis.into());
+            list.insert(0, Some(index_node(0i64)?));
         }
         Ok((items, Arrays::Indices(IndexList(list))))
     }

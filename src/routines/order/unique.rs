@@ -30,6 +30,7 @@ operations! {
     /// # Ok::<(), cp::Error>(())
     /// ```
     #[doc = page!(errors, evaluates, reports_faults)]
+    #[doc(alias = "unique_values")]
     fn unique(x) -> Result<Array<T>> where [T: Number] {
         CallSite::here("unique").run(|| distinct(x.root()?)).map(Array::new)
     }

@@ -7,14 +7,15 @@ use crate::dtype::{RealNumber, for_tuples};
 use crate::error::Result;
 use crate::graph::NodeRef;
 
-/// The bins of a histogram: a number of equally wide ones, or an array or expression of their edges.
+/// The bins of a histogram: a number of equally wide ones, or an [`Array`] or [`Expr`] of their edges.
 ///
-/// With several axes, that serves each of them. An array, `Vec` or tuple of those has one for each.
+/// With several axes, that serves each of them. A Rust array, `Vec` or tuple of those has one for each, so
+/// `[10, 20]` is never a list of edges.
 ///
 /// See [`histogram2d`](fn@crate::histogram2d) for an example.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not give a histogram's bins",
-    note = "write a `usize` for their number, an array of edges, or one of those for each axis, as in `[10, 20]`"
+    note = "write a `usize` for their number, edges that `cp::asarray` has uploaded, or one of those for each axis, as in `[10, 20]`"
 )]
 pub trait Bins: sealed::Listed {}
 

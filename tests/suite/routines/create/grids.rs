@@ -12,7 +12,7 @@ fn grids_run_along_their_own_axes() {
     py.same(cp::indices([2, n, 4]), "np.indices((2, 3, 4))");
     py.same(cp::iota(n), "np.arange(3)");
     py.same(cp::stack(cp::mgrid([0..n, 1..5]), 0), "np.mgrid[0:3, 1:5]");
-    py.same(cp::stack(cp::mgrid([(9..0, -4), (-2..2, 1)]), 0), "np.mgrid[9:0:-4, -2:2]");
+    py.same(cp::stack(cp::mgrid([(3 * n as i32..0, -4), (-2..2, 1)]), 0), "np.mgrid[9:0:-4, -2:2]");
     py.close(
         cp::stack(cp::mgrid([(-1.0..=1.0, 5), (0.0..=2.0, n)]), 0),
         "np.mgrid[-1:1:5j, 0:2:3j]",

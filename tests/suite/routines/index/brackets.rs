@@ -43,6 +43,8 @@ fn brackets_read_as_numpys_do() -> cp::Result<()> {
         (a[i, .., i[..;-1]]) "a[i, :, i[::-1]]"
         (a[1, .., i]) "a[1, :, i]"
         (a[..., i[.., None], [0, 5]]) "a[..., i[:, None], [0, 5]]"
+        (a[.., i, ..., i]) "a[:, i, ..., i]"
+        (a[..3, 0, ..., i]) "a[:3, 0, ..., i]"
         (a[None, list, k]) "a[None, [3, 1], k]"
         (a[a % 7 == k]) "a[a % 7 == k]"
         (a[a[..., 0] > 50, 1..3]) "a[a[..., 0] > 50, 1:3]"
@@ -81,6 +83,7 @@ fn assignments_write_as_numpys_do() -> cp::Result<()> {
         (a[i] = a[..3] + 1) "a[i] = a[:3] + 1"
         (a[1..3, m, i] += i) "a[1:3, m, i] += i"
         (a[0, .., i] = i[.., None]) "a[0, :, i] = i[:, None]"
+        (a[..3, 0, ..., i] = i) "a[:3, 0, ..., i] = i"
         (let old = a[0]; a[0] = a[1]; a[1] = old;) "a[[0, 1]] = a[[1, 0]]"
     }
     Ok(())

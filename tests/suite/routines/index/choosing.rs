@@ -10,7 +10,10 @@ fn choices_broadcast_against_what_picks_them() {
     let mut py = Scope::default();
     let i = py.array::<u8>("i", "rng.integers(0, 3, (2, 4, 1))");
     let x = py.array::<f32>("x", "rng.normal(size=(4, 5))");
-    py.same(cp::choose(&i, (&x, x.sum(0) * 0, 7.0)), "np.choose(i, (x, x[0] * 0, np.float32(7)))");
+    py.same(
+        cp::choose(&i, (&x, x.sum(0).zeros_like(), 7.0)),
+        "np.choose(i, (x, np.zeros(5, 'f4'), np.float32(7)))",
+    );
     let many = Vec::from_iter((0..12).map(|k| &x + k));
     py.same(cp::choose(&i * 5, many), "np.choose(i * 5, [x + k for k in range(12)])");
     py.same(

@@ -34,6 +34,19 @@ fn each_metric_is_scipys() {
 }
 
 #[test]
+fn powers_of_single_precision_points_do_not_overflow() {
+    numpy::load_scipy();
+    let mut py = Scope::default();
+    let a = py.array::<f32>("a", "rng.normal(size=(3, 4)) * [[1e-25], [400], [1e25]]");
+    let b = py.array::<f32>("b", "rng.normal(size=(2, 4))");
+    for (metric, name) in [(Metric::Cosine, "'cosine'"), (Metric::Correlation, "'correlation'")] {
+        py.near(cdist(&a, &b, metric), &format!("np.float32(sp.distance.cdist(a, b, {name}))"), 8);
+    }
+    let expected = "np.float32(sp.distance.cdist(a, b, 'minkowski', p=10))";
+    py.close(cdist(&a, &b, Metric::Minkowski(10.0)), expected, 2);
+}
+
+#[test]
 fn close_points_far_from_the_origin_keep_their_distance_and_nothing_is_stored() -> cp::Result<()> {
     numpy::load_scipy();
     let mut py = Scope::default();

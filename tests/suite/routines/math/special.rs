@@ -33,10 +33,10 @@ fn of_one_operand<T: Plain + Float>() {
     // The terms of the reflection cancel at the negative zeros.
     check(&py, special::digamma(&x), "digamma", "x", 0.0, "(x < 0) * 32 * np.finfo(x.dtype).eps");
     check(&py, special::expit(&x), "expit", "x", 0.0, "0");
-    // SciPy's overflows at the least subnormal.
+    // SciPy's Bessel functions fail at the least subnormal.
     let w = py.array::<T>("w", "x[x != 5e-324]");
     check(&py, special::k0(&w), "k0", "w", 0.0, "0");
-    check(&py, special::k1(&x), "k1", "x", 0.0, "0");
+    check(&py, special::k1(&w), "k1", "w", 0.0, "0");
     let p = py.array::<T>("p", "np.r_[x, rng.random(200), 0.5 + rng.normal(size=20) * 1e-5]");
     check(&py, special::logit(&p), "logit", "p", 0.0, "0");
     let y = py.array::<T>("y", "[[0], [-2], [np.nan]]");
@@ -71,7 +71,8 @@ fn incomplete<T: Plain + Float>() {
         "a",
         "np.r_[np.nan, 0, -1, -4, 1, 3, -2.5, -0.3, 1e-20, 10 ** rng.uniform(-3, 2, 30)]",
     );
-    let b = py.array::<T>("b", "a[1:, None]");
+    // Where two poles meet, SciPy gives the infinity the sign of `(-1)^b`, which means nothing.
+    let b = py.array::<T>("b", "np.where(a == -1, -2, a)[1:, None]");
     let (a, b) = (a.slice(s![1..]).eval().unwrap(), b);
     check(&py, special::beta(&a, &b), "beta", "a[1:], b", 1e-12, "0");
     check(&py, special::betaln(&a, &b), "betaln", "a[1:], b", 1e-12, "1e-13");
@@ -103,6 +104,8 @@ fn softmax_and_the_types_of_results_are_scipys() {
         .array::<f32>("x", "np.append(rng.normal(size=22) * 40, [1000, -np.inf]).reshape(2, 3, 4)");
     py.near(special::softmax(&x, [0, 2]), "sp.special.softmax(x, (0, 2))", 4);
     py.near(special::log_softmax(&x, -1), "sp.special.log_softmax(x, -1)", 4);
+    let unbounded = py.array::<f64>("u", "[0, np.inf, -np.inf]");
+    py.same(special::log_softmax(&unbounded, 0), "sp.special.log_softmax(u)");
     let i = py.array::<i32>("i", "[1, 2, 30]");
     py.close(special::gammaincc(&i, 2.5), "sp.special.gammaincc(i, 2.5)", 16);
     py.close(special::digamma(i.cast::<f16>()), "sp.special.digamma(i).astype('f2')", 1);

@@ -23,7 +23,14 @@ fn arrays_come_apart_along_an_axis_and_collect_again() -> cp::Result<()> {
     assert_fails(x.dims::<2>(), ErrorKind::Shape, &["(2, 3, 4)", "2 lengths", file!()]);
     assert_fails(x.slice_axis(s![0], 3).eval(), ErrorKind::Index, &["slice_axis", "axis 3"]);
     let scalar = x.sum(..).eval()?;
-    assert_fails(scalar.into_iter().sum::<Expr<i64>>().eval(), ErrorKind::Index, &["shape ()"]);
+    assert_fails(
+        scalar.into_iter().sum::<Expr<i64>>().eval(),
+        ErrorKind::Shape,
+        &["no axes", file!()],
+    );
+    let ragged: Expr<i32> = [x.slice(s![0]), x.slice(s![0, 1..])].into_iter().collect();
+    assert_fails(ragged.eval(), ErrorKind::Shape, &["stack", "(2, 4)", file!()]);
+    py.same(x.t().into_iter().sum::<Expr<i32>>(), "(x * (np.arange(4) < 3)).T.sum(0, 'i4')");
     Ok(())
 }
 
