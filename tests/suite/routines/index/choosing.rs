@@ -11,7 +11,7 @@ fn choices_broadcast_against_what_picks_them() {
     let i = py.array::<u8>("i", "rng.integers(0, 3, (2, 4, 1))");
     let x = py.array::<f32>("x", "rng.normal(size=(4, 5))");
     py.same(
-        cp::choose(&i, (&x, x.sum(0).zeros_like(), 7.0)),
+        cp::choose(&i, (&x, cp::zeros([5]), 7.0)),
         "np.choose(i, (x, np.zeros(5, 'f4'), np.float32(7)))",
     );
     let many = Vec::from_iter((0..12).map(|k| &x + k));
