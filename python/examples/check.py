@@ -19,8 +19,10 @@ HOST = np.random.default_rng(1).normal(size=(300, 2000)).astype(np.float32)
 
 def load(path: str) -> Any:
     spec = spec_from_loader("scores", ExtensionFileLoader("scores", path))
-    assert spec is not None
-    return module_from_spec(spec)
+    assert spec is not None and spec.loader is not None
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 class Peer:
@@ -51,7 +53,7 @@ def check_softmax(scores: Any, peer: Peer) -> None:
 def check_errors(scores: Any, peer: Peer) -> None:
     x, rows = peer.array(HOST), peer.array(np.array([2, 300], np.int32))
     assert_raises_regex(IndexError, "index 300 is out of range", scores.parts, x, rows)
-    assert_raises_regex(TypeError, "holds i32, and f32 was asked for", scores.softmax, rows)
+    assert_raises_regex(TypeError, "holds int32, and float32 was", scores.softmax, rows)
     assert_raises_regex(TypeError, "a list is not a tensor", scores.softmax, [1.0])
     assert_raises(ValueError, scores.softmax(x).__dlpack__, stream=0)
     assert_raises(BufferError, scores.softmax(x).__dlpack__, dl_device=(2, 99))

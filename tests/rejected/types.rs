@@ -68,5 +68,5 @@ impl cp::traits::Promote<f32> for Metres { //~ missing: `SEAL`
     type ForInexact = f32;
 }
 
-#[derive(Clone, cp::GraphState)] //~ cannot be the state of a graph
-pub struct Timed(Array<f32>, f64);
+#[derive(Clone, cp::GraphState)]
+pub struct Timed(Array<f32>, f64); //~ cannot be the state of a graph

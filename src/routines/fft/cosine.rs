@@ -36,7 +36,7 @@ const TURN: &Helper = &Helper::new("turn", "cupric/routines/fft.cuh", 64);
 /// ```
 /// use cupric::{self as cp, fft::{self, Norm, Type}};
 ///
-/// let x = cp::asarray(&[3.0, 3.0, 3.0, 3.0])?;
+/// let x = cp::asarray(&[3.0f64; 4])?;
 /// assert_eq!(fft::dct(&x, -1).round_to(9).to_vec()?, [24.0, 0.0, 0.0, 0.0]);
 /// assert_eq!(fft::idstn(fft::dstn(&x, ..), ..).round_to(9).to_vec()?, [3.0; 4]);
 /// assert_eq!(fft::dct_with(&x, 0, Type::II, Norm::Ortho).max(..).round_to(9).item()?, 6.0);

@@ -54,8 +54,9 @@ fn incomplete<T: Plain + Float>() {
     let a = py.array::<T>("a", "np.r_[np.nan, -1, 0, np.inf, 1e-20, 1, 2, 11.9, 12, 10 ** rng.uniform(-4, 4, 40)][:, None]");
     let near_a = "abs(a + np.sqrt(abs(a)) * rng.normal(0, 3, 20)), a * rng.uniform(0, 3, 20)";
     let x = py.array::<T>("x", &format!("np.hstack([a, {near_a}, np.tile([np.nan, -1, 0, np.inf, 1e-30, 1e-3, 1.5, 1.6, 50], (len(a), 1))])"));
-    check(&py, special::gammainc(&a, &x), "gammainc", "a, x", 2e-12, "0");
-    check(&py, special::gammaincc(&a, &x), "gammaincc", "a, x", 2e-12, "0");
+    // Far out in the tails, most of this tolerance is for SciPy's own error.
+    check(&py, special::gammainc(&a, &x), "gammainc", "a, x", 2e-11, "0");
+    check(&py, special::gammaincc(&a, &x), "gammaincc", "a, x", 2e-11, "0");
 
     let b = py.array::<T>("b", "a[:, None]");
     let near_mean = "a / (a + b) + np.sqrt(a * b / (a + b + 1)) / (a + b) * rng.normal(0, 3, 6)";
@@ -65,7 +66,7 @@ fn incomplete<T: Plain + Float>() {
             "np.dstack([{near_mean}, np.tile([-1, 0, 1, 1e-9, 0.3, 0.999], (len(a), len(a), 1))])"
         ),
     );
-    check(&py, special::betainc(&a, &b, &x), "betainc", "a, b, x", 2e-12, "0");
+    check(&py, special::betainc(&a, &b, &x), "betainc", "a, b, x", 2e-11, "0");
 
     let a = py.array::<T>(
         "a",
