@@ -156,7 +156,8 @@ impl Lowering {
                 // The tuple has an error's type if any of them has, and then rustc says no more.
                 let #state = (__cupric_check::start(&#seen, #decoys::Ended), #results).0;
                 let #level = #receiver;
-                #(#levels let #level = #level.cupric_dereferenced();)*
+                // clippy follows a chain of plain `let`s back in exponential time, and stops at a pattern.
+                #(#levels let (#level, #state) = (#level.cupric_dereferenced(), #state);)*
                 let #step = #state.cupric_next(#level);
                 #require_found
                 __cupric_check::outcome(#step)
