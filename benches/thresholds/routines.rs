@@ -102,6 +102,7 @@ pub fn on_the_cpu_device() -> Result<()> {
         "moved loop: short loop", 15, {x = floats([64 * K, n]), y = floats(n)} => (&x + &y).eval();
         "moved loop: long loop", 15, {x = floats([2 * K, n, 3]), y = floats([2 * K, 1, 3])} => (&x + &y).eval();
         "moved loop: elements", 16 * K - 1, {x = floats([n, 4]), y = floats(4)} => (&x + &y).eval();
+        "stored: repeats", [32, 48], {x = floats([n, K]), y = floats(K)} => (&x * y.sin()).eval();
         "pieces: row length", 15, {x = floats([4 * K, n])} => x.roll(1, 1).eval();
         "pieces: width of a join", 3, {p = pieces(8, [4 * K, n])} => cp::hstack(&p).eval();
         "pieces: divisor", 64, {x = floats(32 * K)} => x.repeat(n, 0).eval();

@@ -75,9 +75,13 @@ impl IndexRange {
     pub fn mirror(self, index: NodeRef, end: usize, doubles_edges: bool) -> Result<NodeRef> {
         let turn = 2 * (self.len - 1) + usize::from(doubles_edges);
         let period = Self { start: self.start, len: (turn + usize::from(doubles_edges)).max(1) };
-        let place = period.wrap(index, end)?;
-        helper(MIRROR, place.dtype, smallvec![place, integer(turn as i64)])
+        folded_index(period.wrap(index, end)?, turn)
     }
+}
+
+/// The lesser of each index and `turn` minus it. No index is above `turn`.
+pub(crate) fn folded_index(index: NodeRef, turn: usize) -> Result<NodeRef> {
+    helper(MIRROR, index_type(turn), smallvec![index, integer(turn as i64)])
 }
 
 /// Divides indices by a number that is not 0, with a multiplication and a shift. The indices may

@@ -30,6 +30,8 @@ pub(crate) use elementwise::{
     Term, binary, binary_in, call, cast, compute, copy, field, helper, select, unary, with_field,
 };
 pub(crate) use gather::{Pick, gather, gather_along, index_type, picked_positions, picks_of};
+#[cfg(feature = "fft")]
+pub(crate) use index_maps::folded_index;
 pub(crate) use index_maps::{IndexRange, coordinate, divide_index};
 pub(crate) use kept::Mark;
 pub(crate) use node::{Constant, Contents, HostValues, Inputs, Node, NodeKind};

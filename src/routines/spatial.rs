@@ -11,6 +11,11 @@ use crate::routines::reduce::moments::mean_of;
 use crate::routines::reduce::reductions::{
     extreme_or, nonzero_count, square_root, to_working_type,
 };
+use crate::routines::shape::reinterpret::reinterpreted;
+
+/// The layout of an `f32`.
+const FRACTION_BITS: i64 = 23;
+const EXPONENT_BIAS: i64 = 127;
 
 /// How [`cdist`] measures the distance between two points `u` and `v`. Sums run over their coordinates.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -45,8 +50,7 @@ pub enum Metric {
 ///
 /// For shapes `(.., m, d)` and `(.., n, d)`, whose leading axes broadcast, the result has shape
 /// `(.., m, n)`. Differences are taken coordinate by coordinate, so close points lose no accuracy, and
-/// they are never stored. Their squares are in the points' own precision, as in NumPy's `norm`, so cast `f32`
-/// points to `f64` if distances may be beyond 10^±18.
+/// they are never stored.
 #[doc = page!(Quotient, lazy)]
 /// ```
 /// use cupric::{self as cp, spatial::{Metric, cdist}};
@@ -91,10 +95,30 @@ fn sum(terms: NodeRef) -> Result<NodeRef> {
     graph::reduce(Reducer::Sum, terms, axis)
 }
 
-fn distances(a: &NodeRef, b: &NodeRef, metric: Metric) -> Result<NodeRef> {
+/// The points, with shapes `(.., m, 1, d)` and `(.., 1, n, d)`.
+fn paired(a: &NodeRef, b: &NodeRef) -> Result<(NodeRef, NodeRef)> {
     let with_axis =
         |x, from_end| graph::view(x, |all| all.clone().expanded(all.shape.len() - from_end));
-    let (u, v) = (with_axis(a, 1)?, with_axis(b, 2)?);
+    Ok((with_axis(a, 1)?, with_axis(b, 2)?))
+}
+
+/// For each pair of sets of `f32` points, a power of two that brings the largest finite coordinate to
+/// about 2⁴⁰. No square then overflows, and distances down to 10⁻³⁰ of that coordinate keep their digits.
+fn scale_for_squares(u: &NodeRef, v: &NodeRef) -> Result<NodeRef> {
+    let [of_u, of_v] = [u, v].map(|x| {
+        let sizes = graph::select(unary(Op::Isfinite, x), unary(Op::Abs, x), 0, x.dtype)?;
+        let axes = (x.shape().len() - 3..x.shape().len()).collect();
+        extreme_or(Reducer::Max, sizes, axes, Value::Integer(0))
+    });
+    let bits = reinterpreted(binary(Op::Maximum, of_u?, of_v?)?, DType::Int32)?;
+    let exponent = binary(Op::RightShift, bits, FRACTION_BITS)?;
+    let wanted = graph::binary_in(DType::Int32, Op::Subtract, 2 * EXPONENT_BIAS + 40, exponent)?;
+    let possible = binary(Op::Minimum, wanted, 2 * EXPONENT_BIAS - 1)?;
+    reinterpreted(binary(Op::LeftShift, possible, FRACTION_BITS)?, DType::Float32)
+}
+
+fn distances(a: &NodeRef, b: &NodeRef, metric: Metric) -> Result<NodeRef> {
+    let (u, v) = paired(a, b)?;
     let difference = binary(Op::Subtract, &u, &v)?;
     let (gap, axis, dtype) = (unary(Op::Abs, &difference), last_axis(&difference), a.dtype);
     let found = match metric {
@@ -103,6 +127,12 @@ fn distances(a: &NodeRef, b: &NodeRef, metric: Metric) -> Result<NodeRef> {
             let [a, b] = [a, b].map(widened);
             let centred = |x: &NodeRef| binary(Op::Subtract, x, mean_of(x.clone(), last_axis(x))?);
             return cosine_distances([centred(&a)?, centred(&b)?], dtype);
+        }
+        Metric::Euclidean | Metric::Minkowski(2.0) if dtype == DType::Float32 => {
+            let scale = scale_for_squares(&u, &v)?;
+            let (u, v) = (binary(Op::Multiply, u, &scale)?, binary(Op::Multiply, v, &scale)?);
+            let length = square_root(sum(unary(Op::Square, binary(Op::Subtract, u, v)?))?);
+            binary(Op::Multiply, length, unary(Op::Reciprocal, scale))?
         }
         Metric::Euclidean | Metric::Minkowski(2.0) => {
             square_root(sum(unary(Op::Square, difference))?)

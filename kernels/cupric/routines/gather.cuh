@@ -69,10 +69,30 @@ template <class T, class... Rest> CUPRIC_INLINE T nth(long long position, T foun
   return found;
 }
 
+template <int Bytes, int Count> struct WordsOf { unsigned long long word[Count]; };
+template <int Count> struct WordsOf<4, Count> { unsigned word[Count]; };
+template <int Count> struct WordsOf<2, Count> { unsigned short word[Count]; };
+template <int Count> struct WordsOf<1, Count> { unsigned char word[Count]; };
+
 // The record, with a value in place of the field at an offset in bytes.
 template <class Record, class T> CUPRIC_INLINE Record with_field(Record record, long long offset, const T& value) {
-  for (unsigned byte = 0; byte < sizeof(T); ++byte) ((char*)&record)[offset + byte] = ((const char*)&value)[byte];
-  return record;
+  // In a record, a complex number is only as aligned as its parts.
+  constexpr int own = Kind<T>::value == 'c' ? sizeof(T) / 2 : alignof(T), unit = own < alignof(Record) ? own : alignof(Record);
+  constexpr int words = sizeof(Record) / unit, new_words = sizeof(T) / unit;
+  if constexpr (words * new_words <= 64 && unit <= 8) {
+    // Selecting each word keeps the record in registers, which a store at a variable offset would not.
+    auto all = reinterpret<WordsOf<unit, words>>(record);
+    const auto field = reinterpret<WordsOf<unit, new_words>>(value);
+#pragma unroll
+    for (int k = 0; k < words * new_words; ++k) {
+      const int to = k / new_words, from = k % new_words;
+      all.word[to] = int(offset) == (to - from) * unit ? field.word[from] : all.word[to];
+    }
+    return reinterpret<Record>(all);
+  } else {
+    for (unsigned byte = 0; byte < sizeof(T); ++byte) ((char*)&record)[offset + byte] = ((const char*)&value)[byte];
+    return record;
+  }
 }
 
 template <class T, class First> CUPRIC_INLINE T after(First, T second) { return second; }

@@ -211,7 +211,9 @@ impl<'a> Fuser<'a> {
             uses.iter().all(|used| used.kernel == uses[0].kernel)
                 && stencils::is_cheaper_fused(node, self.leaves, uses.iter().map(|used| &used.view))
         };
-        if heuristics::is_worth_storing(node, uses.len(), evaluations) && !is_cheap_stencil() {
+        if heuristics::is_worth_storing(node, uses.len(), evaluations, self.leaves.profile())
+            && !is_cheap_stencil()
+        {
             return Err(StoreReason::Repeated(evaluations.div_ceil(node.layout.len())));
         }
         for in_one_kernel in uses.chunk_by(|a, b| a.kernel == b.kernel) {

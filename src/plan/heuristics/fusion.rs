@@ -2,6 +2,7 @@
 
 use super::general::{has_few_rows, has_room_for_longer_rows, may_have_growing_rows};
 use crate::codegen::MAX_PARAMETER_BYTES;
+use crate::device::Profile;
 use crate::graph::{Node, NodeKind};
 use crate::ir::{MAX_STATE_BYTES, MAX_VECTOR_BYTES, Opcode};
 use crate::layout::AxisSet;
@@ -25,6 +26,8 @@ pub(in crate::plan) const KERNELS_TO_TRY: usize = 8;
 pub(super) const COST_PER_STORED_BYTE: u128 = 16;
 /// One more launch takes as long as this many instructions, spread over the whole GPU.
 const COST_PER_LAUNCH: u128 = 1 << 24;
+/// The same for the CPU device, whose few cores do far less in that time.
+const COST_PER_LAUNCH_ON_HOST: u128 = 1 << 20;
 /// A value that is too large to store is computed again instead, up to this many times.
 const MAX_REPEATS_OF_HUGE: usize = 8;
 
@@ -117,7 +120,12 @@ pub(in crate::plan) fn has_tiny_rows(reduction: &Node) -> bool {
 }
 
 /// Whether to store a node that has this many uses. Fused, they would compute `evaluations` elements.
-pub(in crate::plan) fn is_worth_storing(node: &Node, uses: usize, evaluations: usize) -> bool {
+pub(in crate::plan) fn is_worth_storing(
+    node: &Node,
+    uses: usize,
+    evaluations: usize,
+    profile: Profile,
+) -> bool {
     // A view's input gets the same choice, and is no larger than it needs to be.
     let cost = match node.kind {
         NodeKind::View => return false,
@@ -141,6 +149,10 @@ pub(in crate::plan) fn is_worth_storing(node: &Node, uses: usize, evaluations: u
         if len == 1 { evaluations.min(1 << 40).next_power_of_two() } else { evaluations };
     let wasted = evaluations.saturating_sub(len) as u128 * u128::from(cost);
     // Several uses also multiply the code to compile, which costs more than a launch.
-    let launch = if uses == 1 { COST_PER_LAUNCH } else { 0 };
+    let launch = match uses {
+        1 if !profile.has_cheap_barriers => COST_PER_LAUNCH_ON_HOST,
+        1 => COST_PER_LAUNCH,
+        _ => 0,
+    };
     wasted > len as u128 * node.dtype.size().max(4) as u128 * COST_PER_STORED_BYTE + launch
 }

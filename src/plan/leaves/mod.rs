@@ -12,7 +12,7 @@ use super::free_length::{LengthFinder, may_need_wide_index};
 use super::heuristics::general::has_little_work;
 use super::small_map::SmallMap;
 use super::{Base, ForcedSchedule, PlanKey};
-use crate::device::{Buffer, Device};
+use crate::device::{Buffer, Device, Profile};
 use crate::dtype::{DType, Scalar};
 use crate::error::{Result, bail};
 use crate::graph::{Contents, HostValues, Node, NodeKind, NodeRef};
@@ -56,6 +56,8 @@ pub(crate) struct Leaves {
     /// Whether some array is only a part of its buffer, and so may have another shape in each turn of
     /// a loop.
     pub(super) has_parts: bool,
+    /// The device that the work is for, once it has been collected.
+    device: Option<Device>,
     /// The graph's [free length](super::free_length), if it has one.
     pub free_length: Option<usize>,
     length_finder: LengthFinder,
@@ -84,6 +86,7 @@ impl Leaves {
             key.ids.clear();
             self.walk(roots, device, &mut SmallMap::default(), key);
         }
+        self.device = Some(device);
         key.add_creation_order();
         if is_forced || self.shares_slots() {
             self.length_finder.fix();
@@ -234,6 +237,10 @@ impl Leaves {
     }
 
     /// `None` for a constant that a rewrite pass made.
+    pub(super) fn profile(&self) -> Profile {
+        self.device.map_or(Profile::H200, |device| device.profile())
+    }
+
     pub(super) fn place_of_constant(&self, id: u64) -> Option<usize> {
         self.places.get(odd(id))
     }

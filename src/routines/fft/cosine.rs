@@ -15,9 +15,9 @@ use super::transform::{resized, signal_shape, transformed};
 use crate::array::{Expr, IntoExpr, page};
 use crate::dtype::{DType, Element, Number, Scalar};
 use crate::error::Result;
-use crate::graph::{self, NodeRef, binary};
+use crate::graph::{self, IndexRange, NodeRef, binary};
 use crate::ir::{Helper, Op};
-use crate::layout::{Axis, AxisList, Dims};
+use crate::layout::{Axis, AxisList, Layout};
 use crate::routines::math::complex_parts::{from_parts, map_parts};
 use crate::routines::shape::axes::along_axis;
 
@@ -276,7 +276,7 @@ fn build<T: Number>(
     })
 }
 
-/// The transforms of real numbers along one axis. Indices and factors are vectors along it.
+/// The transforms of real numbers along one axis. Its factors are vectors along it.
 struct Line {
     axis: usize,
     len: usize,
@@ -289,15 +289,15 @@ impl Line {
     /// The cosine transform of type II.
     fn second(&self, x: &NodeRef) -> Result<NodeRef> {
         let (k, n) = (crate::iota(self.len), self.len as i64);
-        let evens_then_odds = (&k * 2).minimum(2 * n - 1 - &k * 2);
+        let evens_then_odds = graph::folded_index(self.ramp(x.shape(), 0, 2), 2 * self.len - 1)?;
         let spectrum =
             self.fourier(self.taken(x, evens_then_odds)?, Kind::FromReal, Norm::Backward)?;
         // Terms `k` and `n - k` are the real part of one product, and minus its imaginary part.
-        let lower = crate::minimum(&k, n - &k);
-        let turned =
-            binary(Op::Multiply, self.taken(&spectrum, lower.clone())?, self.turns(x, -&lower)?)?;
+        let lower = graph::folded_index(self.ramp(x.shape(), 0, 1), self.len)?;
+        let turns = self.turns(x, -crate::minimum(&k, n - &k))?;
+        let turned = binary(Op::Multiply, self.taken(&spectrum, lower)?, turns)?;
         let [real, imaginary] = [Op::Real, Op::Imag].map(|op| graph::unary(op, &turned));
-        let is_lower = self.spread(x, lower.equal(&k).node?)?;
+        let is_lower = binary(Op::Le, self.ramp(x.shape(), 0, 1), n / 2)?;
         let terms = graph::select(is_lower, real, graph::unary(Op::Negative, imaginary), x.dtype)?;
         binary(Op::Multiply, terms, self.factors(x, k, 2.0 * self.scale, FRAC_1_SQRT_2)?)
     }
@@ -305,20 +305,21 @@ impl Line {
     /// The cosine transform of type III, which undoes those steps.
     fn third(&self, x: &NodeRef) -> Result<NodeRef> {
         let (k, n) = (crate::iota(self.len / 2 + 1), self.len as i64);
-        let real = binary(
-            Op::Multiply,
-            self.taken(x, k.clone())?,
-            self.factors(x, k.clone(), 1.0, SQRT_2)?,
-        )?;
-        let mirrored = graph::unary(Op::Negative, self.taken(x, (n - &k).minimum(n - 1))?);
-        let imaginary =
-            graph::select(self.spread(x, crate::gt(&k, 0).node?)?, mirrored, 0, x.dtype)?;
+        let lower = graph::view(x, |all| Ok(all.narrowed(self.axis, 0, self.len / 2 + 1)))?;
+        let from_end = self.ramp(lower.shape(), self.len, -1);
+        let upper =
+            self.taken(x, IndexRange { start: 0, len: self.len }.clamp(from_end.clone())?)?;
+        let is_first = binary(Op::Equal, from_end, n)?;
+        let imaginary = graph::select(is_first, 0, graph::unary(Op::Negative, upper), x.dtype)?;
+        let real = binary(Op::Multiply, lower, self.factors(x, k.clone(), 1.0, SQRT_2)?)?;
         let spectrum =
             binary(Op::Multiply, from_parts(real, imaginary, self.complex)?, self.turns(x, k)?)?;
         let signal = self.fourier(spectrum, Kind::ToReal, Norm::Forward)?;
         let j = crate::iota(self.len);
         let places = crate::where_((&j & 1).equal(0), &j >> 1, n - 1 - (&j >> 1));
-        binary(Op::Multiply, self.taken(&signal, places)?, self.scale)
+        let places = self.spread(x, graph::cast(places.node?, graph::index_type(self.len)))?;
+        let ordered = graph::gather_along(&signal, self.axis, places, x.shape())?;
+        binary(Op::Multiply, ordered, self.scale)
     }
 
     /// A real Fourier transform. The norm leaves it unscaled.
@@ -337,12 +338,16 @@ impl Line {
         along_axis(&vector, self.axis, x.shape().len())
     }
 
-    /// The elements at indices that are in range.
-    fn taken(&self, x: &NodeRef, indices: Expr<i64>) -> Result<NodeRef> {
-        let indices = graph::cast(indices.node?, graph::index_type(self.len));
-        let mut shape = Dims::from_slice(x.shape());
-        shape[self.axis] = indices.layout.len();
-        graph::gather_along(x, self.axis, self.spread(x, indices)?, &shape)
+    /// `first + step * k` at index `k` along the axis.
+    fn ramp(&self, shape: &[usize], first: usize, step: isize) -> NodeRef {
+        let mut layout = Layout::coordinate(shape, self.axis);
+        (layout.offset, layout.strides[self.axis]) = (first as isize, step);
+        graph::positions(layout)
+    }
+
+    /// The elements at indices along the axis, which are in range and have the result's shape.
+    fn taken(&self, x: &NodeRef, indices: NodeRef) -> Result<NodeRef> {
+        graph::gather_along(x, self.axis, indices.clone(), indices.shape())
     }
 
     /// `exp(iπk / 2n)`.

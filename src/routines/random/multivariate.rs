@@ -1,5 +1,7 @@
 //! Distributions of vectors. A draw has one more axis than the size that is asked for.
 
+use smallvec::smallvec;
+
 use super::Generator;
 use super::continuous::LOG_GAMMA;
 use super::discrete::{MULTINOMIAL, TRIALS_RULE};
@@ -8,7 +10,7 @@ use crate::array::{Expr, IntoExpr};
 use crate::dtype::{DType, Float, Integer};
 use crate::error::{Result, bail};
 use crate::graph::{self, NodeRef, binary};
-use crate::ir::{Op, Reducer};
+use crate::ir::{Helper, Op, Reducer};
 use crate::layout::{AxisSet, Dims, Shape, Tuple};
 use crate::routines::shape::join::join_along;
 use crate::routines::special::shares;
@@ -95,7 +97,11 @@ impl Generator {
             // Gamma draws of small shapes underflow, so these are their logarithms, which need `f64`.
             let each = draw.with_shape(&shape, DType::Float64);
             let alpha = each.within(alpha, POSITIVE, "`alpha` must be finite and positive")?;
-            shares(each.floats(LOG_GAMMA, [alpha])?, AxisSet::from_iter([draw.shape.len()]))
+            // They are read through an address, or each pass of the softmax would draw them again.
+            let stored = graph::address(each.floats(LOG_GAMMA, [alpha])?);
+            let read = smallvec![stored, graph::iota(&shape)?];
+            let logarithms = graph::helper(Helper::GATHER, DType::Float64, read)?;
+            shares(logarithms, AxisSet::from_iter([draw.shape.len()]))
         })
     }
 }

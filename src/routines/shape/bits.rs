@@ -2,12 +2,17 @@
 
 use super::axes::{along_axis, with_axis};
 use super::pad::{Pad, padded};
+use super::reinterpret::reinterpreted;
 use crate::array::{Array, Expr, IntoExpr, operations, page};
-use crate::dtype::{Bits, DType, Element, Fits};
+use crate::dtype::{Bits, DType, Element, Fits, Scalar};
 use crate::error::Result;
 use crate::graph::{self, NodeRef};
 use crate::ir::{Op, Reducer};
 use crate::layout::{AxisOrAll, AxisSet, Dims, check_computed_shape};
+
+/// Eight neighbouring flags are the bytes of one `u64`. These words have 1, and 127, in each byte.
+const ONES: u64 = 0x0101_0101_0101_0101;
+const LOW_BITS: u64 = 0x7f * ONES;
 
 /// Which bit of a byte holds the first of its eight flags: NumPy's `bitorder`.
 ///
@@ -19,6 +24,15 @@ pub enum BitOrder {
     Big,
     /// The least significant.
     Little,
+}
+
+impl BitOrder {
+    /// The word whose byte `k` has only the bit that holds flag `k`.
+    fn masks(self) -> u64 {
+        u64::from_le_bytes(std::array::from_fn(
+            |k| if self == Self::Big { 128 >> k } else { 1 << k },
+        ))
+    }
 }
 
 operations! {
@@ -71,6 +85,10 @@ fn shifts(order: BitOrder) -> Result<NodeRef> {
     along_axis(&graph::cast(bits, DType::UInt8), 2, 4)
 }
 
+fn word(bits: u64) -> NodeRef {
+    graph::scalar(Scalar::new(bits))
+}
+
 /// The shape with another length along an axis, and the numbers of elements before and after that axis.
 fn resized(x: &NodeRef, axis: usize, len: usize) -> Result<(Dims, usize, usize)> {
     let mut shape = Dims::from_slice(x.shape());
@@ -85,8 +103,17 @@ fn packed((x, axis): (NodeRef, usize), order: BitOrder) -> Result<NodeRef> {
     let (shape, outer, inner) = resized(&x, axis, bytes)?;
     let mut widths = vec![(0, 0); shape.len()];
     widths[axis].1 = 8 * bytes - x.shape()[axis];
-    let flags = graph::cast(x, DType::Bool);
-    let flags = padded(flags, &widths, Pad::Constant(graph::zeros(DType::Bool, &[])?))?;
+    let mut flags = graph::cast(x, DType::Bool);
+    if widths[axis].1 != 0 {
+        flags = padded(flags, &widths, Pad::Constant(graph::zeros(DType::Bool, &[])?))?;
+    }
+    if inner == 1 {
+        // The top byte of this product is the sum of each flag times its mask.
+        let words = reinterpreted(graph::ravel(&flags), DType::UInt64)?;
+        let product = graph::binary(Op::Multiply, words, word(order.masks().swap_bytes()))?;
+        let top = graph::binary(Op::RightShift, product, 56)?;
+        return graph::reshape(&graph::cast(top, DType::UInt8), &shape);
+    }
     let flags = graph::reshape(&flags, &[outer, bytes, 8, inner])?;
     let bits = graph::binary_in(DType::UInt32, Op::LeftShift, flags, shifts(order)?)?;
     let sums = graph::reduce(Reducer::Sum, bits, AxisSet::from_iter([2]))?;
@@ -96,6 +123,14 @@ fn packed((x, axis): (NodeRef, usize), order: BitOrder) -> Result<NodeRef> {
 fn unpacked((x, axis): (NodeRef, usize), order: BitOrder) -> Result<NodeRef> {
     let bytes = x.shape()[axis];
     let (shape, outer, inner) = resized(&x, axis, bytes.saturating_mul(8))?;
+    if inner == 1 {
+        let copies = graph::binary_in(DType::UInt64, Op::Multiply, graph::ravel(&x), word(ONES))?;
+        let bits = graph::binary(Op::BitwiseAnd, copies, word(order.masks()))?;
+        // Adding 127 carries any bit of a byte up to its top.
+        let tops = graph::binary(Op::RightShift, graph::binary(Op::Add, bits, word(LOW_BITS))?, 7)?;
+        let flags = graph::binary(Op::BitwiseAnd, tops, word(ONES))?;
+        return graph::reshape(&reinterpreted(flags, DType::UInt8)?, &shape);
+    }
     let shifted = graph::binary(
         Op::RightShift,
         graph::reshape(&x, &[outer, bytes, 1, inner])?,

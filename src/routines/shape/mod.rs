@@ -10,7 +10,7 @@ mod heuristics;
 mod iterators;
 pub(super) mod join;
 pub(super) mod pad;
-mod reinterpret;
+pub(super) mod reinterpret;
 pub(super) mod repeat;
 mod split;
 

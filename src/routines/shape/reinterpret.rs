@@ -29,7 +29,7 @@ fn resized_shape(node: &Node, dtype: DType) -> Result<Dims> {
     check_shape(&shape).map(|_| shape)
 }
 
-fn reinterpreted(node: NodeRef, dtype: DType) -> Result<NodeRef> {
+pub(in crate::routines) fn reinterpreted(node: NodeRef, dtype: DType) -> Result<NodeRef> {
     if node.dtype == dtype {
         return Ok(node);
     }

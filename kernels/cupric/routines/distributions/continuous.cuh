@@ -30,6 +30,8 @@ template <class T, class... Place> CUPRIC_INLINE T random_cauchy(Place... place)
   return 1 / tan_of(one_draw<T>(place...).template centred<T>() * pi(T()));
 }
 
+template <class T> CUPRIC_INLINE T exp_unless_zero(T x) { return x == 0 ? 1 : lone_exp(x); }
+
 // A draw from a gamma distribution, as `base * exp(exponent)`. For a small shape, that product underflows.
 template <class T> struct GammaDraw {
   T base, exponent;
@@ -38,16 +40,19 @@ template <class T> struct GammaDraw {
   CUPRIC_INLINE GammaDraw(Draws& draws, T shape) {
     const bool is_raised = shape < 1;
     const T mode = shape + T(is_raised) - T(1) / 3, step = 1 / (3 * sqrt(mode));
+    T y;
     for (;;) {
       draws.next_block();
-      const T normal = draws.normal<T>(), y = normal * step;
-      if (sizeof(T) == 8) draws.next_block();
-      const T uniform = draws.positive<T>(), lowering = draws.positive<T>();
+      const T normal = draws.normal<T>(), uniform = draws.coarse<T>();
+      y = normal * step;
       if (!(y > -1)) continue;
-      if (uniform >= 1 - T(0.0331) * (normal * normal) * (normal * normal) && log(uniform) >= mode * (3 * log_past_cube(y))) continue;
-      base = fabs(y) < T(0.25) ? fma(mode, y * (3 + y * (3 + y)), mode) : mode * (1 + y) * (1 + y) * (1 + y);
-      exponent = !is_raised ? 0 : shape == 0 ? -INFINITY : log(lowering) / shape;
-      return;
+      if (uniform < 1 - T(0.0331) * (normal * normal) * (normal * normal) || lone_log(uniform) < mode * (3 * log_past_cube(y))) break;
+    }
+    base = fabs(y) < T(0.25) ? fma(mode, y * (3 + y * (3 + y)), mode) : mode * (1 + y) * (1 + y) * (1 + y);
+    exponent = 0;
+    if (is_raised) {
+      if (sizeof(T) == 8) draws.next_block();
+      exponent = shape == 0 ? -INFINITY : lone_log(draws.positive<T>()) / shape;
     }
   }
 
@@ -59,19 +64,19 @@ template <class T> struct GammaDraw {
     return log1p(y) - y * (1 - y * (T(0.5) - y / 3));
   }
 
-  CUPRIC_INLINE T over(GammaDraw other) const { return base / other.base * exp(exponent - other.exponent); }
+  CUPRIC_INLINE T over(GammaDraw other) const { return base / other.base * exp_unless_zero(exponent - other.exponent); }
 };
 
 template <class T> __device__ T random_gamma(rust::Size position, rust::Size seed, rust::Size subsequence, T shape) {
   Draws draws(position, seed, subsequence);
   const GammaDraw<T> gamma(draws, shape);
-  return gamma.base * exp(gamma.exponent);
+  return gamma.base * exp_unless_zero(gamma.exponent);
 }
 
 template <class T> __device__ T random_log_gamma(rust::Size position, rust::Size seed, rust::Size subsequence, T shape) {
   Draws draws(position, seed, subsequence);
   const GammaDraw<T> gamma(draws, shape);
-  return log(gamma.base) + gamma.exponent;
+  return lone_log(gamma.base) + gamma.exponent;
 }
 
 // One gamma draw divided by another. If both shapes are so small that the exponents overflow, one draw dwarfs the other.
@@ -88,7 +93,7 @@ template <class T> __device__ T random_student_t(rust::Size position, rust::Size
   Draws draws(position, seed, subsequence);
   const GammaDraw<T> gamma(draws, degrees / 2);
   draws.next_block();
-  return draws.normal<T>() * sqrt(degrees / 2 / gamma.base) * exp(-gamma.exponent / 2);
+  return draws.normal<T>() * sqrt(degrees / 2 / gamma.base) * exp_unless_zero(-gamma.exponent / 2);
 }
 
 }  // namespace cupric

@@ -22,6 +22,16 @@ template <class F> CUPRIC_INLINE double by_search(Draws& draws, double of_zero, 
   }
 }
 
+// Whether `height` is at most the probability of k over that of the mode. Near the mode, that is a short product
+// of ratios, as in `by_search`. Elsewhere it takes `log_weight`, the logarithm of a multiple of the probability.
+template <class F, class G> CUPRIC_INLINE bool is_under_curve(double height, double k, double mode, F ratio, G log_weight) {
+  constexpr int most_factors = 24;
+  if (fabs(k - mode) > most_factors) return log(height) <= log_weight(k) - log_weight(mode);
+  double product = 1;
+  for (int step = fabs(k - mode); step > 0; --step) product *= ratio(fmin(k, mode) + step);
+  return k < mode ? height * product <= 1 : height <= product;
+}
+
 template <class R> __device__ R random_poisson(rust::Size position, rust::Size seed, rust::Size subsequence, double mean) {
   Draws draws(position, seed, subsequence);
   if (mean < least_mean_to_reject) return by_search(draws, exp(-mean), [=](double k) { return mean / k; });
@@ -49,10 +59,8 @@ inline __device__ double log_binomial_term(double k, double n, double p) {
 
 // For a p of at most a half.
 inline __device__ long long draw_rare_successes(Draws& draws, double n, double p) {
-  if (n * p < least_mean_to_reject) {
-    const double odds = p / (1 - p);
-    return by_search(draws, exp(n * log1p(-p)), [=](double k) { return (n - k + 1) * odds / k; });
-  }
+  const auto ratio = [n, odds = p / (1 - p)](double k) { return (n - k + 1) * odds / k; };
+  if (n * p < least_mean_to_reject) return by_search(draws, exp(n * log1p(-p)), ratio);
   const double spread = sqrt(n * p * (1 - p)), b = 1.15 + 2.53 * spread, a = -0.0873 + 0.0248 * b + 0.01 * p;
   const double whole = floor(n * p);
   for (;;) {
@@ -62,7 +70,7 @@ inline __device__ long long draw_rare_successes(Draws& draws, double n, double p
     if (k < 0 || k > n) continue;
     if (!(edge >= 0.07 && v <= 0.92 - 4.2 / b)) {
       const double height = v * (2.83 + 5.1 / b) * spread / (a / (edge * edge) + b);
-      if (log(height) > log_binomial_term(k, n, p) - log_binomial_term(floor((n + 1) * p), n, p)) continue;
+      if (!is_under_curve(height, k, floor((n + 1) * p), ratio, [=](double k) { return log_binomial_term(k, n, p); })) continue;
     }
     return (long long)whole + (long long)offset;
   }
@@ -105,18 +113,19 @@ __device__ R random_hypergeometric(rust::Size position, rust::Size seed, rust::S
   const double total = all, common = all - rare, n = drawn, p = n / total, mean = p * rare, most = rare < drawn ? rare : drawn;
   // The probability of k is in proportion to this product of two binomial ones.
   const auto log_weight = [=](double k) { return log_binomial_term(k, rare, p) + log_binomial_term(n - k, common, p); };
+  const auto ratio = [=](double k) { return (rare - k + 1) * (n - k + 1) / (k * (common - n + k)); };
   double k = 0;
   if (most > 0 && mean < least_mean_to_reject) {
     const double of_zero = exp(log_weight(0) - log_binomial_term(n, total, p));
-    k = by_search(draws, of_zero, [=](double k) { return (rare - k + 1) * (n - k + 1) / (k * (common - n + k)); });
+    k = by_search(draws, of_zero, ratio);
   } else if (most > 0) {
     const double width = 1.7155277699214135 * sqrt(mean * (common / total) * ((total - n) / (total - 1)) + 0.5) + 0.8989161620588988;
-    const double at_mode = log_weight(floor((n + 1) * (rare + 1) / (total + 2)));
+    const double mode = floor((n + 1) * (rare + 1) / (total + 2));
     for (;;) {
       draws.next_block();
       const double u = draws.positive<double>();
       k = floor(mean + 0.5 + width * draws.centred<double>() / u);
-      if (k >= 0 && k <= most && 2 * log(u) <= log_weight(k) - at_mode) break;
+      if (k >= 0 && k <= most && is_under_curve(u * u, k, mode, ratio, log_weight)) break;
     }
   }
   const long long good_drawn = good < bad ? (long long)k : drawn - (long long)k;

@@ -6,6 +6,17 @@
 
 namespace cupric {
 
+// The CPU device's `log` and `exp` are made for loops that vectorise. In a loop that rejects draws, libm's are faster.
+#ifdef CUPRIC_ON_CPU
+CUPRIC_INLINE float lone_log(float x) { return __builtin_logf(x); }
+CUPRIC_INLINE double lone_log(double x) { return __builtin_log(x); }
+CUPRIC_INLINE float lone_exp(float x) { return __builtin_expf(x); }
+CUPRIC_INLINE double lone_exp(double x) { return __builtin_exp(x); }
+#else
+template <class T> CUPRIC_INLINE T lone_log(T x) { return log(x); }
+template <class T> CUPRIC_INLINE T lone_exp(T x) { return exp(x); }
+#endif
+
 // Each element has 2^16 Philox blocks of its own. A sampler calls `next_block` wherever it needs one, so the
 // compiler always knows how many words are left.
 struct Draws {
@@ -18,7 +29,7 @@ struct Draws {
   // Uniform on (0, 1]. It takes one word for a float, and two for a double. Near 0 it keeps all their bits, since
   // logarithms make tails out of those.
   template <class T> CUPRIC_INLINE T positive() {
-    if constexpr (sizeof(T) == 4) return fma(float(rng.next_u32()), 0x1p-32f, 0x1p-33f);
+    if constexpr (sizeof(T) == 4) return coarse<T>();
     else return fma(double(rng.next_u64()), 0x1p-64, 0x1p-65);
   }
 
@@ -28,10 +39,13 @@ struct Draws {
     else return ((long long)rng.next_u64() >> 11 | 1) * 0x1p-53;
   }
 
-  // By the Box-Muller method, from two uniform numbers.
+  // Uniform on (0, 1], from one word. That is enough to accept or reject a draw.
+  template <class T> CUPRIC_INLINE T coarse() { return fma(T(rng.next_u32()), T(0x1p-32), T(0x1p-33)); }
+
+  // By the Box-Muller method. The radius is a `positive`, and the angle takes one more word.
   template <class T> CUPRIC_INLINE T normal() {
-    const T radius = sqrt(-2 * log(positive<T>()));
-    return radius * sin_of(centred<T>() * T(3.14159265358979323846));
+    const T radius = sqrt(-2 * lone_log(positive<T>()));
+    return radius * sin_of(T(int(rng.next_u32()) | 1) * T(0x1p-32 * 3.14159265358979323846));
   }
 };
 

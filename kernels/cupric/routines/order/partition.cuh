@@ -20,11 +20,6 @@ template <class Order, int Lanes> struct Share {
     start = part * share, end = start + share < len ? start + share : len;
   }
 
-  static CUPRIC_INLINE unsigned lanes_with(bool vote) {
-    if constexpr (Lanes == 1) return vote;
-    else return __ballot_sync(~0u, vote);
-  }
-
   // Calls `visit(key, index, side)` in the order of the keys, with all lanes together. The side is 0, 1 or 2,
   // or 3 past the share's end.
   template <class F> CUPRIC_INLINE void each_key(const Bits* keys, Bits pivot, bool descends, F visit) const {
@@ -68,16 +63,22 @@ __global__ void place_sides(const typename Order::Bits* __restrict__ keys, const
   const long long earlier_before = own.part == 0 ? 0 : befores[own.part - 1];
   const long long earlier_equal = own.part == 0 ? 0 : equals[own.part - 1];
   // The place of the next key of each side.
-  long long before = earlier_before, equal = befores[parts - 1] + earlier_equal;
-  long long after = befores[parts - 1] + equals[parts - 1] + own.start - earlier_before - earlier_equal;
+  const long long before = earlier_before, equal = befores[parts - 1] + earlier_equal;
+  const long long after = befores[parts - 1] + equals[parts - 1] + own.start - earlier_before - earlier_equal;
   // Where few keys are wanted, most shares have none, and are not read again.
   if (befores[own.part] == earlier_before && (equals[own.part] == earlier_equal || equal >= wanted) && after >= wanted) return;
 
+  long long next[] = {before, equal, after, 0};
   own.each_key(keys + own.row * len, pivots[own.row], descends, [&](auto key, long long index, int side) {
-    const unsigned are_before = own.lanes_with(side == 0), are_equal = own.lanes_with(side == 1);
-    const unsigned are_after = own.lanes_with(side == 2), alike = side == 0 ? are_before : side == 1 ? are_equal : are_after;
-    const long long place = (side == 0 ? before : side == 1 ? equal : after) + count_bits(alike & ((1u << own.lane) - 1));
-    before += count_bits(are_before), equal += count_bits(are_equal), after += count_bits(are_after);
+    long long place;
+    if constexpr (Lanes == 1) {
+      place = next[side]++;
+    } else {
+      const unsigned are_before = __ballot_sync(~0u, side == 0), are_equal = __ballot_sync(~0u, side == 1);
+      const unsigned are_after = __ballot_sync(~0u, side == 2), alike = side == 0 ? are_before : side == 1 ? are_equal : are_after;
+      place = (side == 0 ? next[0] : side == 1 ? next[1] : next[2]) + count_bits(alike & ((1u << own.lane) - 1));
+      next[0] += count_bits(are_before), next[1] += count_bits(are_equal), next[2] += count_bits(are_after);
+    }
     if (side == 3 || (unsigned long long)place >= (unsigned long long)wanted) return;
     if (values) values[own.row * wanted + place] = key;
     else indices[own.row * wanted + place] = index;

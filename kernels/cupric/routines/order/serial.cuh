@@ -6,7 +6,7 @@
 namespace cupric {
 
 // A stable radix sort from the most significant digit. `rank_of(item)` is an unsigned integer. Only
-// the stretches for which `is_wanted(first, count)` holds are put in order.
+// the stretches for which `is_wanted(first, count)` holds are put in order, and the others may be lost.
 template <class Item, class RankOf, class IsWanted> struct SerialSort {
   static constexpr int max_compared = 32, max_digit_bits = 11;
   RankOf rank_of;
@@ -33,17 +33,23 @@ template <class Item, class RankOf, class IsWanted> struct SerialSort {
     long long ends[1 << max_digit_bits];
     for (int bucket = 0; bucket < buckets; ++bucket) ends[bucket] = 0;
     for (long long k = 0; k < len; ++k) ++ends[(rank_of(from[k]) - low) >> shift];
+    bool is_kept[1 << max_digit_bits];
+    long long kept = 0;
     for (long long bucket = 0, first = 0; bucket < buckets; ++bucket) {
       const long long count = ends[bucket];
-      ends[bucket] = first, first += count;
+      is_kept[bucket] = is_wanted(start + first, count), kept += is_kept[bucket] ? count : 0;
+      ends[bucket] = is_kept[bucket] ? first : first + count, first += count;
     }
     Item* const moved = from == to ? spare : to;
-    for (long long k = 0; k < len; ++k) moved[ends[(rank_of(from[k]) - low) >> shift]++] = from[k];
+    for (long long k = 0; k < len; ++k) {
+      const int bucket = (rank_of(from[k]) - low) >> shift;
+      if (kept == len || is_kept[bucket]) moved[ends[bucket]++] = from[k];
+    }
 
     if (shift == 0) return copy(moved, to, len);
     for (long long bucket = 0, first = 0; bucket < buckets; first = ends[bucket++]) {
       const long long count = ends[bucket] - first;
-      if (count == 0 || !is_wanted(start + first, count)) continue;
+      if (count == 0 || !is_kept[bucket]) continue;
       // Buckets that are in `to` all use the start of `spare`, which then stays in the cache.
       sort(moved + first, to + first, moved == spare ? spare + first : spare, start + first, count);
     }

@@ -44,6 +44,14 @@ fn powers_of_single_precision_points_do_not_overflow() {
     }
     let expected = "np.float32(sp.distance.cdist(a, b, 'minkowski', p=10))";
     py.close(cdist(&a, &b, Metric::Minkowski(10.0)), expected, 2);
+
+    let sets = py.array::<f32>(
+        "sets",
+        "rng.normal(size=(4, 5, 3)) * np.c_[[1e-37, 1e-25, 1e25, 1e37]][..., None]",
+    );
+    let others = py.array::<f32>("others", "np.hstack([sets[:, 1:3], np.full((4, 1, 3), np.inf)])");
+    let expected = "np.float32([*map(sp.distance.cdist, sets, others)])";
+    py.close(cdist(&sets, &others, Metric::Euclidean), expected, 2);
 }
 
 #[test]
@@ -52,7 +60,7 @@ fn close_points_far_from_the_origin_keep_their_distance_and_nothing_is_stored() 
     let mut py = Scope::default();
     let a = py.array::<f32>("a", "1e4 + rng.normal(size=(2, 40, 30))");
     let distances = cdist(&a, a.slice(cp::s![0]), Metric::Euclidean);
-    assert_eq!(distances.explain()?.kernels().len(), 1);
+    assert!(distances.explain()?.temporary_bytes() < 2 * 40 * 40 * size_of::<f32>());
     py.close(distances, "np.float32([sp.distance.cdist(each, a[0]) for each in a])", 4);
     Ok(())
 }

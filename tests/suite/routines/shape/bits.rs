@@ -16,5 +16,12 @@ fn bits_pack_along_any_axis_in_either_order() {
         bytes.unpackbits_with(0, BitOrder::Little),
         "np.unpackbits(bytes, 0, bitorder='little')",
     );
+    let flags = py.array::<bool>("flags", "np.unpackbits(np.arange(256, dtype='u1')) > 0");
+    for (order, name) in [(BitOrder::Big, "'big'"), (BitOrder::Little, "'little'")] {
+        let packed = flags.packbits_with(0, order);
+        py.same(packed.clone().unpackbits_with(0, order), "np.uint8(flags)");
+        py.same(packed, &format!("np.packbits(flags, 0, {name})"));
+    }
+    py.same(flags.slice(cp::s![3..43]).packbits(0), "np.packbits(flags[3:43])");
     py.same(cp::zeros::<bool>([2, 0]).packbits(1), "np.zeros((2, 0), 'u1')");
 }

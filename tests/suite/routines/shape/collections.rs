@@ -69,6 +69,8 @@ fn one_field_is_written_and_the_others_stay() -> cp::Result<()> {
     cells.assign_field("is_alive", true)?;
     assert_fails(cells.assign_field("charge", 1.0), ErrorKind::Type, &["\"charge\"", "not f64"]);
     assert_eq!(cells.to_vec()?, [cell(true, 20), cell(true, 10)]);
+    cells.assign_field("charge", Complex::new(3.0f32, 4.0))?;
+    assert_eq!(cells.to_vec()?[1], Cell { charge: Complex::new(3.0, 4.0), ..cell(true, 10) });
     assert_eq!(before.to_vec()?, [cell(false, 1), cell(false, 2)]);
     Ok(())
 }
