@@ -100,6 +100,16 @@ pub mod interop;
 
 pub mod ext;
 
+// These use only the public API, as another crate would. `tests/outside` builds them as one.
+#[cfg(any(feature = "ndimage", feature = "signal"))]
+mod scipy_style;
+
+#[cfg(feature = "ndimage")]
+pub mod ndimage;
+
+#[cfg(feature = "signal")]
+pub mod signal;
+
 pub use cupric_macros::{GraphState, Record, device, guvectorize, kernel, map, vectorize};
 #[doc(no_inline)]
 pub use half::{bf16, f16};

@@ -20,6 +20,8 @@ enum Distribution {
     Ascending,
     Permutation,
     PositiveDefinite,
+    Blobs,
+    Regions,
 }
 
 /// How a row gets the values.
@@ -124,6 +126,16 @@ pub fn c(shape: impl Shape) -> Input<Array<Complex<f32>>> {
 /// True for half of the elements.
 pub fn mask(shape: impl Shape) -> Input<Array<bool>> {
     uniform(0.0..2.0, shape)
+}
+
+/// True where smoothed noise is high, which makes many small regions.
+pub fn blobs(shape: impl Shape) -> Input<Array<bool>> {
+    mask(shape).drawn_from(Distribution::Blobs)
+}
+
+/// The labels of such regions.
+pub fn regions(shape: impl Shape) -> Input<Array<i32>> {
+    words(1, shape).drawn_from(Distribution::Regions)
 }
 
 pub fn bytes(shape: impl Shape) -> Input<Array<u8>> {
@@ -291,7 +303,12 @@ impl<'a> Drawing<'a> {
         let (shape, Range { start, end }) = (&description.shape, description.range.clone());
         let last = shape[shape.len() - 1];
         let uniform = self.random.random::<f64>(shape);
+        let blobs = |noise| cp::ndimage::gaussian_filter(noise, 2.0).gt(0.51);
         match description.distribution {
+            Distribution::Blobs => blobs(uniform).cast(),
+            Distribution::Regions => {
+                cp::ndimage::label(blobs(uniform)).expect("the device has room").0.cast()
+            }
             Distribution::Uniform => uniform * (end - start) + start,
             Distribution::Normal => self.random.standard_normal(shape),
             Distribution::Skewed => uniform.square().square().square() * end,

@@ -32,6 +32,12 @@ def draw(xp: Any, description: Row) -> Any:
             values = uniform.argsort()
         case "PositiveDefinite":
             values = uniform @ uniform.swapaxes(-1, -2) / last + xp.eye(last)
+        case "Blobs" | "Regions" as kind:
+            ndimage = importlib.import_module(
+                "scipy.ndimage" if xp is np else "cupyx.scipy.ndimage"
+            )
+            blobs = ndimage.gaussian_filter(uniform, 2) > 0.51
+            values = blobs if kind == "Blobs" else ndimage.label(blobs)[0]
     if dtype.startswith("complex"):
         values = values + 1j * xp.random.uniform(low, high, shape)
     return values >= 1 if dtype == "bool" else values.astype(dtype)
@@ -43,12 +49,14 @@ class NumPy:
     def __init__(self, module: str = "numpy", scipy: str = "scipy") -> None:
         # The module that draws inputs.
         self.xp: Any = importlib.import_module(module)
+        self.scipy = scipy
         self.modules = [self.xp, importlib.import_module(f"{scipy}.special")]
         self.helpers: Row = {
             "rng": self.xp.random.default_rng(1),
             "windows": self.xp.lib.stride_tricks.sliding_window_view,
             "sp_fft": importlib.import_module(f"{scipy}.fft"),
             "sp_linalg": importlib.import_module(f"{scipy}.linalg"),
+            "ndimage": importlib.import_module(f"{scipy}.ndimage"),
             "BytesIO": io.BytesIO,
         }
         if self.xp is np:
@@ -59,6 +67,9 @@ class NumPy:
     def look_up(self, name: str) -> Any:
         if name in self.helpers:
             return self.helpers[name]
+        # These take seconds to import, so only the rows that use them do.
+        if name in ("signal", "interpolate"):
+            return importlib.import_module(f"{self.scipy}.{name}")
         for module in self.modules:
             if hasattr(module, name):
                 return getattr(module, name)

@@ -84,6 +84,9 @@ class Report:
                     f"{len(others)} rows that are not single ufuncs: "
                     f"{statistics.geometric_mean(others):.3f}"
                 )
+            if images := [ratio for case, ratio in ratios if case["family"] == "images"]:
+                speed_up = 1 / statistics.geometric_mean(images)
+                yield f"- At the {size} size, the speed-up over {len(images)} rows of images: {speed_up:.1f}"
         odd = [(r, case["name"]) for case in self.cases["odd"] if (r := self.odd_over_round(case))]
         if odd:
             costly = [f"{name} {r:.2f}" for r, name in sorted(odd)[::-1] if r > ODD_ALLOWANCE]

@@ -63,6 +63,11 @@ pub const fn side(round: usize) -> Length {
     Length { round: Some([round, round / 4]), small: 32 }
 }
 
+/// `n` is the side of a cube.
+pub const fn cube(round: usize) -> Length {
+    Length { round: Some([round, round * 2 / 5]), small: 10 }
+}
+
 /// The row has only a small size.
 pub const fn small(small: usize) -> Length {
     Length { round: None, small }

@@ -8,6 +8,7 @@ mod routines;
 mod stencils;
 #[path = "../support/mod.rs"]
 mod support;
+mod windows;
 mod writes;
 
 use std::fmt::Display;
@@ -22,6 +23,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("gufuncs", gufuncs::run),
     ("keeping", keeping::run),
     ("stencils", stencils::run),
+    ("windows", windows::run),
     ("writes", writes::run),
     ("elementwise", routines::elementwise),
     ("reductions", routines::reductions),

@@ -25,6 +25,10 @@ pub(crate) enum Member {
     Report,
     /// The `Operand` with this number, counting inputs and then outputs.
     Operand(usize, DType, OperandKind),
+    /// The `Edges` of the input with this number, which is read by windows.
+    Edges(usize),
+    /// The value beyond that input's constant boundaries.
+    Fill(usize, DType),
     /// The `Border` of an array of this type and rank.
     Border(DType, usize),
     /// The tape's scalar with this number.
@@ -34,8 +38,11 @@ pub(crate) enum Member {
 /// The loops that an `IndexSpace` holds.
 #[derive(Clone, Copy)]
 pub(crate) enum Space {
-    /// All the loops of an elementwise kernel. In a tiled kernel, the last two count tiles.
+    /// All the loops of an elementwise kernel. In a tiled kernel, the last two count tiles, and in one
+    /// that reads windows they all do.
     Whole,
+    /// The loops over the elements of a kernel that reads windows.
+    Elements,
     /// The loops from row to row.
     Rows,
     /// The loops along a row.
@@ -80,6 +87,12 @@ pub(crate) enum Field {
     /// An `Operand` has the address of the first element visited, and may have strides.
     Data,
     Stride(usize),
+    /// For each loop, `Edges` has the array's extent, the start of the first window, and the boundary.
+    EdgeExtent(usize),
+    EdgeStart(usize),
+    EdgeBoundary(usize),
+    /// It ends with the two ends of its halo's span.
+    Span(usize),
     /// A `Border` has the addresses of the old and the new array, and the first block that copies.
     From,
     To,
@@ -115,6 +128,10 @@ pub(crate) fn lay_out(kernel: &FusedKernel, visitor: &mut impl Visitor) -> usize
             cursor.member(Member::Count(Count::TiledRows));
             cursor.member(Member::Count(Count::TiledColumns));
         }
+        Traversal::Windows => {
+            cursor.member(Member::Space(Space::Whole, rank));
+            cursor.member(Member::Space(Space::Elements, rank));
+        }
         Traversal::Rows(rows) => {
             let row_rank = usize::from(rows.row_rank);
             cursor.member(Member::Space(Space::Rows, row_rank));
@@ -142,6 +159,12 @@ pub(crate) fn lay_out(kernel: &FusedKernel, visitor: &mut impl Visitor) -> usize
         tape.output_types().enumerate().map(|(number, dtype)| (dtype, OperandKind::Output(number)));
     for (number, (dtype, kind)) in inputs.chain(outputs).enumerate() {
         cursor.member(Member::Operand(number, dtype, kind));
+    }
+    if let Some(tiles) = &kernel.window_tiles {
+        for (input, &(dtype, _)) in tape.halos().zip(&tiles.halos) {
+            cursor.member(Member::Edges(input));
+            cursor.member(Member::Fill(input, dtype));
+        }
     }
     if let Some(rank) = kernel.border_rank {
         let dtype = tape.output_types().last().expect("a write has an output");
@@ -192,6 +215,14 @@ impl<V: Visitor> Cursor<'_, V> {
                 // A struct is padded to a multiple of its alignment.
                 self.end = self.end.next_multiple_of(ADDRESS_BYTES);
             }
+            Member::Edges(_) => {
+                for axis in 0..self.kernel.rank.into() {
+                    for field in [Field::EdgeExtent, Field::EdgeStart, Field::EdgeBoundary] {
+                        self.field(member, field(axis), index_bytes);
+                    }
+                }
+                (0..2).for_each(|end| self.field(member, Field::Span(end), index_bytes));
+            }
             Member::Border(_, rank) => {
                 self.field(member, Field::From, ADDRESS_BYTES);
                 self.field(member, Field::To, ADDRESS_BYTES);
@@ -204,7 +235,9 @@ impl<V: Visitor> Cursor<'_, V> {
                     }
                 }
             }
-            Member::Scalar(_, dtype) => self.field(member, Field::Whole, dtype.size()),
+            Member::Scalar(_, dtype) | Member::Fill(_, dtype) => {
+                self.field(member, Field::Whole, dtype.size())
+            }
         }
     }
 
@@ -263,6 +296,9 @@ impl Member {
             Self::Report => "report".into(),
             Self::Operand(_, _, OperandKind::Output(number)) => format!("out{number}"),
             Self::Operand(number, ..) => format!("in{number}"),
+            Self::Space(Space::Elements, _) => "elements".into(),
+            Self::Edges(number) => format!("edges{number}"),
+            Self::Fill(number, _) => format!("fill{number}"),
             Self::Border(..) => "border".into(),
             Self::Scalar(number, _) => format!("scalar{number}"),
         }
@@ -283,8 +319,9 @@ impl Member {
                 };
                 format!("Operand<{data}, {:?}, Index, rank>", kernel.access[number])
             }
+            Self::Edges(_) => "Edges<Index, rank>".into(),
             Self::Border(dtype, rank) => format!("Border<{}, {rank}>", dtype.c_name()),
-            Self::Scalar(_, dtype) => dtype.c_name(),
+            Self::Scalar(_, dtype) | Self::Fill(_, dtype) => dtype.c_name(),
         }
     }
 }
@@ -300,6 +337,10 @@ impl Field {
             Self::Shift(axis) => format!(".loops[{axis}].shift"),
             Self::Data => ".data".into(),
             Self::Stride(axis) => format!(".strides[{axis}]"),
+            Self::EdgeExtent(axis) => format!(".along[{axis}].extent"),
+            Self::EdgeStart(axis) => format!(".along[{axis}].start"),
+            Self::EdgeBoundary(axis) => format!(".along[{axis}].boundary"),
+            Self::Span(end) => format!(".span[{end}]"),
             Self::From => ".from".into(),
             Self::To => ".to".into(),
             Self::FirstBlock => ".first_block".into(),

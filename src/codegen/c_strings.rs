@@ -188,7 +188,7 @@ fn open_namespace(source: &mut Source, function: &CFunction, namespace: &str) ->
 
 /// Writes the preamble's directives up to its last `#include`, and gives back the preamble with
 /// blank lines where the includes were.
-fn hoist_includes(source: &mut Source, preamble: &str) -> String {
+pub(super) fn hoist_includes(source: &mut Source, preamble: &str) -> String {
     let all: Vec<_> = directives(preamble).collect();
     let count = all.iter().rposition(|(name, ..)| *name == "include").map_or(0, |last| last + 1);
     let (mut open, mut defined) = (0usize, Vec::new());

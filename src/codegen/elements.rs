@@ -29,12 +29,13 @@ impl Elements {
             let access = instruction.opcode.takes_input().then(|| accesses.next()).flatten();
             is_shared.push(match instruction.opcode {
                 _ if count == 1 => true,
-                Opcode::Scalar | Opcode::Address => true,
+                Opcode::Scalar | Opcode::Address | Opcode::Halo => true,
                 Opcode::Load | Opcode::Iota => {
                     access == Some(&Access::Uniform)
                         || access == Some(&Access::Splat) && !may_cross_rows
                 }
                 Opcode::Reduce(_) => !interleaved,
+                Opcode::Window(_) => false,
                 // These may count, write or print, so they run for every element.
                 Opcode::Scan(_) | Opcode::Helper(_) | Opcode::Call(..) | Opcode::Fold(_) => false,
                 _ => instruction.arguments.iter().all(|&argument| is_shared[usize::from(argument)]),

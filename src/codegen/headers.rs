@@ -28,12 +28,14 @@ pub(crate) const HEADERS: &[Header] = headers![
     "cupric/loops/border.cuh",
     "cupric/loops/elementwise.cuh",
     "cupric/loops/float_pairs.cuh",
+    "cupric/loops/halo.cuh",
     "cupric/loops/index_space.cuh",
     "cupric/loops/operand.cuh",
     "cupric/loops/pairs.cuh",
     "cupric/loops/rows.cuh",
     "cupric/loops/shifted.cuh",
     "cupric/loops/thread_group.cuh",
+    "cupric/loops/windows.cuh",
     "cupric/math/arithmetic.cuh",
     "cupric/math/complex_inverse.cuh",
     "cupric/math/complex_math.cuh",
@@ -145,6 +147,7 @@ pub(crate) const CPU_HEADERS: &[Header] = headers![
     "cpu/rounding.h",
     "cpu/special.h",
     "cpu/textures.h",
+    "cpu/windows.h",
 ];
 
 /// The CPU device's substitutes for headers that a GPU gets only from a toolkit. Each includes the

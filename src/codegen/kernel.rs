@@ -8,11 +8,11 @@ use std::collections::BTreeSet;
 
 use super::elements::Elements;
 use super::tape::Callees;
-use super::{Source, arguments, emit, join, ramps, rows};
+use super::{Source, arguments, emit, join, ramps, rows, windows};
 use crate::dtype::{DType, Kind};
 use crate::ir::{
     Access, Chunk, Function, FusedKernel, OffsetInput, Opcode, PairTile, RowCrossing, RowTraversal,
-    Tape, Traversal,
+    Tape, Traversal, WindowBody,
 };
 
 /// The most operations that a kernel's name lists.
@@ -27,6 +27,7 @@ pub(crate) fn kernel_name(tape: &Tape) -> String {
         let name = match &instruction.opcode {
             Opcode::Op(op) => op.name(),
             Opcode::Call(function, _) => function.name(),
+            Opcode::Window(function) => function.name(),
             Opcode::Select => "where",
             Opcode::Helper(helper) if helper.cost > MAX_UNNAMED_HELPER_COST => {
                 helper.name.trim_start_matches("special::")
@@ -56,7 +57,8 @@ pub(crate) fn kernel_source(kernel: &FusedKernel) -> Source {
     // A body in C may read through `__ldg` or a `__restrict__` pointer. The compiler takes such
     // memory to be constant, and may move the load ahead of the wait for the kernel that writes it.
     let uses_dependent_launch =
-        !tape.functions().any(|function| matches!(function, Function::C(_)));
+        !tape.functions().any(|function| matches!(function, Function::C(_)))
+            && !tape.windows().any(|(_, function)| matches!(function.body, WindowBody::C { .. }));
     let mut source =
         Source { kernels: vec![name.clone()], uses_dependent_launch, ..Source::default() };
     let computed: Vec<_> = widths(kernel).map(|width| Elements::first(width, kernel)).collect();
@@ -64,6 +66,7 @@ pub(crate) fn kernel_source(kernel: &FusedKernel) -> Source {
 
     let callees = Callees::of(kernel);
     callees.define_functions(&mut source);
+    windows::define_functions(&mut source, tape);
     emit!(source, "namespace cupric {{");
     callees.define_ops(&mut source);
 
@@ -73,6 +76,9 @@ pub(crate) fn kernel_source(kernel: &FusedKernel) -> Source {
     define_values(&mut source, kernel);
     if let Traversal::Rows(traversal) = kernel.traversal {
         rows::define_passes(&mut source, &callees, kernel, traversal);
+    }
+    if let Some(tiles) = &kernel.window_tiles {
+        windows::define_members(&mut source, &callees, kernel, tiles);
     }
     computed.iter().for_each(|elements| define_compute(&mut source, &callees, kernel, elements));
     if let Traversal::Chunks(Chunk { in_pieces: true, .. }) = kernel.traversal {
@@ -101,7 +107,11 @@ fn widths(kernel: &FusedKernel) -> impl Iterator<Item = usize> {
 /// Includes only what the kernel uses, since every header adds to the time to compile it.
 fn include_headers(source: &mut Source, kernel: &FusedKernel, computed: &[Elements]) {
     let tape = &kernel.tape;
-    let uses = |test: fn(DType) -> bool| tape.instructions.iter().any(|step| test(step.dtype));
+    let staged =
+        || kernel.window_tiles.iter().flat_map(|tiles| &tiles.halos).map(|(dtype, _)| *dtype);
+    let uses = |test: fn(DType) -> bool| {
+        tape.instructions.iter().map(|step| step.dtype).chain(staged()).any(test)
+    };
     if uses(DType::is_half) {
         emit!(source, "#include <cupric/half.cuh>");
     }
@@ -113,7 +123,9 @@ fn include_headers(source: &mut Source, kernel: &FusedKernel, computed: &[Elemen
     }
     let headers: BTreeSet<_> = tape.helpers().map(|helper| helper.header).collect();
     headers.iter().for_each(|header| emit!(source, "#include <{header}>"));
-    if tape.folds() {
+    if tape.folds()
+        || tape.windows().any(|(_, function)| matches!(function.body, WindowBody::Reduce(_)))
+    {
         emit!(source, "#include <cupric/loops/accumulators.cuh>");
     }
     if kernel.avoids_f64 {
@@ -131,11 +143,17 @@ fn include_headers(source: &mut Source, kernel: &FusedKernel, computed: &[Elemen
         Traversal::Vectors { .. } | Traversal::Tiles(_) => "cupric/loops/elementwise.cuh",
         Traversal::Chunks(chunk) if chunk.in_pieces => "cpu/ramps.h",
         Traversal::Chunks(_) => "cpu/chunks.h",
+        Traversal::Windows if has_serial_windows(kernel) => "cpu/windows.h",
+        Traversal::Windows => "cupric/loops/windows.cuh",
         Traversal::Rows(rows) if rows.lanes.is_some() => "cpu/lanes.h",
         Traversal::Rows(rows) if rows.pair_tile.is_some() => "cupric/loops/pairs.cuh",
         Traversal::Rows(_) => "cupric/loops/rows.cuh",
     };
     emit!(source, "#include <{template}>\n");
+}
+
+fn has_serial_windows(kernel: &FusedKernel) -> bool {
+    kernel.window_tiles.as_ref().is_some_and(|tiles| tiles.is_serial)
 }
 
 /// Defines the types and constants that the template and the data members depend on.
@@ -147,12 +165,19 @@ fn define_constants(source: &mut Source, kernel: &FusedKernel) {
     if let Traversal::Rows(traversal) = kernel.traversal {
         rows::define_constants(source, kernel, traversal);
     }
+    if let Some(tiles) = &kernel.window_tiles {
+        windows::define_constants(source, tiles);
+    }
 }
 
 /// Defines `Values`, which holds a vector of each operand, and the functions that visit them.
 fn define_values(source: &mut Source, kernel: &FusedKernel) {
     let tape = &kernel.tape;
-    let loaded = || tape.inputs().enumerate().filter(|(_, input)| input.opcode != Opcode::Address);
+    let loaded = || {
+        tape.inputs()
+            .enumerate()
+            .filter(|(_, input)| !matches!(input.opcode, Opcode::Address | Opcode::Halo))
+    };
     let inputs = loaded().map(|(number, input)| {
         let c_type = input.dtype.c_name();
         match input.dtype.is_bulky() && kernel.access[number] != Access::Staged {
@@ -163,7 +188,10 @@ fn define_values(source: &mut Source, kernel: &FusedKernel) {
     let outputs = tape.output_types().enumerate();
     let outputs =
         outputs.map(|(number, dtype)| format!("Vector<{}, W> out{number};", dtype.c_name()));
-    emit!(source, "\n  template <int W> struct Values {{ {} }};", join(inputs.chain(outputs), " "));
+    let windows =
+        tape.windows().map(|(at, _)| format!("Vector<{}, W> window{at};", tape.dtype(at).c_name()));
+    let members = join(inputs.chain(windows).chain(outputs), " ");
+    emit!(source, "\n  template <int W> struct Values {{ {members} }};");
 
     // A kernel over rows has three visitors of inputs instead, which `rows` defines.
     if !matches!(kernel.traversal, Traversal::Rows(_)) {
@@ -265,6 +293,14 @@ fn define_entry_point(source: &mut Source, kernel: &FusedKernel, name: &str) {
         }
         Traversal::Rows(RowTraversal { lanes: Some(lanes), .. }) => {
             emit!(source, "  cupric::run_in_lanes<{lanes}>(kernel);");
+        }
+        Traversal::Windows => {
+            let template = match has_serial_windows(kernel) {
+                true => format!("run_windows_serially<{}>", kernel.tape.is_pure()),
+                false => "run_windows".into(),
+            };
+            emit!(source, "  extern __shared__ __align__(16) char cupric_tiles[];");
+            emit!(source, "  cupric::{template}(kernel, cupric_tiles);");
         }
         Traversal::Tiles(tile) => {
             let settings = format!(

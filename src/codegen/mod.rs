@@ -12,8 +12,11 @@ mod raw;
 mod rows;
 mod site;
 mod tape;
+mod windows;
 
 use std::fmt;
+
+use crate::error::{Result, bail};
 
 pub(crate) use c_strings::{BLOCK_SIZE as LOOP_BLOCK_SIZE, changes_machine_code, loop_source};
 pub(crate) use function::include_rust;
@@ -109,6 +112,16 @@ pub(crate) fn split_identifier(text: &str) -> (&str, &str) {
 
 pub(crate) fn is_identifier_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
+}
+
+/// Checks the name of a user's C++ function, which may have template arguments. It goes into a source,
+/// so it must not be able to end the expression around it.
+pub(crate) fn check_function_name(what: &str, name: &str) -> Result<()> {
+    let is_allowed = |c| is_identifier_char(c) || " :<>,*-".contains(c);
+    if name.trim().is_empty() || !name.chars().all(is_allowed) {
+        bail!(Value, "{name:?} is not a {what}'s name, such as `scale` or `scale<float, 4>`");
+    }
+    Ok(())
 }
 
 pub(crate) fn is_identifier(text: &str) -> bool {

@@ -5,7 +5,7 @@ use super::kernel::define_input_visitor;
 use super::tape::Callees;
 use super::{Source, emit, join};
 use crate::dtype::DType;
-use crate::ir::{FusedKernel, Opcode, Register, RowTraversal, Tape};
+use crate::ir::{FusedKernel, Opcode, Reducer, Register, RowTraversal, Tape};
 
 /// Defines the template's settings, a struct of accumulators for each pass, and `State`, which holds
 /// them all.
@@ -72,13 +72,18 @@ pub(super) struct Form {
 
 /// The type in `accumulators.cuh` or `float_pairs.cuh` that keeps the state of a reduction, scan or fold.
 pub(super) fn accumulator(tape: &Tape, register: Register, form: Form) -> String {
-    use crate::ir::Reducer::*;
-    let Form { is_wide: wide, is_ascending: ascending, avoids_f64 } = form;
     let instruction = &tape.instructions[usize::from(register)];
-    let dtype = tape.dtype(instruction.arguments[0]);
-    let (element, result) = (dtype.c_name(), instruction.dtype.c_name());
+    let reducer = instruction.opcode.reducer().expect("only reducers accumulate");
+    accumulator_of(reducer, tape.dtype(instruction.arguments[0]), instruction.dtype, form)
+}
+
+/// The same, for a reducer whose terms have type `dtype`.
+pub(super) fn accumulator_of(reducer: &Reducer, dtype: DType, result: DType, form: Form) -> String {
+    use Reducer::*;
+    let Form { is_wide: wide, is_ascending: ascending, avoids_f64 } = form;
+    let (element, result) = (dtype.c_name(), result.c_name());
     let uses_pairs = avoids_f64 && dtype.real() == DType::Float32;
-    match instruction.opcode.reducer().expect("only reducers accumulate") {
+    match reducer {
         Sum if uses_pairs && wide => format!("PairSum<{element}>"),
         Deviation if uses_pairs => "PairDeviation".into(),
         ExpSum if uses_pairs => "PairExpSum".into(),

@@ -61,7 +61,7 @@ impl<'a> Callees<'a> {
     }
 
     /// The C expression that calls a user's function.
-    fn call(&self, function: &Function, arguments: &str) -> String {
+    pub fn call(&self, function: &Function, arguments: &str) -> String {
         let number = self.functions.iter().position(|known| *known == function);
         let report = if function.reports() { "report, " } else { "" };
         format!("{}::cupric_call({report}{arguments})", function::namespace(number.unwrap_or(0)))
@@ -130,7 +130,7 @@ impl<'a> Callees<'a> {
 
         // Inputs and scalars are each numbered in the order of the instructions that read them.
         let earlier = &tape.instructions[..usize::from(register)];
-        let input = || earlier.iter().filter(|step| step.opcode.takes_input()).count();
+        let input = || tape.input_number(register);
         let scalar = || earlier.iter().filter(|step| step.opcode == Opcode::Scalar).count();
         let state = || {
             let pass = tape.passes().iter().position(|pass| pass.contains(&register));
@@ -147,6 +147,8 @@ impl<'a> Callees<'a> {
             Opcode::Address => {
                 return emit!(source, "    const {c_type}* {variable} = in{}.data;", input());
             }
+            Opcode::Halo => unreachable!("only a window function reads a halo"),
+            Opcode::Window(_) => format!("v.window{register}.element[0]"),
             Opcode::Scalar => format!("scalar{}", scalar()),
             Opcode::Cast if tape.dtype(instruction.arguments[0]) == instruction.dtype => list,
             Opcode::Cast if !instruction.dtype.is_number() => "{}".into(),

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use crate::codegen::arguments::{Count, Field, Member, Space, Visitor, lay_out};
 use crate::device::LaunchArguments;
 use crate::dtype::{DType, Scalar};
-use crate::ir::{Reciprocal, Traversal};
+use crate::ir::{Halo, Reciprocal, Traversal};
 use crate::layout::Dims;
 use crate::plan::{Border, BorderCopy, KernelStage, Resize, Schedule};
 
@@ -155,6 +155,9 @@ impl Visitor for Writer<'_> {
         let all = &self.schedule.nest.extents;
         self.extents = match (self.schedule.kernel.traversal, space) {
             (Traversal::Tiles(tile), _) => tile.counts(all),
+            (Traversal::Windows, Space::Whole) => {
+                self.schedule.kernel.window_tiles.as_ref().expect("windows have tiles").counts(all)
+            }
             (Traversal::Rows(rows), Space::Rows) if rows.interleaved => {
                 Dims::from_slice(&all[all.len() - rank..])
             }
@@ -178,6 +181,10 @@ impl Visitor for Writer<'_> {
                 (self.schedule.nest.strides(number)[axis] as usize, None)
             }
             (Member::Operand(number, dtype, _), _) => self.first_element(number, dtype),
+            (Member::Edges(number), _) => (self.edge_field(number, field), None),
+            (Member::Fill(number, _), _) => {
+                return self.argument.write(offset, self.schedule.halo(number).fill.bytes());
+            }
             (Member::Border(dtype, _), _) => self.border_field(field, dtype),
             (Member::Scalar(number, _), _) => {
                 (0, Some(Relocation::Scalar(self.stage.scalars[number])))
@@ -245,6 +252,17 @@ impl Writer<'_> {
         // The product wraps only in a buffer that is too large to be allocated.
         let offset = position.wrapping_mul(dtype.size() as isize);
         (offset as usize, Some(Relocation::Address(number.expect("each slot in use is listed"))))
+    }
+
+    fn edge_field(&self, operand: usize, field: Field) -> usize {
+        let Halo { axes, span, .. } = self.schedule.halo(operand);
+        match field {
+            Field::EdgeExtent(axis) => axes[axis].extent,
+            Field::EdgeStart(axis) => axes[axis].start as usize,
+            Field::EdgeBoundary(axis) => axes[axis].boundary as usize,
+            Field::Span(end) => span.map_or(0, |span| span[end] as usize),
+            _ => unreachable!("edges have no other fields"),
+        }
     }
 
     fn border_field(&self, field: Field, dtype: DType) -> Value {

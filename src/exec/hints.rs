@@ -58,6 +58,7 @@ fn work_of(root: &Node, device: Device) -> (String, usize) {
         let name = match &node.kind {
             NodeKind::Reduce(..) => "a reduction".into(),
             NodeKind::Scan(..) => "a scan".into(),
+            NodeKind::Window(_) => "a filter".into(),
             NodeKind::Primitive(application) => format!("a `{}`", application.primitive.name()),
             _ => continue,
         };

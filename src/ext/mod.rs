@@ -5,8 +5,10 @@
 //! |---|---|
 //! | define the operation | [`Primitive`], whose work goes into a [`PlanBuilder`] |
 //! | make it a lazy expression | [`CallSite::build`] and [`CallSite::apply`] |
+//! | compute each element from a window of an array | [`CallSite::filter`], with a [`Window`] and a [`WindowFunction`] |
 //! | report a mistake at the caller's line | [`error`], within [`CallSite::build`] or [`CallSite::run`] |
 //! | read axes and shapes as cupric's functions do | [`axis`], [`axes`], [`shape`] |
+//! | give an [`ElementwiseKernel`](crate::ElementwiseKernel) an argument for each axis | [`InputList`] |
 //! | pass an array of any rank to a kernel | [`PlannedArray::strided`] |
 //! | take scratch memory | [`PlanBuilder::temporary`], [`Context::scratch`] |
 //! | load a library, and keep a handle for each stream | [`Library`], [`Context::with_handle`] |
@@ -16,14 +18,19 @@
 
 mod arguments;
 mod expressions;
+mod input_list;
+mod windows;
 
 pub use crate::device::Library;
 pub use crate::error::CallSite;
+pub use crate::ir::Boundary;
 pub use crate::primitive::{
     ArrayType, Context, KernelArgument, PlanBuilder, PlannedArray, Primitive, Strided,
 };
 pub use arguments::{axes, axis, shape};
 pub use expressions::Expressions;
+pub use input_list::InputList;
+pub use windows::{Window, WindowFunction};
 
 use crate::error::{Error, ErrorKind};
 

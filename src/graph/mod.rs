@@ -9,7 +9,6 @@ mod creation;
 mod devices;
 mod elementwise;
 mod gather;
-mod index_maps;
 mod kept;
 mod node;
 mod node_ref;
@@ -18,6 +17,7 @@ mod reduction;
 mod signature;
 mod stored;
 mod views;
+mod window;
 
 pub(crate) use checks::{
     are_known_within, checked_index, checked_non_negative_index, index_bound, require,
@@ -29,10 +29,10 @@ pub(crate) use devices::Devices;
 pub(crate) use elementwise::{
     Term, binary, binary_in, call, cast, compute, copy, field, helper, select, unary, with_field,
 };
-pub(crate) use gather::{Pick, gather, gather_along, index_type, picked_positions, picks_of};
 #[cfg(feature = "fft")]
-pub(crate) use index_maps::folded_index;
-pub(crate) use index_maps::{IndexRange, coordinate, divide_index};
+pub(crate) use gather::index_maps::folded_index;
+pub(crate) use gather::index_maps::{IndexRange, coordinate, divide_index};
+pub(crate) use gather::{Pick, gather, gather_along, index_type, picked_positions, picks_of};
 pub(crate) use kept::Mark;
 pub(crate) use node::{Constant, Contents, HostValues, Inputs, Node, NodeKind};
 pub(crate) use node_ref::NodeRef;
@@ -42,3 +42,4 @@ pub(crate) use signature::{Identity, write_array_signature};
 pub(crate) use views::{
     address, broadcast_for_assignment, broadcast_to, part, ravel, reshape, row_major, view,
 };
+pub(crate) use window::{WindowNode, window};

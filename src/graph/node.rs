@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
-use super::{Devices, NodeRef, part};
+use super::{Devices, NodeRef, WindowNode, part};
 use crate::device::{Buffer, Device, ViewId};
 use crate::dtype::{DType, Scalar};
 use crate::error::{Error, Result, error};
@@ -58,7 +58,7 @@ pub(crate) struct Node {
 pub(crate) struct Contents(u8);
 
 impl Contents {
-    /// A reduction, a scan or a primitive.
+    /// A reduction, a scan, a function of windows or a primitive.
     pub const COSTLY: Self = Self(1);
     pub const PRIMITIVE: Self = Self(2);
     /// A gather, or a view of an expression that does not start at its first element. Planning these
@@ -133,6 +133,8 @@ pub(crate) enum NodeKind {
     Reduce(Reducer, AxisSet),
     /// The input reduced along one axis, up to each element.
     Scan(Reducer, AxisSet),
+    /// A function of the first input's windows. Any other inputs are addresses, which it gets too.
+    Window(WindowNode),
     /// A primitive applied to the inputs. It has no value of its own: only `Result` nodes read it.
     Primitive(Arc<Application>),
     /// One result of the `Primitive` that is its input, by number.
@@ -210,7 +212,9 @@ impl Node {
                 Opcode::Load.cost(dtype)
             }
             // A reduction that would be repeated is stored instead, so its users pay for one load.
-            NodeKind::Reduce(..) | NodeKind::Scan(..) => Opcode::Load.cost(dtype),
+            NodeKind::Reduce(..) | NodeKind::Scan(..) | NodeKind::Window(_) => {
+                Opcode::Load.cost(dtype)
+            }
         };
         let reads = match &kind {
             NodeKind::Constant(_) => 0,
@@ -238,7 +242,9 @@ impl Node {
                 special(Contents::SHIFT)
             }
             NodeKind::Gather(_) => special(Contents::SHIFT),
-            NodeKind::Reduce(..) | NodeKind::Scan(..) => special(Contents::COSTLY),
+            NodeKind::Reduce(..) | NodeKind::Scan(..) | NodeKind::Window(_) => {
+                special(Contents::COSTLY)
+            }
             NodeKind::Primitive(_) => special(Contents::COSTLY.with(Contents::PRIMITIVE)),
             _ => Contents::NOT_ELEMENTWISE,
         };

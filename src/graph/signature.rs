@@ -18,7 +18,7 @@ pub(crate) type Identity = SmallVec<[usize; 8]>;
 
 /// The numbers of two kinds of node: an array, and the first row of the op table.
 const ARRAY: usize = 1;
-const FIRST_OP: usize = 14;
+const FIRST_OP: usize = 15;
 
 impl Node {
     /// What tells the node from all others. Planning must compare this and not ids: each call of
@@ -82,6 +82,7 @@ impl Node {
             NodeKind::Primitive(_) => 11,
             NodeKind::Result(_) => 12,
             NodeKind::Compute(_) => 13,
+            NodeKind::Window(_) => 14,
         };
         write_header(kind, self.dtype, self.shape().len(), self.inputs.len(), words);
         match &self.kind {
@@ -96,6 +97,7 @@ impl Node {
                 words.extend([axes.iter().map(|axis| 1 << axis).sum()]);
                 words.extend(reducer_words(reducer));
             }
+            NodeKind::Window(window) => words.extend(window.words()),
             NodeKind::Result(number) => words.extend([*number]),
             // These are row-major, so the shape says all.
             NodeKind::Constant(_) | NodeKind::Host(_) => {

@@ -29,9 +29,9 @@ impl Function {
     pub fn cost(&self) -> u32 {
         match self {
             Self::C(function) => {
-                let FunctionText { loop_prep, body, after_loop, .. } = &**function.text;
-                let by_length =
-                    (loop_prep.len() + body.len() + after_loop.len()) / C_BYTES_PER_COST;
+                let FunctionText { preamble, loop_prep, body, after_loop, .. } = &**function.text;
+                let bytes = preamble.len() + loop_prep.len() + body.len() + after_loop.len();
+                let by_length = bytes / C_BYTES_PER_COST;
                 by_length.clamp(LEAST_C_COST, MAX_FUNCTION_COST as usize) as u32
             }
             Self::Rust(function) => function.cost,

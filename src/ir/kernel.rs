@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use super::Tape;
+use super::{Tape, WindowTiles};
 use crate::layout::Dims;
 
 /// The most bytes that one load or store instruction moves, and so the size of the widest vector.
@@ -32,6 +32,8 @@ pub(crate) struct FusedKernel {
     /// The number of threads in a block.
     pub block_size: u16,
     pub traversal: Traversal,
+    /// The settings of [`Traversal::Windows`].
+    pub window_tiles: Option<Box<WindowTiles>>,
     /// How each input, and then each output, is read or written.
     pub access: SmallVec<[Access; 16]>,
     pub offset_inputs: Vec<OffsetInput>,
@@ -47,7 +49,7 @@ impl FusedKernel {
     pub fn has_aligned_vectors(&self, operand: usize) -> bool {
         let width = match self.traversal {
             Traversal::Vectors { width, .. } | Traversal::Rows(RowTraversal { width, .. }) => width,
-            Traversal::Chunks(_) | Traversal::Tiles(_) => 1,
+            Traversal::Chunks(_) | Traversal::Tiles(_) | Traversal::Windows => 1,
         };
         width > 1 && matches!(self.access[operand], Access::Flat | Access::Row)
     }
@@ -73,6 +75,8 @@ pub(crate) enum Traversal {
     Chunks(Chunk),
     /// Each block takes a tile of the last two loops.
     Tiles(Tile),
+    /// Each block takes a tile of all the loops, and reads arrays with a halo around it.
+    Windows,
     /// A thread group takes each row, to reduce or scan it.
     Rows(RowTraversal),
 }

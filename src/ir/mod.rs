@@ -12,6 +12,7 @@ mod reciprocal;
 mod reducer;
 mod table;
 mod tape;
+mod window;
 
 pub(crate) use function::{
     CFunction, Function, FunctionText, MAX_FUNCTION_COST, Parameter, Passing, RustFunction,
@@ -28,3 +29,5 @@ pub(crate) use ramps::Course;
 pub(crate) use reciprocal::Reciprocal;
 pub(crate) use reducer::Reducer;
 pub(crate) use tape::{Instruction, Opcode, Register, Tape};
+pub use window::Boundary;
+pub(crate) use window::{Halo, HaloAxis, WindowBody, WindowFunction, WindowTiles};

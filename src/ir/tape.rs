@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Function, Helper, Op, Reducer};
+use super::{Function, Helper, Op, Reducer, WindowBody, WindowFunction};
 use crate::dtype::DType;
 
 /// The result of an earlier instruction, by its place on the tape.
@@ -45,6 +45,8 @@ pub(crate) enum Opcode {
     Iota,
     /// The address of the next input.
     Address,
+    /// The next input, for `Window` instructions to read. It has no value of its own.
+    Halo,
     /// The next scalar.
     Scalar,
     /// Converts its argument to the instruction's type. Casting a number to a string or a record gives
@@ -64,11 +66,14 @@ pub(crate) enum Opcode {
     Scan(Reducer),
     /// Combines its arguments within one thread. It is a short reduction that has been unrolled.
     Fold(Reducer),
+    /// A function of the current window of its first argument, which is a `Halo`. The others are
+    /// addresses.
+    Window(Arc<WindowFunction>),
 }
 
 impl Opcode {
     pub fn takes_input(&self) -> bool {
-        matches!(self, Self::Load | Self::Iota | Self::Address)
+        matches!(self, Self::Load | Self::Iota | Self::Address | Self::Halo)
     }
 
     pub fn reducer(&self) -> Option<&Reducer> {
@@ -82,13 +87,14 @@ impl Opcode {
     #[inline(always)]
     pub fn cost(&self, operand: DType) -> u32 {
         match self {
-            Self::Scalar | Self::Address => 0,
+            Self::Scalar | Self::Address | Self::Halo => 0,
             Self::Iota | Self::Cast | Self::Field(_) | Self::Select => 1,
             Self::Load => operand.size().clamp(4, 64) as u32,
             Self::Op(op) => op.cost(operand),
             Self::Helper(helper) => helper.cost,
             Self::Reduce(reducer) | Self::Scan(reducer) | Self::Fold(reducer) => reducer.cost(),
             Self::Call(function, _) => function.cost(),
+            Self::Window(function) => function.cost,
         }
     }
 }
@@ -118,11 +124,28 @@ impl Tape {
         self.instructions.iter().filter(|instruction| instruction.opcode.takes_input())
     }
 
+    /// The number of the input that the instruction at a register reads.
+    pub fn input_number(&self, register: Register) -> usize {
+        let earlier = &self.instructions[..usize::from(register)];
+        earlier.iter().filter(|instruction| instruction.opcode.takes_input()).count()
+    }
+
+    /// The numbers of the inputs that are read by windows.
+    pub fn halos(&self) -> impl Iterator<Item = usize> {
+        let inputs = self.inputs().enumerate();
+        inputs.filter(|(_, input)| input.opcode == Opcode::Halo).map(|(number, _)| number)
+    }
+
+    pub fn windows(&self) -> impl Iterator<Item = (Register, &WindowFunction)> {
+        (0..).zip(&self.instructions).filter_map(|(register, step)| match &step.opcode {
+            Opcode::Window(function) => Some((register, &**function)),
+            _ => None,
+        })
+    }
+
     /// The number of the input that the effect writes, which is the effect's first argument.
     pub fn effect_target(&self) -> Option<usize> {
-        let target = self.instructions[usize::from(self.effect?)].arguments[0];
-        let earlier = &self.instructions[..usize::from(target)];
-        Some(earlier.iter().filter(|instruction| instruction.opcode.takes_input()).count())
+        Some(self.input_number(self.instructions[usize::from(self.effect?)].arguments[0]))
     }
 
     pub fn output_types(&self) -> impl Iterator<Item = DType> {
@@ -132,6 +155,10 @@ impl Tape {
     pub fn functions(&self) -> impl Iterator<Item = &Function> {
         self.instructions.iter().filter_map(|instruction| match &instruction.opcode {
             Opcode::Call(function, _) => Some(&**function),
+            Opcode::Window(window) => match &window.body {
+                WindowBody::Rust(function) => Some(&**function),
+                _ => None,
+            },
             opcode => opcode.reducer()?.function(),
         })
     }
@@ -156,6 +183,7 @@ impl Tape {
                 Opcode::Reduce(reducer) | Opcode::Scan(reducer) => {
                     matches!(reducer, Reducer::Sum | Reducer::Deviation | Reducer::ExpSum)
                 }
+                Opcode::Window(function) => function.body == WindowBody::Reduce(Reducer::Sum),
                 _ => false,
             };
             is_wide && step.dtype.real() == DType::Float32
@@ -211,12 +239,15 @@ impl Tape {
         passes
     }
 
-    /// For each instruction, whether computing `registers` needs it once the reductions are known.
+    /// For each instruction, whether computing `registers` needs it once the reductions and the
+    /// windows' results are known.
     pub fn needed_for(&self, registers: impl IntoIterator<Item = Register>) -> Vec<bool> {
         let mut needed = vec![false; self.instructions.len()];
         registers.into_iter().for_each(|r| needed[usize::from(r)] = true);
         for (register, instruction) in self.instructions.iter().enumerate().rev() {
-            if needed[register] && !matches!(instruction.opcode, Opcode::Reduce(_)) {
+            if needed[register]
+                && !matches!(instruction.opcode, Opcode::Reduce(_) | Opcode::Window(_))
+            {
                 instruction.arguments.iter().for_each(|&r| needed[usize::from(r)] = true);
             }
         }
@@ -228,9 +259,14 @@ impl Tape {
         self.functions().any(Function::reports) || self.helpers().any(|helper| helper.reports)
     }
 
-    /// Whether computing an element touches nothing but that element of each operand.
+    /// Whether computing an element touches nothing but that element of each operand, once the
+    /// windows' results are known.
     pub fn is_pure(&self) -> bool {
-        !self.reports() && self.inputs().all(|input| input.opcode != Opcode::Address)
+        let is_address =
+            |&at: &Register| self.instructions[usize::from(at)].opcode == Opcode::Address;
+        let mut steps =
+            self.instructions.iter().filter(|step| !matches!(step.opcode, Opcode::Window(_)));
+        !self.reports() && !steps.any(|step| step.arguments.iter().any(is_address))
     }
 
     /// Roughly the GPU instructions that one element takes.

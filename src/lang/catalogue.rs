@@ -104,3 +104,7 @@ impl Catalogue {
         }
     }
 }
+
+pub(crate) fn is_device_function(item: TypeName) -> bool {
+    Catalogue::current().function(item).is_some()
+}

@@ -27,7 +27,7 @@ pub(crate) use c::{
     TranslatedGufunc, TranslatedKernel, TranslatedUfunc, UfuncParameter, translate_gufunc,
     translate_kernel, translate_ufunc,
 };
-pub(crate) use catalogue::Catalogue;
+pub(crate) use catalogue::{Catalogue, is_device_function};
 pub use constants::Constant;
 pub(crate) use lower::Entry;
 pub(crate) use names::is_name_of_type;

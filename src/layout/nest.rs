@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Dims, Layout};
+use super::{AxisSet, Dims, Layout};
 
 /// The fewest nested loops that visit several layouts of one shape together.
 ///
@@ -63,6 +63,42 @@ impl LoopNest {
             extents.push(1);
         }
         Self { extents, strides, offsets }
+    }
+
+    /// Builds loops in the order of the axes, with one of its own for each axis of `kept`. It also
+    /// gives that axis for each such loop.
+    pub fn in_order<'a>(
+        shape: &[usize],
+        kept: AxisSet,
+        layouts: impl Iterator<Item = &'a Layout> + Clone,
+    ) -> (Self, Vec<Option<usize>>) {
+        let (mut extents, mut innermost) = (Dims::new(), Dims::new());
+        for axis in (0..shape.len()).filter(|&axis| shape[axis] > 1 || kept.contains(axis)) {
+            let continues = |outer: usize| {
+                let is_next =
+                    |strides: &[isize]| strides[outer] == strides[axis] * shape[axis] as isize;
+                !kept.contains(outer)
+                    && !kept.contains(axis)
+                    && layouts.clone().all(|layout| is_next(&layout.strides))
+            };
+            let outer = innermost.last().is_some_and(|&outer| continues(outer)).then(|| {
+                innermost.pop();
+                extents.pop()
+            });
+            extents.push(outer.flatten().unwrap_or(1) * shape[axis]);
+            innermost.push(axis);
+        }
+        if extents.is_empty() {
+            return (Self::new(&Layout::contiguous(shape), layouts), vec![None]);
+        }
+        let strides =
+            layouts.clone().flat_map(|layout| innermost.iter().map(|&axis| layout.strides[axis]));
+        let nest = Self {
+            extents,
+            strides: strides.collect(),
+            offsets: layouts.map(|layout| layout.offset).collect(),
+        };
+        (nest, innermost.iter().map(|&axis| kept.contains(axis).then_some(axis)).collect())
     }
 
     /// The number of loops.

@@ -64,7 +64,8 @@ impl Plan {
         place.extend_to(&kernel.operands[0].layout.shape);
         let reads = kernel.tape.inputs().zip(&kernel.operands).filter_map(|(input, operand)| {
             let slot = operand.slot.filter(|&slot| self.exists(slot))?;
-            let is_known = input.opcode != Opcode::Address && input.dtype.size() == size;
+            let is_known = !matches!(input.opcode, Opcode::Address | Opcode::Halo)
+                && input.dtype.size() == size;
             let is_in_step = operand.layout.non_unit_axes().eq(place.non_unit_axes());
             Some(Read::new(slot, is_known.then_some(&operand.layout), is_in_step))
         });

@@ -74,7 +74,7 @@ impl Keeping {
             let node = all[index].node;
             let (mut has_work, mut is_resident) = match node.kind {
                 NodeKind::Reduce(..) => (true, heuristics::has_resident_rows(node)),
-                NodeKind::Scan(..) | NodeKind::Primitive(_) => (true, false),
+                NodeKind::Scan(..) | NodeKind::Window(_) | NodeKind::Primitive(_) => (true, false),
                 _ => (false, true),
             };
             for input in &node.inputs {

@@ -30,7 +30,7 @@ use smallvec::SmallVec;
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::graph::NodeRef;
-use crate::ir::Tape;
+use crate::ir::{Halo, Tape};
 use crate::layout::{AxisSet, Layout};
 use crate::primitive::Application;
 use crate::rewrite::{rewrite, with_stand_ins};
@@ -140,7 +140,16 @@ pub(crate) struct KernelStage {
 pub(crate) struct Operand {
     /// `None` for an iota, which has positions but no memory.
     pub slot: Option<usize>,
+    /// With a halo, it has the array's strides and the kernel's shape, which may reach past the array.
     pub layout: Layout,
+    /// Where the windows lie, if the operand is read by windows.
+    pub halo: Option<Arc<Halo>>,
+}
+
+impl Operand {
+    pub fn new(slot: Option<usize>, layout: Layout) -> Self {
+        Self { slot, layout, halo: None }
+    }
 }
 
 /// A primitive, with a buffer for each input and result.
@@ -175,4 +184,6 @@ pub(crate) enum StoreReason {
     KernelFull,
     /// It is a reduction or a scan, and its user does not run along the same rows.
     OtherRows,
+    /// It is a function of windows, and its user has other points, or no room for a halo.
+    OtherTiles,
 }

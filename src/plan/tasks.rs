@@ -257,8 +257,7 @@ impl Tasks {
     }
 
     fn action_for(&mut self, request: Request) -> Result<Action> {
-        let operand =
-            |array: PlannedArray| Operand { slot: Some(array.slot), layout: array.layout };
+        let operand = |array: PlannedArray| Operand::new(Some(array.slot), array.layout);
         let mut stage = KernelStage::default();
         let (result, output) = match request {
             Request::Launch(launch) => return Ok(Action::Launch(launch)),

@@ -44,6 +44,7 @@ pub(crate) trait AnyPrimitive: Any + Debug + Send + Sync {
     fn name(&self) -> &'static str;
     fn can_read(&self, input: usize, array: &PlannedArray) -> bool;
     fn can_write(&self, result: usize, array: &PlannedArray) -> bool;
+    fn reach(&self, input: usize, axis: usize) -> Option<[usize; 2]>;
     fn plan(
         &self,
         builder: &mut PlanBuilder,
@@ -66,6 +67,10 @@ impl<P: Primitive> AnyPrimitive for P {
 
     fn can_write(&self, result: usize, array: &PlannedArray) -> bool {
         Primitive::can_write(self, result, array)
+    }
+
+    fn reach(&self, input: usize, axis: usize) -> Option<[usize; 2]> {
+        Primitive::reach(self, input, axis)
     }
 
     fn plan(

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::launch::Argument;
 use super::source::{Code, source_for};
 use super::{Context, KernelArgument, Launch, PlannedArray};
-use crate::codegen::{Source, check_source, is_identifier_char};
+use crate::codegen::{Source, check_function_name, check_source};
 use crate::device::{Buffer, Device, Grid};
 use crate::dtype::DType;
 use crate::error::{Result, bail};
@@ -172,11 +172,7 @@ impl PlanBuilder {
         arguments: &[&dyn KernelArgument],
     ) -> Result<()> {
         check_source("the source", source)?;
-        // The name goes into the source, so it must not be able to end the expression around it.
-        let is_allowed = |c| is_identifier_char(c) || " :<>,*-".contains(c);
-        if kernel.trim().is_empty() || !kernel.chars().all(is_allowed) {
-            bail!(Value, "{kernel:?} is not a kernel's name, such as `scale` or `scale<float, 4>`");
-        }
+        check_function_name("kernel", kernel)?;
         self.add_launch(Code::Text(source.into()), kernel, grid, arguments);
         Ok(())
     }

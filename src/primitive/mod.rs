@@ -73,6 +73,17 @@ pub unsafe trait Primitive: Debug + PartialEq + Send + Sync + Sized + 'static {
         array.is_contiguous()
     }
 
+    /// How far the results reach into input number `input` along one of its axes: `Some([before, after])`
+    /// if their elements at index `i` along that axis depend only on its elements from `i - before` to
+    /// `i + after`. The work can then be split along the axis. By default they depend on all of it.
+    /// [`explain`](crate::explain) shows what is stated.
+    ///
+    /// See [the manual](crate::manual::extending) for an example.
+    fn reach(&self, input: usize, axis: usize) -> Option<[usize; 2]> {
+        let _ = (input, axis);
+        None
+    }
+
     /// Lists the work that computes the results from the inputs. Nothing runs or waits yet.
     ///
     /// It is not called if every result is empty. Otherwise an input or a result may still be empty.

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::{Constants, ExprGraph, heuristics};
 use crate::error::Result;
 use crate::graph::{self, Constant, Node, NodeKind, NodeRef};
-use crate::ir::{Function, Opcode};
+use crate::ir::{Function, Opcode, WindowBody};
 
 /// When two constants get the same number.
 #[derive(Clone, Copy)]
@@ -117,6 +117,10 @@ fn may_have_side_effects(node: &Node) -> bool {
     let function = match &node.kind {
         NodeKind::Compute(Opcode::Call(function, _)) => Some(&**function),
         NodeKind::Reduce(reducer, _) | NodeKind::Scan(reducer, _) => reducer.function(),
+        NodeKind::Window(window) => match &window.function.body {
+            WindowBody::Rust(function) => Some(&**function),
+            _ => None,
+        },
         NodeKind::Primitive(application) => return application.primitive.reports(),
         _ => None,
     };

@@ -56,6 +56,7 @@ pub(super) fn show(node: &Node) -> String {
         NodeKind::Reduce(reducer, _) => reducer.name(),
         NodeKind::Scan(..) => "scan",
         NodeKind::Primitive(application) => application.primitive.name(),
+        NodeKind::Window(_) => "window",
         NodeKind::Result(_) => "result",
     };
     let inputs: Vec<_> = node.inputs.iter().map(|input| show(input)).collect();

@@ -21,6 +21,10 @@ mod kernel;
 mod lang;
 mod layering;
 mod layout;
+#[cfg(feature = "ndimage")]
+mod ndimage;
 mod plan;
 mod programs;
 mod routines;
+#[cfg(feature = "signal")]
+mod signal;

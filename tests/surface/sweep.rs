@@ -11,7 +11,7 @@ use crate::ROOT;
 const EXEMPT: &[&str] = &[
     // These do no work on the device.
     "shape ndim len is_empty strides dtype device clone eq from into_expr scalar new fast",
-    "dims broadcast_shapes next_fast_len",
+    "dims broadcast_shapes next_fast_len generate_binary_structure",
     "explain explain_assign doctor stats set_kernel_cache_size",
     // Every row uses the first two, and printing is a download of a few elements.
     "eval synchronize fmt",
@@ -28,6 +28,9 @@ const EXEMPT: &[&str] = &[
 
 /// The modules whose functions are for writing kernels and primitives, and take no arrays.
 const EXEMPT_MODULES: &[&str] = &["ext", "gpu", "gpu::special", "traits"];
+
+/// In these modules `f` only calls `f_with`, so a row may call either. One window stands for the others.
+const MODULES_OF_TWO_FORMS: &[&str] = &["ndimage", "signal"];
 
 /// How a row spells the method of an operator's trait. Its `_assign` form adds `=`.
 const OPERATORS: &[(&str, &str)] = &[
@@ -76,6 +79,8 @@ fn array_function(line: &str) -> Option<String> {
         "" | "Array" | "Expr" | "ViewMut" => Some(name.into()),
         "random::Generator" => Some(format!("rng.{name}")),
         "special" if name == "gammaln" || is_at_root(name) => None,
+        "signal::windows" => Some("windows::tukey".into()),
+        _ if MODULES_OF_TWO_FORMS.contains(&owner) => Some(path.trim_end_matches("_with").into()),
         _ => (is_public_module && !EXEMPT_MODULES.contains(&owner)).then_some(path),
     }
 }
@@ -118,6 +123,8 @@ fn all_rows() -> Vec<Row> {
 fn calls(call: &str, function: &str) -> bool {
     // Both kinds of generator have the same methods.
     let call = call.replace("Generator::fast(1).", "rng.");
+    let has_two_forms = MODULES_OF_TWO_FORMS.iter().any(|module| function.starts_with(module));
+    let call = if has_two_forms { call.replace("_with(", "(") } else { call };
     let operator = |name| OPERATORS.iter().find(|(method, _)| *method == name);
     if let Some((_, symbol)) = function.strip_suffix("_assign").and_then(operator) {
         return call.contains(&format!("{symbol}= "));

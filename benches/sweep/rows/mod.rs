@@ -6,13 +6,16 @@ mod create;
 mod elementwise;
 mod fft;
 mod host;
+mod images;
 mod index;
 mod linalg;
+mod ndimage;
 mod order;
 mod products;
 mod random;
 mod reduce;
 mod shape;
+mod signal;
 mod special;
 mod stats;
 mod typed_ufuncs;
@@ -42,6 +45,9 @@ pub const FAMILIES: &[(&str, &[Row])] = &[
     ("fft", fft::ROWS),
     ("random", random::ROWS),
     ("host", host::ROWS),
+    ("images", images::ROWS),
+    ("ndimage", ndimage::ROWS),
+    ("signal", signal::ROWS),
 ];
 
 /// Every row, with its family.

@@ -1,18 +1,21 @@
 //! Applying a `#[vectorize]` function to arrays.
 
+use std::hint::black_box;
 use std::sync::Arc;
 
 use super::facts::{Slot, slot};
 use super::promotion::UfuncInput;
 use super::translations::{Root, Translations};
 use crate::array::{Erased, Expr, IntoExpr, Operand};
-use crate::dtype::{DType, Element, Scalar, for_tuples};
+use crate::dtype::{DType, Element, Scalar, TypeName, for_tuples};
 use crate::error::{CallSite, Result, bail, error};
 use crate::graph::{self, NodeRef};
 use crate::ir::{Function, Hashed, Op, Reducer};
 use crate::kernel::tuples::{OutputNodes, Outputs};
 use crate::lang::definition::Evaluated;
-use crate::lang::{ArrayParameter, TranslatedUfunc, Type, UfuncParameter, translate_ufunc};
+use crate::lang::{
+    ArrayParameter, TranslatedUfunc, Type, UfuncParameter, is_device_function, translate_ufunc,
+};
 use crate::layout::{Axes, Axis, Layout, Tuple};
 
 /// The most bytes that a closure can capture. Each 8 are one scalar of a fused kernel.
@@ -153,6 +156,17 @@ pub unsafe fn map_closure<R: Returned>(
 ) -> <R::Elements as Outputs>::Exprs {
     // SAFETY: the caller vouches for the arguments.
     unsafe { map::<R::Elements>("map!", root, arguments, captured, false) }
+}
+
+/// A device function of one slice, as a ufunc that reads a whole array.
+pub(crate) fn slice_function<T, U, F: Fn(&[T]) -> U>(function: F) -> Result<Arc<Function>> {
+    // A device function is enrolled only if the compiler emits it.
+    black_box(&function as &dyn Fn(&[T]) -> U);
+    let root = Root { function: TypeName::of::<F>(), describe: |_| {} };
+    if !is_device_function(root.function) {
+        bail!(Type, "`{}` is not a function with `#[cupric::device]`", root.function.name);
+    }
+    Ok(translated(root, 0)?.function.clone())
 }
 
 /// The function of a reduction or a scan, which must be of two elements.

@@ -168,6 +168,7 @@ impl fmt::Display for PlannedKernel {
             StoreReason::Reshaped => "strides cannot express the reshape that follows",
             StoreReason::ReadWhole => "a gather or a `raw` parameter reads it whole",
             StoreReason::OtherRows => "what uses it does not run along the same rows",
+            StoreReason::OtherTiles => "what uses it does not run over the same tiles",
             StoreReason::KernelFull => "the kernel that uses it has reached its size limit",
         };
         write!(f, "\n   split off because {reason}")

@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Action, Goal, Keeping, Leaves, Plan, PlanKey, Slot, Task, Tasks};
+use super::{
+    Action, Goal, Keeping, Leaves, Plan, PlanKey, PrimitiveStage, Slot, Stage, Task, Tasks,
+};
 use crate::device::Device;
 use crate::error::{Result, counted};
 use crate::graph::{Devices, NodeRef};
@@ -40,6 +42,8 @@ pub struct Explanation {
     kernels: Vec<PlannedKernel>,
     library_calls: Vec<String>,
     steps: Vec<Step>,
+    /// A line for each reach that a primitive states.
+    reaches: Vec<String>,
     /// For a write, how it is done, and the bytes that it copies.
     write: Option<(String, usize)>,
 }
@@ -62,8 +66,8 @@ impl Explanation {
     }
 
     pub(crate) fn empty(device: Device) -> Self {
-        let (kernels, library_calls, steps) = Default::default();
-        Self { device, kernels, library_calls, steps, write: None }
+        let (kernels, library_calls, steps, reaches) = Default::default();
+        Self { device, kernels, library_calls, steps, reaches, write: None }
     }
 
     pub(crate) fn of_write(self, summary: String, copied_bytes: usize) -> Self {
@@ -82,6 +86,7 @@ impl Explanation {
 
     /// Adds a plan's steps. Its first result counts as a temporary if `is_temporary`.
     pub(crate) fn add_plan(&mut self, plan: Plan, is_temporary: bool) -> Result<()> {
+        self.reaches.extend(plan.stages.iter().flat_map(reaches));
         let tasks = plan.into_tasks(self.device)?;
         let mut unallocated = temporaries(&tasks, usize::from(is_temporary));
         let slots = Arc::from(tasks.slots);
@@ -229,6 +234,22 @@ impl fmt::Display for Explanation {
                 write!(f, "\n   with a new temporary of {}", counted(bytes, "byte"))?;
             }
         }
-        Ok(())
+        self.reaches.iter().try_for_each(|line| write!(f, "\n{line}"))
     }
+}
+
+fn reaches(stage: &Stage) -> Vec<String> {
+    let Stage::Primitive(PrimitiveStage { application, inputs, .. }) = stage else {
+        return Vec::new();
+    };
+    let mut lines = Vec::new();
+    for (input, (_, _, layout)) in inputs.iter().enumerate() {
+        for axis in 0..layout.shape.len() {
+            lines.extend(application.primitive.reach(input, axis).map(|[before, after]| {
+                let name = application.primitive.name();
+                format!("{name} reaches {before} back and {after} ahead along axis {axis} of input {input}")
+            }));
+        }
+    }
+    lines
 }

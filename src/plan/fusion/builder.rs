@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use crate::dtype::DType;
 use crate::graph::Node;
-use crate::ir::{Opcode, Register, Tape};
+use crate::ir::{Halo, Opcode, Register, Tape};
 use crate::layout::{AxisSet, Dims};
 use crate::plan::heuristics::fusion::KernelSize;
 use crate::plan::{KernelStage, Operand, StoreReason};
@@ -67,6 +67,14 @@ impl KernelBuilder {
 
     pub fn find(&self, test: impl Fn(&Item) -> bool) -> Option<ItemId> {
         self.items.iter().position(test)
+    }
+
+    /// The halos of the arrays that the kernel reads by windows.
+    pub fn halos(&self) -> impl Iterator<Item = &Halo> + Clone {
+        self.items.iter().filter_map(|item| match item {
+            Item::Read(_, _, operand) => operand.halo.as_deref(),
+            _ => None,
+        })
     }
 
     pub fn add(&mut self, item: Item) -> ItemId {

@@ -19,6 +19,7 @@ mod reductions;
 mod requests;
 mod storing;
 pub(super) mod views;
+mod windows;
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -41,6 +42,8 @@ enum Fused {
     Elementwise(Views),
     /// As a reduction or a scan.
     Reduced(Placement),
+    /// From the windows of its first input.
+    Windowed,
 }
 
 /// A kernel's need for a node's value.
@@ -190,6 +193,10 @@ impl<'a> Fuser<'a> {
         if node.inputs.is_empty() {
             return Err(StoreReason::Reshaped);
         }
+        if let NodeKind::Window(window) = &node.kind {
+            let fuses = self.fuses_window(node, window, uses);
+            return fuses.then(|| smallvec![Fused::Windowed]).ok_or(StoreReason::OtherTiles);
+        }
         let is_reduction = matches!(node.kind, NodeKind::Reduce(..) | NodeKind::Scan(..));
         if let ([used], true) = (&uses[..], is_reduction) {
             let kernel = &self.kernels[used.kernel];
@@ -248,6 +255,9 @@ impl<'a> Fuser<'a> {
                 let fold = may_fold.then(|| within_threads(node, builder, &None, 1)).flatten();
                 Some(Fused::Reduced(fold.unwrap_or(rows)))
             }
+            NodeKind::Window(ref window) => {
+                self.takes_window(kernel, node, window).then_some(Fused::Windowed)
+            }
             _ => input_views(node, &None).map(Fused::Elementwise),
         }
     }
@@ -257,6 +267,9 @@ impl<'a> Fuser<'a> {
         let mut inputs = SmallVec::new();
         let all = node.inputs.iter();
         let opcode = match (fused, &node.kind) {
+            (Fused::Windowed, NodeKind::Window(window)) => {
+                return self.compute_window(node, window, kernel, item);
+            }
             (Fused::Elementwise(views), kind) => {
                 for (input, view) in all.zip(views) {
                     inputs.push(self.request(input, kernel, view));

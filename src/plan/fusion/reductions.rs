@@ -56,6 +56,7 @@ pub(super) fn along_rows(
         }
     };
     let fits = !axes.is_empty()
+        && builder.halos().next().is_none()
         && builder.rows.as_ref().is_none_or(|existing| *existing == rows)
         && (!rows.are_added || builder.size.leaves_room_for_terms(1 + axes.iter().count()))
         && builder.size.has_room_for_state(reducer.bytes(node.inputs[0].dtype), rows.axes);

@@ -32,7 +32,7 @@ impl<'a> Fuser<'a> {
                     let layout = Layout::single(layout.offset, &self.kernels[kernel].shape);
                     self.read(array.dtype, kernel, Opcode::Address, Some(slot), layout)
                 }
-                input => self.defer(input, kernel, None, true),
+                input => self.defer(input.reshaped_input().unwrap_or(input), kernel, None, true),
             },
             NodeKind::Stored(_) => {
                 let (slot, layout) = self.leaves.locate(node);
@@ -65,7 +65,7 @@ impl<'a> Fuser<'a> {
                 if (other.slot, other_opcode, *other_dtype) == (slot, &opcode, dtype)
                     && other.layout.same_positions(&layout))
         });
-        known.unwrap_or_else(|| builder.add(Item::Read(opcode, dtype, Operand { slot, layout })))
+        known.unwrap_or_else(|| builder.add(Item::Read(opcode, dtype, Operand::new(slot, layout))))
     }
 
     /// Adds a use of a node that is decided later, and gives the item that will hold its value.

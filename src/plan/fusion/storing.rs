@@ -56,7 +56,7 @@ impl<'a> Fuser<'a> {
                 _ if takes_address => (Opcode::Address, Layout::single(0, &builder.shape)),
                 view => (Opcode::Load, view.unwrap_or_else(|| layout.clone())),
             };
-            builder.resolve(item, Item::Read(opcode, node.dtype, Operand { slot, layout }));
+            builder.resolve(item, Item::Read(opcode, node.dtype, Operand::new(slot, layout)));
         }
 
         let Some(kernel) = writer else { return };
@@ -69,7 +69,7 @@ impl<'a> Fuser<'a> {
             item
         };
         self.kernels[kernel].size.copied_bytes += heuristics::bulky_bytes(node);
-        self.kernels[kernel].add_output(item, Operand { slot, layout });
+        self.kernels[kernel].add_output(item, Operand::new(slot, layout));
     }
 
     /// Adds a primitive's stage, and asks for its inputs to be stored before it. Its results are

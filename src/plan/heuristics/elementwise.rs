@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::general::{has_narrow_elements, is_small, wants_tuned_vectors};
-use crate::ir::{Access, MAX_VECTOR_BYTES, RowCrossing, Tile};
+use crate::ir::{Access, Function, MAX_VECTOR_BYTES, Passing, RowCrossing, Tape, Tile};
 use crate::layout::LoopNest;
 use crate::plan::schedule::operand::{LoopOperand, elements_per_access, max_vector_width};
 use crate::plan::schedule::tiles::Tiling;
@@ -42,6 +42,8 @@ const MAX_COST_TO_UNROLL: usize = 79;
 const MAX_ARITHMETIC_UNROLL: usize = 4;
 const MAX_ARITHMETIC_UNROLLED_COST: usize = 1536;
 const MIN_ELEMENTS_TO_LOAD_AHEAD: usize = 1 << 22;
+/// A cheaper function that indexes whole arrays is taken for a lookup in a table, and keeps its vectors.
+const MIN_COST_OF_WALKING: u32 = 64;
 
 /// An input whose consecutive elements are closer than this many bytes is read well enough directly.
 const MIN_SCATTERED_GAP: usize = 8;
@@ -70,16 +72,31 @@ pub(super) fn elements_per_thread(operands: &[LoopOperand], cost: u32) -> usize 
     1 << most.clamp(1, MAX_THREAD_ELEMENTS).ilog2()
 }
 
-/// `cost` is the tape's, for one element.
+/// Whether a long function in C indexes whole arrays, as one that resamples does. Neighbouring elements then
+/// mostly read neighbouring addresses, which a warp coalesces only if its threads take one element each.
+fn walks_whole_arrays(tape: &Tape) -> bool {
+    tape.functions().any(|function| match function {
+        Function::C(own) => {
+            function.cost() >= MIN_COST_OF_WALKING
+                && own.inputs.iter().any(|input| matches!(input.passing, Passing::Raw { .. }))
+        }
+        Function::Rust(_) => false,
+    })
+}
+
 pub(in crate::plan) fn choose_vectors(
+    tape: &Tape,
     operands: &[LoopOperand],
     nest: &LoopNest,
-    cost: u32,
     is_sliced: bool,
 ) -> Vectorization {
     if is_small(nest) {
         return ONE_ELEMENT_EACH;
     }
+    if walks_whole_arrays(tape) {
+        return Vectorization { unroll: 2, ..ONE_ELEMENT_EACH };
+    }
+    let cost = tape.cost();
     let budget = elements_per_thread(operands, cost);
     let is_tuned = wants_tuned_vectors(operands, nest, is_sliced);
     let mut width = max_vector_width(operands).min(budget);

@@ -10,4 +10,5 @@ pub(super) mod lanes;
 pub(super) mod pairs;
 pub(super) mod rows;
 pub(super) mod stencils;
+pub(super) mod windows;
 pub(crate) mod writes;

@@ -4,7 +4,7 @@
 //! holds no array's offset, and a loop over moving slices is planned once. The exception is a graph
 //! with a [shift](Contents::SHIFT), as in a stencil of a stencil. Planning that makes new views, and
 //! loads once those that coincide. All the views of a buffer then share a slot, and the key holds the
-//! distances between them.
+//! distances between them. So it does for a large stencil, whose slices are staged together.
 
 use std::sync::Arc;
 
@@ -14,6 +14,7 @@ use crate::dtype::DType;
 use crate::graph::{self, Contents, Node};
 use crate::layout::Layout;
 use crate::plan::heuristics::general::rough_buffer_bytes;
+use crate::plan::heuristics::windows::MIN_SLICES;
 use crate::plan::{ALIGNMENT, Base, PlanKey, Slot, lowest_position};
 
 /// What tells one slot's arrays from another's: the buffer's address, the size of an element, and the
@@ -24,6 +25,16 @@ impl Leaves {
     /// Whether all the views of a buffer have one slot.
     pub(super) fn shares_slots(&self) -> bool {
         self.contents.has(Contents::SHIFT)
+    }
+
+    /// Whether enough slots lie in one buffer to be a stencil that is worth staging.
+    #[inline]
+    pub(super) fn has_many_slices(&self) -> bool {
+        let buffers = || self.bases.iter().flatten().map(|base| Arc::as_ptr(&base.buffer));
+        self.bases.len() >= MIN_SLICES
+            && !self.is_small
+            && buffers()
+                .any(|buffer| buffers().filter(|&other| other == buffer).count() >= MIN_SLICES)
     }
 
     #[inline]

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::free_length::{LengthFinder, may_need_wide_index};
 use super::heuristics::general::has_little_work;
+use super::heuristics::windows::MIN_STENCIL_ELEMENTS;
 use super::small_map::SmallMap;
 use super::{Base, ForcedSchedule, PlanKey};
 use crate::device::{Buffer, Device, Profile};
@@ -71,15 +72,26 @@ impl Leaves {
     pub fn collect(&mut self, roots: &[NodeRef], device: Device, key: &mut PlanKey) -> Result<()> {
         self.contents = Contents::of(roots);
         // A test that forces a schedule wants vectors, however small its arrays are.
-        let is_forced = ForcedSchedule::current().is_some();
+        let forced = ForcedSchedule::current();
+        let is_forced = forced.is_some();
         self.is_small = !is_forced;
         for root in roots {
             root.check_depth(0)?;
             self.is_small &= has_little_work(root);
         }
         let start = key.words.len();
-        if !self.walk(roots, device, &mut SmallMap::default(), key) {
-            // A view that was expected to have a stand-in has none, and so is a shift after all.
+        let may_get_halos = || match forced {
+            Some(forced) => forced.finds_windows,
+            None => {
+                device.profile().has_cheap_barriers
+                    && roots.iter().any(|root| root.layout.len() >= MIN_STENCIL_ELEMENTS)
+            }
+        };
+        if !self.walk(roots, device, &mut SmallMap::default(), key)
+            || self.has_many_slices() && may_get_halos()
+        {
+            // A view that was expected to have a stand-in has none, and so is a shift after all. Or else
+            // the schedule must know how far apart some slices are.
             let (contents, is_small) = (self.contents.with(Contents::SHIFT), self.is_small);
             *self = Self { contents, is_small, ..Self::default() };
             key.words.truncate(start);

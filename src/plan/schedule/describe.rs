@@ -1,5 +1,6 @@
 //! A kernel's schedule, in words for `explain`.
 
+use crate::codegen::join;
 use crate::ir::{FusedKernel, RowTraversal, Tape, Traversal};
 
 /// How a kernel traverses its operands, as a phrase such as "in vectors of 4".
@@ -8,6 +9,12 @@ pub(in crate::plan) fn describe(kernel: &FusedKernel, is_split: bool) -> String 
         Traversal::Vectors { width: 1, .. } | Traversal::Chunks(_) => "element by element".into(),
         Traversal::Vectors { width, .. } => format!("in vectors of {width}"),
         Traversal::Tiles(tile) => format!("in tiles of {} x {}", tile.rows, tile.columns),
+        Traversal::Windows => {
+            let tiles = kernel.window_tiles.as_ref().expect("windows have tiles");
+            let how =
+                if tiles.is_staged { "with halos" } else { "whose windows are read directly" };
+            format!("in tiles of {} {how}", join(tiles.tile(), " x "))
+        }
         Traversal::Rows(RowTraversal { pair_tile: Some(tile), .. }) => {
             format!("in tiles of {} x {} rows, which share their inputs", tile.left, tile.right)
         }

@@ -34,6 +34,11 @@ pub struct ForcedSchedule {
     /// For elementwise kernels with a transposed input: the rows and columns of a tile.
     pub tile: Option<[u16; 2]>,
 
+    /// Whether slices of one array, and reductions of sliding windows, get tiles with halos.
+    pub finds_windows: bool,
+    /// For kernels that read windows: whether they do without shared memory.
+    pub reads_windows_directly: bool,
+
     /// For reductions and scans, as are all the settings below: the threads that share a row.
     pub group_size: usize,
     /// The most blocks that share a row.
@@ -94,6 +99,8 @@ impl ForcedSchedule {
         avoids_f64: false,
         warp_striped: false,
         tile: None,
+        finds_windows: false,
+        reads_windows_directly: false,
         group_size: 1,
         splits: 1,
         allows_tail: false,
@@ -145,6 +152,9 @@ pub struct ChosenSchedule {
     /// The rows and columns of a tile.
     pub tile: Option<[u16; 2]>,
 
+    /// For a kernel that reads windows, whether it stages them in shared memory.
+    pub stages_windows: Option<bool>,
+
     /// The number of threads that share a row of a reduction or scan.
     pub group_size: usize,
     /// Whether neighbours in memory belong to different rows.
@@ -177,6 +187,10 @@ impl ChosenSchedule {
         };
         match kernel.traversal {
             Traversal::Chunks(_) => common,
+            Traversal::Windows => Self {
+                stages_windows: kernel.window_tiles.as_ref().map(|tiles| tiles.is_staged),
+                ..common
+            },
             Traversal::Vectors { width, unroll, row_crossing, warp_striped } => Self {
                 vector_width: width.into(),
                 unroll: unroll.into(),

@@ -7,6 +7,7 @@
 //! |---|---|
 //! | elementwise | [`vectors`], or [`tiles`] if an input is transposed |
 //! | elementwise, on the CPU device | [`chunks`] |
+//! | reads windows, or has loads that [`stencils`] turns into some | [`windows`] |
 //! | reduces or scans | [`rows`], which [`rows::partition`] may split over several blocks |
 //! | reduces or scans, on the CPU device | [`rows::lanes`] |
 //! | reduces a function of every pair of rows from two arrays | [`rows::pairs`] |
@@ -16,15 +17,18 @@ mod describe;
 pub(super) mod forced;
 pub(super) mod operand;
 pub(super) mod rows;
+mod stencils;
 pub(super) mod tiles;
 pub(super) mod vectors;
+mod windows;
 
 use smallvec::SmallVec;
 
+use super::heuristics::windows::MIN_STENCIL_ELEMENTS;
 use super::heuristics::{elementwise as heuristics, general};
 use super::{KernelStage, Slot};
 use crate::device::{Grid, Profile};
-use crate::ir::{Access, FusedKernel, Tape, Traversal};
+use crate::ir::{Access, FusedKernel, Halo, Tape, Traversal};
 use crate::layout::{Layout, LoopNest};
 use forced::ForcedSchedule;
 use operand::{loop_operands, offset_inputs};
@@ -44,6 +48,8 @@ pub(crate) struct Schedule {
     pub nest: LoopNest,
     pub grid: Grid,
     pub split: Option<Split>,
+    /// For a kernel that reads windows: each operand's halo, with an axis for each loop.
+    halos: Vec<Option<Halo>>,
 }
 
 /// How several blocks share each row.
@@ -69,18 +75,33 @@ struct Launch {
 impl Schedule {
     /// Schedules a stage for a device. The stage's tape moves into the kernel.
     pub fn new(stage: &mut KernelStage, slots: &[Slot], profile: Profile) -> Self {
-        let tape = std::mem::take(&mut stage.tape);
+        let mut tape = std::mem::take(&mut stage.tape);
         let forced = ForcedSchedule::current();
-        let (nest, Launch { traversal, access, grid, split }) = match stage.rows.is_empty() {
-            true => Self::elementwise(&tape, stage, slots, profile, forced),
-            false => rows::schedule(&tape, stage, slots, profile, forced),
+        let is_large =
+            || stage.operands.last().is_some_and(|last| last.layout.len() >= MIN_STENCIL_ELEMENTS);
+        if forced
+            .map_or_else(|| profile.has_cheap_barriers && is_large(), |forced| forced.finds_windows)
+        {
+            stencils::find_windows(&mut tape, stage);
+        }
+        let (mut window_tiles, mut halos) = (None, Vec::new());
+        let (nest, Launch { traversal, access, grid, split }) = if !stage.rows.is_empty() {
+            rows::schedule(&tape, stage, slots, profile, forced)
+        } else if stage.operands.iter().any(|operand| operand.halo.is_some()) {
+            let windows = windows::schedule(&tape, stage, slots, profile, forced);
+            (window_tiles, halos) = (Some(Box::new(windows.tiles)), windows.halos);
+            (windows.nest, windows.launch)
+        } else {
+            Self::elementwise(&tape, stage, slots, profile, forced)
         };
-        let needs_wide_index = nest.len().max(nest.reach()) > NARROW_INDEX_LIMIT;
+        let reach = nest.len().max(nest.reach()).max(windows::reach(&halos, &nest));
+        let needs_wide_index = reach > NARROW_INDEX_LIMIT;
         let kernel = FusedKernel {
             rank: nest.rank() as u8,
             wide_index: needs_wide_index || forced.is_some_and(|forced| forced.wide_index),
             block_size: grid.threads()[0] as u16,
             traversal,
+            window_tiles,
             offset_inputs: offset_inputs(&tape, stage, &nest, &access),
             access,
             border_rank: stage.border.as_ref().map(|copy| copy.border.shape.len() as u8),
@@ -91,7 +112,12 @@ impl Schedule {
         if forced.is_some() {
             forced::record(&kernel);
         }
-        Self { kernel, nest, grid, split }
+        Self { kernel, nest, grid, split, halos }
+    }
+
+    /// The halo of an operand that is read by windows.
+    pub fn halo(&self, operand: usize) -> &Halo {
+        self.halos[operand].as_ref().expect("the operand has a halo")
     }
 
     /// How many elements each block takes, if the kernel is elementwise and has more than one.
@@ -102,7 +128,7 @@ impl Schedule {
             Traversal::Vectors { width, unroll, .. } => {
                 Some(self.grid.threads()[0] * usize::from(width) * usize::from(unroll))
             }
-            Traversal::Tiles(_) | Traversal::Rows(_) => None,
+            Traversal::Tiles(_) | Traversal::Windows | Traversal::Rows(_) => None,
         }
     }
 
@@ -143,7 +169,7 @@ impl Schedule {
             (None, Some(forced)) => {
                 Vectorization::forced(&forced, &operands, &nest).launch(&operands, &nest)
             }
-            (None, None) => heuristics::choose_vectors(&operands, &nest, cost, stage.is_sliced)
+            (None, None) => heuristics::choose_vectors(tape, &operands, &nest, stage.is_sliced)
                 .launch(&operands, &nest),
         };
         drop(operands);

@@ -53,6 +53,11 @@ unsafe impl Primitive for Mode {
         true
     }
 
+    // Each row's mode comes from that row alone.
+    fn reach(&self, _: usize, axis: usize) -> Option<[usize; 2]> {
+        (axis != self.axis).then_some([0, 0])
+    }
+
     fn plan(
         &self,
         builder: &mut PlanBuilder,

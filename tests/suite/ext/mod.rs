@@ -3,3 +3,4 @@
 mod library_calls;
 mod mistakes;
 mod mode;
+mod windows;

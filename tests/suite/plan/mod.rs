@@ -4,6 +4,7 @@ mod explain;
 mod free_length;
 mod fusion;
 mod growing_slices;
+mod halos;
 mod moving_slices;
 mod pairs;
 mod plan_cache;

@@ -132,3 +132,26 @@ fn sorts_and_counts_pass_2_to_the_31() -> cp::Result<()> {
     assert_eq!(sorted.searchsorted(cp::asarray(&[2u8])?).to_vec()?, [len as i64 - 1]);
     Ok(())
 }
+
+#[test]
+#[cfg(feature = "ndimage")]
+#[ignore = "needs 20 GiB of device memory; scripts/test runs it where there is a GPU"]
+fn images_of_more_than_2_to_the_31_elements() -> cp::Result<()> {
+    use cupric::ndimage::{self, Mode, Options};
+
+    const SIDE: usize = 46_351;
+    let at = |row: usize, column: usize| (row.min(SIDE - 1) * SIDE + column.min(SIDE - 1)) % 251;
+    let image = (cp::iota(SIDE * SIDE) % 251).cast::<u8>().reshape([SIDE, SIDE]).eval()?;
+    let ahead = Options::new().mode(Mode::Nearest).origin(-1);
+    let greatest = |n: usize| (0..4).map(|k| at(n / SIDE + k / 2, n % SIDE + k % 2)).max().unwrap();
+    assert_sampled(&ndimage::maximum_filter_with(&image, 2, ahead).eval()?, greatest)?;
+    let shifted = ndimage::shift_with(&image, -1.0, Options::new().mode(Mode::Nearest).order(1));
+    assert_sampled(&shifted.eval()?, |n| at(n / SIDE + 1, n % SIDE + 1))?;
+    drop((image, shifted));
+
+    // Every thousandth row is a part.
+    let rows = (cp::iota(SIDE) % 1000).equal(350).expand_dims(1).broadcast_to([SIDE, SIDE]);
+    let (labels, count) = ndimage::label(rows)?;
+    assert_eq!((count, labels.slice(s![-2.., -1]).to_vec()?), (47, vec![0, 47]));
+    Ok(())
+}

@@ -13,7 +13,7 @@ static KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
 /// numbers are those of the schedules that `generated.rs` forces.
 const FORMS: &str = "run_one_vector|2, cupric::Tail|1, cupric::Tail|::Often|run_tile|\
     1, cupric::Seldom|2, cupric::Seldom|run_warp_striped<256, 4, 2, cupric::Never|divide_vector<true>|divide_vector<false>|\
-    run_tile<256, 5, 256|run_tile<256, 512, 3|\
+    run_tile<256, 5, 256|run_tile<256, 512, 3|is_staged = true|is_staged = false|take_element(|reduce_windows<|\
     border.copy|long long Index|Counter|, Flat|, Uniform|, Row|, Shifted|, Splat|, Strided|, Staged|\
     .offset_from(|group_size = 1,|group_size = 4,|group_size = 256,|staged_size = 4|\
     Sum<float, false>|Sum<float, true>|Sum<double, true>|Product<| Extreme<|FirstExtreme<|\

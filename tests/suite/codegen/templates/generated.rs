@@ -84,6 +84,21 @@ pub fn tiles_and_borders() -> Result<()> {
     Ok(())
 }
 
+pub fn windows() -> Result<()> {
+    const STAGED: ForcedSchedule = ForcedSchedule { finds_windows: true, ..ForcedSchedule::PLAIN };
+    const DIRECT: ForcedSchedule = ForcedSchedule { reads_windows_directly: true, ..STAGED };
+    let (a, windows) = (sample::<u8>(&[141, 131]), "np.lib.stride_tricks.sliding_window_view");
+    let boxes = a.x.sliding_window_view([3, 3], [0, 1]);
+    a.check(under(STAGED, boxes.max([2, 3])), &format!("{windows}(x, (3, 3)).max((2, 3))"));
+    for forced in [STAGED, DIRECT] {
+        a.check(
+            under(forced, a.x.sliding_window_view(31, 1).sum(2)),
+            &format!("{windows}(x, 31, 1).sum(2)"),
+        );
+    }
+    Ok(())
+}
+
 pub fn mathematics() -> Result<()> {
     let a = sample::<f16>(&[77]);
     let wide = (&a.x * 3).cast::<bf16>().cast::<f32>();

@@ -164,6 +164,58 @@ pub fn transforms() -> Result<()> {
     Ok(())
 }
 
+pub fn images() -> Result<()> {
+    #[cfg(feature = "ndimage")]
+    {
+        use cupric::ndimage::{self, Mode, Options};
+
+        #[cp::device]
+        fn second(window: &[f32]) -> f32 {
+            window[1]
+        }
+
+        crate::support::numpy::load_scipy();
+        let a = sample::<f32>(&[141, 131]);
+        a.check(ndimage::median_filter(&a.x, 3), "sp.ndimage.median_filter(x, 3)");
+        a.check(
+            ndimage::median_filter_with(&a.x, [1, 131], Mode::Wrap),
+            "sp.ndimage.median_filter(x, (1, 131), mode='wrap')",
+        );
+        a.check(ndimage::generic_filter(&a.x, second, [1, 3]), "x");
+        a.check(ndimage::sobel(&a.x, 0), "sp.ndimage.sobel(x, 0)");
+        a.check_within(8, ndimage::shift(&a.x, 0.5) + 999, "sp.ndimage.shift(x, 0.5) + 999");
+        let corner = a.x.slice(s![..5, ..7]);
+        a.check(ndimage::correlate(corner, cp::ones::<f32>([125, 3])), "sp.ndimage.correlate1d(sp.ndimage.correlate1d(x[:5, :7], np.ones(125), 0), np.ones(3), 1)");
+        let (labels, _) = ndimage::label_with(a.x.gt(50), Options::new().structure([[1; 3]; 3]))?;
+        a.check(labels, "sp.ndimage.label(x > 50, np.ones((3, 3)))[0]");
+        a.check(ndimage::distance_transform_edt(&a.x), "sp.ndimage.distance_transform_edt(x)");
+    }
+    Ok(())
+}
+
+pub fn signals() -> Result<()> {
+    #[cfg(feature = "signal")]
+    {
+        crate::support::numpy::load_scipy();
+        let a = sample::<f64>(&[2, 1031]);
+        a.check_within(
+            8,
+            cp::signal::lfilter(&[1.0], &[1.0, -0.5], &a.x),
+            "sp.signal.lfilter([1], [1, -0.5], x)",
+        );
+        a.check(
+            cp::signal::convolve(&a.x, a.x.slice(s![.., ..3])),
+            "sp.signal.convolve2d(x, x[:, :3])",
+        );
+        a.check_within(
+            8,
+            cp::signal::resample_poly(a.x.t(), 2, 3) + 999,
+            "sp.signal.resample_poly(x.T, 2, 3) + 999",
+        );
+    }
+    Ok(())
+}
+
 pub fn small_matrices() -> Result<()> {
     // These are in a thread's registers, shared within a warp, and for the last three factorisations
     // shared by a block, in that order.

@@ -126,5 +126,8 @@ pub fn load_ufunc_oracle() {
 
 /// Loads SciPy's modules, as `sp.special` and so on.
 pub fn load_scipy() {
-    load("sp", "from scipy import fft, linalg, special, stats\nfrom scipy.spatial import distance");
+    load(
+        "sp",
+        "from scipy import fft, interpolate, linalg, ndimage, signal, special, stats\nfrom scipy.spatial import distance",
+    );
 }

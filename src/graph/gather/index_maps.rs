@@ -7,10 +7,10 @@
 
 use smallvec::smallvec;
 
-use super::gather::index_type;
-use super::{NodeRef, constant, helper, integer, positions};
+use super::index_type;
 use crate::dtype::{DType, Scalar, Value};
 use crate::error::Result;
+use crate::graph::{NodeRef, constant, helper, integer, positions};
 use crate::ir::{Helper, Reciprocal};
 use crate::layout::Layout;
 

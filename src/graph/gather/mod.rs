@@ -1,5 +1,7 @@
 //! Nodes that read another node at computed indices.
 
+pub(super) mod index_maps;
+
 use smallvec::{SmallVec, smallvec};
 
 use super::{Inputs, Node, NodeKind, NodeRef, positions, zeros};

@@ -1,0 +1,48 @@
+// One round of the search along a line that src/ndimage/morphology/distance.rs describes.
+
+template <class Square> __device__ Square unreached() {
+  return sizeof(Square) == 4 ? Square(1u << 31) : Square(__longlong_as_double(0x7ff0ll << 48));
+}
+
+// Before the first axis, an element's squared distance is 0 or infinite.
+template <class Square> __device__ Square square_of(bool is_set) { return is_set ? unreached<Square>() : 0; }
+template <class Square> __device__ Square square_of(Square square) { return square; }
+
+// Gives the index that a point chooses, or -1 if the whole line is unreached, and sets `best` to its squared
+// distance. Points are `spacing` apart, and those of the round before were 8 times as far apart.
+template <class Square, class Lines, class Choices>
+__device__ __forceinline__ int search(const Lines& so_far, const Choices& earlier, long long outer, int point,
+                                      long long inner, int spacing, bool is_first, double step, Square& best) {
+  const int len = so_far.shape()[1], own = point * spacing;
+  const long long pitch = so_far.shape()[2];
+  const auto* line = so_far.begin() + (outer * len * pitch + inner);
+  best = square_of<Square>(line[own * pitch]);
+  if (best == 0) return own;
+
+  int choice = best < unreached<Square>() ? own : -1, low = 0, high = len - 1;
+  if (!is_first) {
+    const int count = earlier.shape()[1], before = point / 8;
+    const int* bounds = earlier.begin() + ((outer * count + before) * pitch + inner);
+    if (bounds[0] < 0) return choice;
+    low = bounds[0];
+    high = point % 8 == 0 ? low : before + 1 < count ? bounds[pitch] : high;
+    // Rounding may put two choices that are as good in the wrong order.
+    if (high < low) low = max(high, 0), high = bounds[0];
+  }
+
+  const auto cost = [&](int index) {
+    const Square gap = sizeof(Square) == 4 ? Square(index - own) : Square((index - own) * step);
+    return gap * gap;
+  };
+  const auto consider = [&](int index) {
+    const Square square = cost(index) + square_of<Square>(line[index * pitch]);
+    if (square < best) best = square, choice = index;
+  };
+  // Outwards on both sides, until the step alone is too long.
+  for (int down = min(own - 1, high), up = max(own + 1, low);;) {
+    const bool goes_down = down >= low && cost(down) < best, goes_up = up <= high && cost(up) < best;
+    if (!goes_down && !goes_up) return choice;
+    if (goes_down) consider(down--);
+    if (goes_up) consider(up++);
+  }
+}

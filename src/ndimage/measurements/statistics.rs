@@ -1,0 +1,235 @@
+//! Statistics of an image, or of each of its labelled regions.
+
+use std::ops::Range;
+
+use cupric::{self as cp, Array, Bits, Expr, IntoExpr, RealNumber, Result};
+
+use super::regions::Regions;
+use crate::ndimage::Options;
+use crate::ndimage::filters::selection::Extreme::{self, Greatest, Least};
+use crate::scipy_style::two_forms;
+
+/// The box around a label's elements, as a range of indices along each axis.
+pub type Bounds = Vec<Range<usize>>;
+
+two_forms! {
+    /// The sum of the image, or with the options `labels` and `index` that of each region, in `f64`. The
+    /// results have the shape of `index`. With several regions it waits for the device, and terms are added
+    /// in no fixed order, so the last bits may vary between runs.
+    ///
+    /// ```
+    /// use cupric::ndimage::{self, Options};
+    /// use cupric::{self as cp};
+    ///
+    /// let (x, labels) = (cp::asarray(&[1.0f32, 3.0, 9.0, 5.0])?, cp::asarray(&[1, 1, 0, 2])?);
+    /// let each = || Options::new().labels(&labels).index(1..=2);
+    /// assert_eq!(ndimage::sum_labels(&x)?.item()?, 18.0);
+    /// assert_eq!(ndimage::sum_labels_with(&x, each())?.to_vec()?, [4.0, 5.0]);
+    /// assert_eq!(ndimage::mean_with(&x, each())?.to_vec()?, [2.0, 5.0]);
+    /// assert_eq!(ndimage::variance_with(&x, each())?.to_vec()?, [1.0, 0.0]);
+    /// assert_eq!(ndimage::maximum_with(&x, each())?.to_vec()?, [3.0, 5.0]);
+    /// assert_eq!(ndimage::maximum_position_with(&x, each())?.to_vec()?, [1, 3]);
+    /// assert_eq!(ndimage::center_of_mass_with(&x, each())?.to_vec()?, [0.75, 3.0]);
+    /// # Ok::<(), cp::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// A `Shape` error if the labels do not broadcast with the image, and a `Value` error if there is an
+    /// index but no labels.
+    #[doc(alias = "sum")]
+    fn sum_labels, sum_labels_with[T: RealNumber](
+        x: impl IntoExpr<Element = T>
+    ) -> Result<Array<f64>>;
+    options(labels, index) run |_, options| {
+        measure(x, options, |regions, x| regions.sum(x.cast::<f64>()))
+    };
+
+    /// The mean of each region, or NaN for an empty one. It waits as [`sum_labels`] does.
+    ///
+    /// See [`sum_labels`] for an example.
+    ///
+    /// # Errors
+    /// As for [`sum_labels`].
+    fn mean, mean_with[T: RealNumber](x: impl IntoExpr<Element = T>) -> Result<Array<f64>>;
+    options(labels, index) run |_, options| {
+        measure(x, options, |regions, x| Ok(regions.sum(x.cast::<f64>())? / regions.sizes()?))
+    };
+
+    /// The mean squared distance of each region's elements from their mean. It waits as [`sum_labels`] does.
+    ///
+    /// See [`sum_labels`] for an example.
+    ///
+    /// # Errors
+    /// As for [`sum_labels`].
+    fn variance, variance_with[T: RealNumber](x: impl IntoExpr<Element = T>) -> Result<Array<f64>>;
+    options(labels, index) run |_, options| {
+        measure(x, options, |regions, x| variances(regions, x.cast()))
+    };
+
+    /// The root of the [`variance`]. It waits as [`sum_labels`] does.
+    ///
+    /// See [`sum_labels`] for an example.
+    ///
+    /// # Errors
+    /// As for [`sum_labels`].
+    fn standard_deviation, standard_deviation_with[T: RealNumber](
+        x: impl IntoExpr<Element = T>
+    ) -> Result<Array<f64>>;
+    options(labels, index) run |_, options| {
+        measure(x, options, |regions, x| Ok(variances(regions, x.cast())?.sqrt()))
+    };
+
+    /// The least element of each region, NaN if it has one, or 0 if it is empty. It waits as [`sum_labels`] does.
+    ///
+    /// See [`sum_labels`] for an example.
+    ///
+    /// # Errors
+    /// As for [`sum_labels`].
+    fn minimum, minimum_with[T: RealNumber](x: impl IntoExpr<Element = T>) -> Result<Array<T>>;
+    options(labels, index) run |_, options| {
+        measure(x, options, |regions, x| extremes(regions, x, Least))
+    };
+
+    /// The greatest element of each region, NaN if it has one, or 0 if it is empty. It waits as [`sum_labels`] does.
+    ///
+    /// See [`sum_labels`] for an example.
+    ///
+    /// # Errors
+    /// As for [`sum_labels`].
+    fn maximum, maximum_with[T: RealNumber](x: impl IntoExpr<Element = T>) -> Result<Array<T>>;
+    options(labels, index) run |_, options| {
+        measure(x, options, |regions, x| extremes(regions, x, Greatest))
+    };
+
+    /// The indices of the first element that is each region's [`minimum`], along a new last axis. Those of
+    /// an empty region are 0. It waits as [`sum_labels`] does.
+    ///
+    /// See [`sum_labels`] for an example.
+    ///
+    /// # Errors
+    /// As for [`sum_labels`].
+    fn minimum_position, minimum_position_with[T: RealNumber](
+        x: impl IntoExpr<Element = T>
+    ) -> Result<Array<i64>>;
+    options(labels, index) run |_, options| positions(x.into_expr(), options, Least);
+
+    /// As [`minimum_position`], for the [`maximum`]. It waits as [`sum_labels`] does.
+    ///
+    /// See [`sum_labels`] for an example.
+    ///
+    /// # Errors
+    /// As for [`sum_labels`].
+    fn maximum_position, maximum_position_with[T: RealNumber](
+        x: impl IntoExpr<Element = T>
+    ) -> Result<Array<i64>>;
+    options(labels, index) run |_, options| positions(x.into_expr(), options, Greatest);
+
+    /// The mean of each region's indices, weighted by the image, along a new last axis. It waits as
+    /// [`sum_labels`] does.
+    ///
+    /// See [`sum_labels`] for an example.
+    ///
+    /// # Errors
+    /// As for [`sum_labels`].
+    fn center_of_mass, center_of_mass_with[T: RealNumber](
+        x: impl IntoExpr<Element = T>
+    ) -> Result<Array<f64>>;
+    options(labels, index) run |_, options| centres(stored(x)?.cast(), options);
+
+    /// The box around each label from 1 to the greatest, or `None` for one that no element has. It waits
+    /// for the device.
+    ///
+    /// ```
+    /// let labels = cupric::asarray(&[[1, 1, 0], [0, 3, 3]])?;
+    /// let boxes = cupric::ndimage::find_objects(&labels)?;
+    /// assert_eq!(boxes, [Some(vec![0..1, 0..2]), None, Some(vec![1..2, 1..3])]);
+    /// # Ok::<(), cupric::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If there is no memory for so many labels.
+    fn find_objects, find_objects_with[T: Bits](
+        labels: impl IntoExpr<Element = T>
+    ) -> Result<Vec<Option<Bounds>>>;
+    options(max_label) run |_, options| boxes(stored(labels)?.cast(), options.max_label);
+}
+
+/// An operand that several kernels will read.
+fn stored<T: RealNumber>(x: impl IntoExpr<Element = T>) -> Result<Expr<T>> {
+    Ok(x.into_expr().eval()?.into_expr())
+}
+
+fn measure<T: RealNumber, U: RealNumber>(
+    x: impl IntoExpr<Element = T>,
+    options: &Options,
+    of_bins: impl FnOnce(&Regions, Expr<T>) -> Result<Expr<U>>,
+) -> Result<Array<U>> {
+    let x = x.into_expr();
+    let regions = Regions::new(x.shape()?, options)?;
+    regions.results(of_bins(&regions, x)?).eval()
+}
+
+fn variances(regions: &Regions, x: Expr<f64>) -> Result<Expr<f64>> {
+    let sizes = stored(regions.sizes()?)?;
+    let means = stored(regions.sum(&x)? / &sizes)?;
+    Ok(regions.sum((x - regions.spread(means)).square())? / sizes)
+}
+
+fn extremes<T: RealNumber>(regions: &Regions, x: Expr<T>, extreme: Extreme) -> Result<Expr<T>> {
+    Ok(cp::where_(regions.sizes()?.gt(0.0), regions.extreme(x, extreme)?, cp::zeros::<T>([]))
+        .cast())
+}
+
+fn positions<T: RealNumber>(x: Expr<T>, options: &Options, extreme: Extreme) -> Result<Array<i64>> {
+    let (regions, x) = (Regions::new(x.shape()?, options)?, stored(x)?);
+    let best = regions.spread(stored(regions.extreme(x.clone(), extreme)?)?);
+    let is_best = x.clone().equal(best) | x.clone().not_equal(x);
+    let places = cp::where_(is_best, cp::iota(regions.len()).reshape(regions.shape()), i64::MAX);
+    let first = regions.results(regions.extreme(places, Least)?);
+    let mut rest = stored(cp::where_(first.clone().equal(i64::MAX), 0, first))?;
+    let results = rest.shape()?.to_vec();
+    let mut indices = Vec::new();
+    for &len in regions.shape().iter().rev() {
+        indices.insert(0, &rest % len.max(1) as i64);
+        rest = rest.floor_divide(len.max(1) as i64);
+    }
+    along_last_axis(indices, &results)
+}
+
+fn centres(x: Expr<f64>, options: &Options) -> Result<Array<f64>> {
+    let regions = Regions::new(x.shape()?, options)?;
+    let mass = stored(regions.results(regions.sum(&x)?))?;
+    let centre =
+        |index: Expr<i64>| Ok(regions.results(regions.sum(&x * index.cast::<f64>())?) / &mass);
+    along_last_axis(regions.indices().map(centre).collect::<Result<_>>()?, mass.shape()?)
+}
+
+/// Stacks a result for each axis of the image, each of this shape.
+fn along_last_axis<T: RealNumber>(parts: Vec<Expr<T>>, shape: &[usize]) -> Result<Array<T>> {
+    if parts.is_empty() { cp::zeros([shape, &[0]].concat()) } else { cp::stack(parts, -1) }.eval()
+}
+
+fn boxes(labels: Expr<i64>, max_label: Option<usize>) -> Result<Vec<Option<Bounds>>> {
+    let count = match max_label {
+        Some(count @ 1..) => count,
+        _ if labels.shape()?.contains(&0) => 0,
+        _ => labels.clone().max(..).item()?.max(0) as usize,
+    };
+    let regions = Regions::new(labels.shape()?, &Options::new().labels(&labels).index(1..=count))?;
+    let ends = |extreme| -> Result<Vec<_>> {
+        regions
+            .indices()
+            .map(|index| regions.results(regions.extreme(index, extreme)?).to_vec())
+            .collect()
+    };
+    let (sizes, firsts, lasts) =
+        (regions.results(regions.sizes()?).to_vec()?, ends(Least)?, ends(Greatest)?);
+    let bounds = |k: usize| {
+        firsts
+            .iter()
+            .zip(&lasts)
+            .map(|(first, last)| first[k] as usize..last[k] as usize + 1)
+            .collect()
+    };
+    Ok((0..count).map(|k| (sizes[k] > 0.0).then(|| bounds(k))).collect())
+}
