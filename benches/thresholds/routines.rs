@@ -80,7 +80,7 @@ pub fn reductions() -> Result<()> {
         "pairs: wide sums", 2 * K, {x = floats([K, n])} => distances(&x, &x);
         "tails: row length", 255, {x = floats([64 * K, 2 * n + 1])?.cast::<f16>().eval()} => x.sum(1).eval();
         "tails: last tile", 2 * K + 135, {x = floats([4 * K, 2 * n + 1])} => x.max(1).eval();
-        "segments: top level", 64, {x = floats([256 * K, n]), i = integers(1, 1)} => x.add_reduceat(&i, 1).eval();
+        "segments: top level", 32, {x = floats([256 * K, n]), i = integers(1, 1)} => x.add_reduceat(&i, 1).eval();
         "convolve: products", 32 * K - 1, {x = floats(n), w = floats(64)} => x.convolve(&w, Same).eval();
         "convolve: taps", 4, {x = floats(16 * M), w = floats(n)} => x.convolve(&w, Same).eval();
         "convolve: long runs", 4095, {x = floats(M), w = floats(n)} => x.convolve(&w, Same).eval();
@@ -145,10 +145,11 @@ pub fn order() -> Result<()> {
         "median: fitted items", 4864, {x = floats([4 * K, n])} => x.median(1).eval();
         "median: bisected length", 16 * K, {x = floats([K, n])} => x.median(1).eval();
         "quantiles: positions", 5, {x = floats(4 * M), q = cp::linspace(0.1, 0.9, n).to_vec()} => x.quantiles(&q, 0).eval();
-        "partition: sorted rows", 32, {x = floats([256 * K, n])} => x.partition(n / 2, 1).eval();
+        "packbits: last byte apart", [8 * K * K - 1, 8 * K * K + 1], {x = floats(n).and_then(|x| x.gt(0.5).eval())} => x.packbits(..).eval();
+        "partition: sorted rows", 64, {x = floats([256 * K, n])} => x.partition(n / 2, 1).eval();
         "partition: sorted arrays", 4 * K, {x = floats(n)} => x.partition(n / 2, 0).eval();
         "partition: one share", 2 * K, {x = floats([4 * K, n])} => x.partition(n / 2, 1).eval();
-        "top_k: sorted rows", 32, {x = floats([256 * K, n])} => cp::eval(x.top_k(4, 1));
+        "top_k: sorted rows", 64, {x = floats([256 * K, n])} => cp::eval(x.top_k(4, 1));
         "unique: separate keys", 8, {x = integers(3, n * 256 * K)} => x.reshape([256 * K, n]).unique_all(0);
         "unique: counted length", 8 * K - 1, {x = integers(1000, n)} => x.unique();
         "unique: counted range", 4 * M, {x = integers(n, 16 * M)} => x.unique();

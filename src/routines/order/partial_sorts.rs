@@ -13,7 +13,7 @@ use crate::routines::shape::axes::with_axis;
 
 /// Rows of up to the first length are sorted whole, since a partition would leave most of a warp idle. So
 /// is an array of up to the second number of elements, which sorts in one launch.
-const MAX_SORTED_LEN: usize = 32;
+const MAX_SORTED_LEN: usize = 64;
 const MAX_SORTED_ELEMENTS: usize = 4096;
 
 operations! {

@@ -9,7 +9,7 @@ use crate::ir::{Helper, Op};
 use crate::layout::Shape;
 
 const HEADER: &str = "cupric/routines/distributions/continuous.cuh";
-pub(super) const FINE_EXPONENTIAL: &Helper = &Helper::new("random_fine_exponential", HEADER, 90);
+const FINE_EXPONENTIAL: &Helper = &Helper::new("random_fine_exponential", HEADER, 90);
 const LAPLACE: &Helper = &Helper::new("random_laplace", HEADER, 80);
 const CAUCHY: &Helper = &Helper::new("random_cauchy", HEADER, 90);
 const GAMMA: &Helper = &Helper::new("random_gamma", HEADER, 300);

@@ -1,8 +1,7 @@
 //! Discrete distributions. They compute in `f64`, whatever their parameters' types.
 
-use super::Generator;
-use super::continuous::FINE_EXPONENTIAL;
 use super::draw::{Domain, NOT_NEGATIVE, POSITIVE, PROBABILITY, constant_value};
+use super::{Generator, PLAIN_EXPONENTIAL};
 use crate::array::{Expr, IntoExpr};
 use crate::dtype::{DType, Integer, RealNumber};
 use crate::error::bail;
@@ -95,7 +94,7 @@ impl Generator {
             )?;
             let rate = unary(Op::Negative, unary(Op::Log1p, unary(Op::Negative, p)));
             let trials =
-                unary(Op::Ceil, binary(Op::Divide, draw.floats(FINE_EXPONENTIAL, [])?, rate)?);
+                unary(Op::Ceil, binary(Op::Divide, draw.floats(PLAIN_EXPONENTIAL, [])?, rate)?);
             binary(Op::Maximum, trials, 1.0)
         })
     }

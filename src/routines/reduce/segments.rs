@@ -22,7 +22,7 @@ const MIN: &Helper = &Helper::new("segment_min", HEADER, COST);
 /// The elements of a block, as in the header.
 const BLOCK: usize = 16;
 /// A level of up to this length gets none above it.
-const MAX_TOP_LEN: usize = 4 * BLOCK;
+const MAX_TOP_LEN: usize = 2 * BLOCK;
 
 operations! {
     //! Segmented reductions

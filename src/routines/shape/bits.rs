@@ -1,6 +1,7 @@
 //! Packing flags into the bits of bytes, and unpacking them.
 
 use super::axes::{along_axis, with_axis};
+use super::join::join_along;
 use super::pad::{Pad, padded};
 use super::reinterpret::reinterpreted;
 use crate::array::{Array, Expr, IntoExpr, operations, page};
@@ -10,6 +11,8 @@ use crate::graph::{self, NodeRef};
 use crate::ir::{Op, Reducer};
 use crate::layout::{AxisOrAll, AxisSet, Dims, check_computed_shape};
 
+/// Padding copies the flags. A lone row with this many packs its last byte apart, which takes more launches.
+const MIN_UNPADDED_FLAGS: usize = 1 << 23;
 /// Eight neighbouring flags are the bytes of one `u64`. These words have 1, and 127, in each byte.
 const ONES: u64 = 0x0101_0101_0101_0101;
 const LOW_BITS: u64 = 0x7f * ONES;
@@ -101,6 +104,13 @@ fn resized(x: &NodeRef, axis: usize, len: usize) -> Result<(Dims, usize, usize)>
 fn packed((x, axis): (NodeRef, usize), order: BitOrder) -> Result<NodeRef> {
     let bytes = x.shape()[axis].div_ceil(8);
     let (shape, outer, inner) = resized(&x, axis, bytes)?;
+    let (head, tail) = (x.shape()[axis] / 8 * 8, x.shape()[axis] % 8);
+    if (outer, inner) == (1, 1) && head >= MIN_UNPADDED_FLAGS && tail != 0 {
+        let part = |start, len| {
+            packed((graph::view(&x, |all| Ok(all.narrowed(axis, start, len)))?, axis), order)
+        };
+        return join_along(vec![part(0, head)?, part(head, tail)?], axis);
+    }
     let mut widths = vec![(0, 0); shape.len()];
     widths[axis].1 = 8 * bytes - x.shape()[axis];
     let mut flags = graph::cast(x, DType::Bool);

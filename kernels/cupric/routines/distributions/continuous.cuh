@@ -39,15 +39,19 @@ template <class T> struct GammaDraw {
   // The method of Marsaglia and Tsang (2000). A shape below 1 is raised by 1, and a uniform number's power makes up for it.
   CUPRIC_INLINE GammaDraw(Draws& draws, T shape) {
     const bool is_raised = shape < 1;
-    const T mode = shape + T(is_raised) - T(1) / 3, step = 1 / (3 * sqrt(mode));
-    T y;
+    const T mode = shape + T(is_raised) - T(1) / 3, step = rsqrt(9 * mode);
+    // A warp repeats the loop until its last thread accepts, so the test is in single precision. That moves a
+    // draw's chance by about 1e-6.
+    const float rough_mode = fmin(mode, T(1e30)), rough_step = step;
+    Draws::Normal<T> normal;
     for (;;) {
       draws.next_block();
-      const T normal = draws.normal<T>(), uniform = draws.coarse<T>();
-      y = normal * step;
+      normal = draws.unfinished_normal<T>();
+      const float rough = normal.rough(), uniform = draws.coarse<float>(), y = rough * rough_step;
       if (!(y > -1)) continue;
-      if (uniform < 1 - T(0.0331) * (normal * normal) * (normal * normal) || lone_log(uniform) < mode * (3 * log_past_cube(y))) break;
+      if (uniform < 1 - 0.0331f * (rough * rough) * (rough * rough) || lone_log(uniform) < rough_mode * (3 * log_past_cube(y))) break;
     }
+    const T y = normal.value() * step;
     base = fabs(y) < T(0.25) ? fma(mode, y * (3 + y * (3 + y)), mode) : mode * (1 + y) * (1 + y) * (1 + y);
     exponent = 0;
     if (is_raised) {
@@ -57,11 +61,9 @@ template <class T> struct GammaDraw {
   }
 
   // log(1 + y), less its Taylor series up to the cube. The test of acceptance is this, once its large terms cancel.
-  static CUPRIC_INLINE T log_past_cube(T y) {
-    if (fabs(y) < T(sizeof(T) == 4 ? 0.1 : 0.001)) {
-      return y * y * y * y * (T(-0.25) + y * (T(0.2) + y * (T(-1. / 6) + y * (T(1. / 7) + y * T(-0.125)))));
-    }
-    return log1p(y) - y * (1 - y * (T(0.5) - y / 3));
+  static CUPRIC_INLINE float log_past_cube(float y) {
+    if (fabs(y) < 0.1f) return y * y * y * y * (-0.25f + y * (0.2f + y * (-1.f / 6 + y * (1.f / 7 + y * -0.125f))));
+    return log1p(y) - y * (1 - y * (0.5f - y / 3));
   }
 
   CUPRIC_INLINE T over(GammaDraw other) const { return base / other.base * exp_unless_zero(exponent - other.exponent); }

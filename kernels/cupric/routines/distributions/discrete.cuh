@@ -10,31 +10,44 @@ namespace cupric {
 // Hormann (1993) are valid.
 constexpr double least_mean_to_reject = 10;
 
-// Inverts a distribution function. `ratio(k)` is the probability of k over that of k - 1.
+// The probability of k over that of k - 1.
+struct Ratio {
+  double above, below;
+  CUPRIC_INLINE double value() const { return above / below; }
+};
+
+// Inverts a distribution function. `ratio(k)` gives a `Ratio`.
 template <class F> CUPRIC_INLINE double by_search(Draws& draws, double of_zero, F ratio) {
   for (;;) {
     draws.next_block();
     double left = draws.positive<double>(), probability = of_zero;
     // Rounding may leave a little of the uniform number when the probabilities have run out.
-    for (double k = 0; probability > 1e-22; probability *= ratio(++k)) {
+    for (double k = 0; probability > 1e-22; probability *= ratio(++k).value()) {
       if ((left -= probability) <= 0) return k;
     }
   }
 }
 
 // Whether `height` is at most the probability of k over that of the mode. Near the mode, that is a short product
-// of ratios, as in `by_search`. Elsewhere it takes `log_weight`, the logarithm of a multiple of the probability.
+// of ratios. Further out the product is a bound, and what passes it takes `log_weight`, the logarithm of a multiple
+// of the probability.
 template <class F, class G> CUPRIC_INLINE bool is_under_curve(double height, double k, double mode, F ratio, G log_weight) {
-  constexpr int most_factors = 24;
-  if (fabs(k - mode) > most_factors) return log(height) <= log_weight(k) - log_weight(mode);
-  double product = 1;
-  for (int step = fabs(k - mode); step > 0; --step) product *= ratio(fmin(k, mode) + step);
-  return k < mode ? height * product <= 1 : height <= product;
+  constexpr double most_factors = 24;
+  const double factors = fmin(fabs(k - mode), most_factors), first = k < mode ? mode - factors : mode;
+  // The scale keeps both products in range, at the price of one division.
+  const double scale = 1 / ratio(mode + 1).below;
+  double above = 1, below = 1;
+  for (double step = factors; step > 0; --step) {
+    const Ratio factor = ratio(first + step);
+    above *= factor.above * scale, below *= factor.below * scale;
+  }
+  if (k < mode ? height * above > below : height * below > above) return false;
+  return fabs(k - mode) <= most_factors || log(height) <= log_weight(k) - log_weight(mode);
 }
 
 template <class R> __device__ R random_poisson(rust::Size position, rust::Size seed, rust::Size subsequence, double mean) {
   Draws draws(position, seed, subsequence);
-  if (mean < least_mean_to_reject) return by_search(draws, exp(-mean), [=](double k) { return mean / k; });
+  if (mean < least_mean_to_reject) return by_search(draws, exp(-mean), [=](double k) { return Ratio{mean, k}; });
   const double b = 0.931 + 2.53 * sqrt(mean), a = -0.059 + 0.02483 * b, whole = floor(mean);
   for (;;) {
     draws.next_block();
@@ -59,7 +72,7 @@ inline __device__ double log_binomial_term(double k, double n, double p) {
 
 // For a p of at most a half.
 inline __device__ long long draw_rare_successes(Draws& draws, double n, double p) {
-  const auto ratio = [n, odds = p / (1 - p)](double k) { return (n - k + 1) * odds / k; };
+  const auto ratio = [n, odds = p / (1 - p)](double k) { return Ratio{(n - k + 1) * odds, k}; };
   if (n * p < least_mean_to_reject) return by_search(draws, exp(n * log1p(-p)), ratio);
   const double spread = sqrt(n * p * (1 - p)), b = 1.15 + 2.53 * spread, a = -0.0873 + 0.0248 * b + 0.01 * p;
   const double whole = floor(n * p);
@@ -113,7 +126,7 @@ __device__ R random_hypergeometric(rust::Size position, rust::Size seed, rust::S
   const double total = all, common = all - rare, n = drawn, p = n / total, mean = p * rare, most = rare < drawn ? rare : drawn;
   // The probability of k is in proportion to this product of two binomial ones.
   const auto log_weight = [=](double k) { return log_binomial_term(k, rare, p) + log_binomial_term(n - k, common, p); };
-  const auto ratio = [=](double k) { return (rare - k + 1) * (n - k + 1) / (k * (common - n + k)); };
+  const auto ratio = [=](double k) { return Ratio{(rare - k + 1) * (n - k + 1), k * (common - n + k)}; };
   double k = 0;
   if (most > 0 && mean < least_mean_to_reject) {
     const double of_zero = exp(log_weight(0) - log_binomial_term(n, total, p));

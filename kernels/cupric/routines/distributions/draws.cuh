@@ -42,11 +42,29 @@ struct Draws {
   // Uniform on (0, 1], from one word. That is enough to accept or reject a draw.
   template <class T> CUPRIC_INLINE T coarse() { return fma(T(rng.next_u32()), T(0x1p-32), T(0x1p-33)); }
 
-  // By the Box-Muller method. The radius is a `positive`, and the angle takes one more word.
-  template <class T> CUPRIC_INLINE T normal() {
-    const T radius = sqrt(-2 * lone_log(positive<T>()));
-    return radius * sin_of(T(int(rng.next_u32()) | 1) * T(0x1p-32 * 3.14159265358979323846));
-  }
+  // The two uniform numbers of the Box-Muller method: a `positive` for the radius, and a word for the angle.
+  template <class T> struct Normal {
+    T size;
+    int angle;
+
+    static constexpr double radians_per_unit = 0x1p-32 * 3.14159265358979323846;
+
+    CUPRIC_INLINE T value() const { return sqrt(-2 * lone_log(size)) * sin_of(T(angle | 1) * T(radians_per_unit)); }
+
+    // Within about 1e-6 of the value, unless that is near 0.
+    CUPRIC_INLINE float rough() const {
+#ifndef CUPRIC_ON_CPU
+      if constexpr (sizeof(T) == 8) {
+        const float square = fmaxf(-2 * __logf(float(size)), 1e-30f);
+        return square * rsqrtf(square) * __sinf(float(angle | 1) * float(radians_per_unit));
+      }
+#endif
+      return value();
+    }
+  };
+
+  template <class T> CUPRIC_INLINE Normal<T> unfinished_normal() { return {positive<T>(), int(rng.next_u32())}; }
+  template <class T> CUPRIC_INLINE T normal() { return unfinished_normal<T>().value(); }
 };
 
 }  // namespace cupric

@@ -5,7 +5,7 @@ use crate::dtype::DType;
 use crate::error::Result;
 use crate::exec;
 use crate::graph::{self, NodeRef};
-use crate::ir::Op;
+use crate::ir::{Op, Reducer};
 use crate::routines::linalg::lapack::{Routine, Triangle, When, check, in_working_precision};
 use crate::routines::linalg::matrices::{any, as_rows, diagonal, for_each_of, split, transposed};
 use crate::routines::linalg::systems::solution;
@@ -69,13 +69,22 @@ pub(in crate::routines::linalg) fn backward(l: &NodeRef, b: &NodeRef) -> Result<
     substitute(&transposed(l)?, &conjugated(b.clone()), TriangularOptions::new()).map(conjugated)
 }
 
+/// One flag is downloaded for the whole stack, and a flag for each matrix only to name the singular one.
+fn check_diagonals(a: &NodeRef) -> Result<()> {
+    let is_zero = graph::binary(Op::Equal, as_rows(&diagonal(a)?)?, 0)?;
+    let all_axes = (0..is_zero.shape().len()).collect();
+    if !exec::download::<bool>(&graph::reduce(Reducer::Max, is_zero.clone(), all_axes)?)?[0] {
+        return Ok(());
+    }
+    let info = exec::download::<i32>(&graph::cast(any(is_zero)?, DType::Int32))?;
+    check(&info, split(a.shape())?.0, "is singular: it has a zero on its diagonal")
+}
+
 fn checked_solution(a: &NodeRef, b: &NodeRef, options: TriangularOptions) -> Result<NodeRef> {
     solution(a, b, &|a, b| {
         let x = substitute(a, b, options)?;
         if !options.has_unit_diagonal {
-            let has_zero = any(graph::binary(Op::Equal, as_rows(&diagonal(a)?)?, 0)?)?;
-            let info = exec::download::<i32>(&graph::cast(has_zero, DType::Int32))?;
-            check(&info, split(a.shape())?.0, "is singular: it has a zero on its diagonal")?;
+            check_diagonals(a)?;
         }
         Ok(x)
     })

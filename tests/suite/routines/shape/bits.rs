@@ -25,3 +25,10 @@ fn bits_pack_along_any_axis_in_either_order() {
     py.same(flags.slice(cp::s![3..43]).packbits(0), "np.packbits(flags[3:43])");
     py.same(cp::zeros::<bool>([2, 0]).packbits(1), "np.zeros((2, 0), 'u1')");
 }
+
+#[test]
+fn a_long_row_packs_its_last_byte_apart() {
+    let mut py = Scope::default();
+    let flags = py.array::<bool>("flags", "rng.random((1, 2**23 + 5)) < 0.5");
+    py.same(flags.packbits(1), "np.packbits(flags, 1)");
+}
