@@ -38,8 +38,8 @@ pub fn run() -> Result<()> {
     )?;
     both_sides(
         "halos: terms",
-        [4096, 4097],
-        [&mut || sums(1 << 20, 4096), &mut || sums(1 << 20, 4097)],
+        [16384, 16385],
+        [&mut || sums(1 << 20, 16384), &mut || sums(1 << 20, 16385)],
     )?;
     both_sides(
         "halos: wide sums",
@@ -50,12 +50,12 @@ pub fn run() -> Result<()> {
     filters(&large, &over)?;
     #[cfg(feature = "signal")]
     {
-        let [small, big] = [square(32)?, square(33)?];
+        let [small, big] = [square(20)?, square(21)?];
         let convolve =
             |weights: &Array<f32>| cp::signal::convolve(&large, weights).eval().map(drop);
         both_sides(
             "convolve: terms",
-            ["32²", "33²"],
+            ["20²", "21²"],
             [&mut || convolve(&small), &mut || convolve(&big)],
         )?;
     }

@@ -34,15 +34,40 @@ __device__ __forceinline__ int search(const Lines& so_far, const Choices& earlie
     const Square gap = sizeof(Square) == 4 ? Square(index - own) : Square((index - own) * step);
     return gap * gap;
   };
-  const auto consider = [&](int index) {
-    const Square square = cost(index) + square_of<Square>(line[index * pitch]);
+  const auto read = [&](int index) { return square_of<Square>(line[index * pitch]); };
+  const auto consider = [&](int index, Square before) {
+    const Square square = cost(index) + before;
     if (square < best) best = square, choice = index;
   };
-  // Outwards on both sides, until the step alone is too long.
-  for (int down = min(own - 1, high), up = max(own + 1, low);;) {
-    const bool goes_down = down >= low && cost(down) < best, goes_up = up <= high && cost(up) < best;
-    if (!goes_down && !goes_up) return choice;
-    if (goes_down) consider(down--);
-    if (goes_up) consider(up++);
+  constexpr int batch = 8, longest_plain_search = 64;
+  if (high - low > longest_plain_search && sizeof(*line) == 1 && !is_first) {
+    // Along the first axis, no 0 lies between a point of the round before and its choice.
+    consider(low, read(low)), consider(high, read(high));
+    const long long left = point / 8 * 8ll * spacing;
+    low = max(low, int(left)), high = min((long long)high, left + 8ll * spacing);
   }
+
+  // Outwards on both sides, until the step alone is too long.
+  int down = min(own - 1, high), up = max(own + 1, low);
+  const auto goes_down = [&] { return down >= low && cost(down) < best; };
+  const auto goes_up = [&] { return up <= high && cost(up) < best; };
+  if (high - low <= longest_plain_search) {
+    for (;;) {
+      const bool is_down = goes_down(), is_up = goes_up();
+      if (!is_down && !is_up) return choice;
+      if (is_down) consider(down, read(down)), --down;
+      if (is_up) consider(up, read(up)), ++up;
+    }
+  }
+  // A long search waits for several reads at once. At the end of its range, it reads one element again.
+  while (goes_down() || goes_up()) {
+    const int lower = max(down, low), upper = min(up, high), below = min(lower - low, batch - 1), above = min(high - upper, batch - 1);
+    Square squares[2][batch];
+#pragma unroll
+    for (int k = 0; k < batch; ++k) squares[0][k] = read(lower - min(k, below)), squares[1][k] = read(upper + min(k, above));
+#pragma unroll
+    for (int k = 0; k < batch; ++k) consider(lower - min(k, below), squares[0][k]), consider(upper + min(k, above), squares[1][k]);
+    down = lower - below - 1, up = upper + above + 1;
+  }
+  return choice;
 }

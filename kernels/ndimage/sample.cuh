@@ -26,6 +26,24 @@ __device__ __noinline__ long long folded_index(long long index, long long len, i
   return index < len ? index : period - index - (mode == Reflect);
 }
 
+// A coordinate's floor, in two's complement, and the rest. Past 2^51, and for NaN, `whole` is in no axis.
+// A GPU adds doubles four times as fast as it rounds or converts them, so this takes the floor by an addition.
+struct Split {
+  unsigned long long whole;
+  double fraction;
+
+  __device__ __forceinline__ explicit Split(double at) {
+    constexpr double bias = 0x1.8p52;
+#ifdef CUPRIC_ON_CPU
+    const double biased = floor(at) + bias;
+#else
+    const double biased = __dadd_rd(at, bias);
+#endif
+    whole = (unsigned long long)__double_as_longlong(biased) - __double_as_longlong(bias);
+    fraction = at - (biased - bias);
+  }
+};
+
 // The type in which values of type V are summed, and that of their weights.
 template <class V, char = cupric::Kind<V>::value> struct Working { typedef double Sum, Weight; };
 template <class V> struct Working<V, 'c'> { typedef V Sum; typedef typename V::value_type Weight; };
@@ -73,24 +91,26 @@ template <class Stored, class Result, class Index, int Rank, bool BlendsCval> st
   template <int Order> __device__ __forceinline__ Taps<Order + 1> taps(int axis, double at) const {
     Taps<Order + 1> taps = {};
     const Index len = lens[axis];
-    if (!(at >= 0 && at <= double(len - 1))) {
-      // Nothing changes further out than the widest spline reaches.
-      if (BlendsCval || mode == Nearest) at = at < -4 ? -4 : at > len + 4.0 ? len + 4.0 : at;
-      else if (mode != Constant) at = folded(at, len, mode);
-      taps.is_outside = mode == Constant || at != at;
-      if (taps.is_outside) return taps;
-    }
     // The knots of a spline of even order lie halfway between the samples.
-    const double shifted = Order % 2 ? at : at + 0.5, whole = floor(shifted);
-    const Weight fraction = shifted - whole;
-    const Index first = Index(whole) - Order / 2;
-    const bool is_inside = first >= 0 && first < len - Order;
+    constexpr double shift = Order % 2 ? 0 : 0.5;
+    Split knot(at + shift);
+    const bool is_inside = knot.whole - Order / 2 < (unsigned long long)(len > Order ? len - Order : 0);
+    if (is_inside && (Order > 0 || (at >= 0 && at <= double(len - 1)))) {
 #pragma unroll
-    for (int k = 0; k <= Order; ++k) taps.offsets[k] = (first + k) * pitches[axis];
-    if (!is_inside) {
+      for (int k = 0; k <= Order; ++k) taps.offsets[k] = (Index(knot.whole) + (k - Order / 2)) * pitches[axis];
+    } else {
+      if (!(at >= 0 && at <= double(len - 1))) {
+        // Nothing changes further out than the widest spline reaches.
+        if (BlendsCval || mode == Nearest) at = at < -4 ? -4 : at > len + 4.0 ? len + 4.0 : at;
+        else if (mode != Constant) at = folded(at, len, mode);
+        taps.is_outside = mode == Constant || at != at;
+        if (taps.is_outside) return taps;
+        knot = Split(at + shift);
+      }
 #pragma unroll
-      for (int k = 0; k <= Order; ++k) taps.offsets[k] = folded_index((long long)first + k, len, mode) * pitches[axis];
+      for (int k = 0; k <= Order; ++k) taps.offsets[k] = folded_index(knot.whole + (k - Order / 2), len, mode) * pitches[axis];
     }
+    const Weight fraction = knot.fraction;
     // De Boor's recurrence raises the order one step at a time.
     taps.weights[0] = 1;
 #pragma unroll

@@ -141,7 +141,30 @@ template <class T> struct BlockSums<const T*> {
   }
 };
 
+// If a warp's threads name few runs of equal positions, as they do in an image of labels, it sums each run
+// into its first thread. It gives false to the others, which have nothing left to add.
+template <class T> CUPRIC_INLINE bool merge_runs(long long position, T& value) {
+#ifndef CUPRIC_ON_CPU
+  if constexpr (Kind<T>::value == 'f' && sizeof(T) >= 4) {
+    constexpr int most_runs = 16;
+    if (__activemask() != ~0u) return true;
+    const unsigned lane = threadIdx.x % 32;
+    const unsigned firsts = __ballot_sync(~0u, __shfl_up_sync(~0u, position, 1) != position) | 1;
+    if (__popc(firsts) > most_runs) return true;
+    const unsigned later_firsts = firsts >> lane >> 1, rest = later_firsts ? __ffs(later_firsts) - 1 : 31 - lane;
+#pragma unroll
+    for (unsigned distance = 1; distance < 32; distance *= 2) {
+      const T later = __shfl_down_sync(~0u, value, distance);
+      if (distance <= rest) value += later;
+    }
+    return firsts >> lane & 1;
+  }
+#endif
+  return true;
+}
+
 template <class R, class T> CUPRIC_INLINE R add_at_cached(const T* array, long long position, T value) {
+  if (!merge_runs(position, value)) return {};
   if (T* const sum = BlockSums<const T*>::sum_at(position)) add_atomically(sum, value);
   else add_atomically(const_cast<T*>(array) + position, value);
   return {};

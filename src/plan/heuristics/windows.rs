@@ -21,6 +21,10 @@ const MAX_WHOLE_LOOP: usize = 16;
 /// Roughly the instructions that staging an element takes, and those that storing an output does.
 const COST_PER_STAGED: usize = 6;
 const COST_PER_OUTPUT: usize = 4;
+/// Memory moves in sectors of this size. Where an array's rows do not start on one, each row of a tile shares
+/// two with other blocks, which takes about as long as this many instructions for each byte of an element.
+const SECTOR_BYTES: usize = 32;
+const COST_PER_UNALIGNED_ROW: usize = 96;
 
 /// Windows of different shapes want different tiles, so they share a kernel only up to this size.
 const MAX_UNLIKE_BOX: usize = 32;
@@ -36,7 +40,7 @@ pub(in crate::plan) const MIN_SLICES: usize = 8;
 pub(in crate::plan) const MAX_SLICE_STEPS: usize = 16;
 /// A thread sums a whole window, so there must be far more windows than each has terms.
 const MIN_WINDOWS_PER_TERM: usize = 16;
-const MAX_REDUCED_TERMS: usize = 1 << 12;
+const MAX_REDUCED_TERMS: usize = 1 << 14;
 
 /// Whether to stage some slices that lie in a box. Runs must be able to lie along an outer loop.
 pub(in crate::plan) fn pays_for_slices(count: usize, lens: &[usize]) -> bool {
@@ -136,6 +140,15 @@ impl<'a> WindowProblem<'a> {
         lens.iter().copied().filter(|&len| len <= longest).collect()
     }
 
+    fn cost_of_unaligned_rows(&self, tiles: &WindowTiles) -> usize {
+        let (last, size) = (self.last(), self.result_size);
+        let is_cut = !self.is_serial && self.extents[last] > MAX_WHOLE_LOOP;
+        match is_cut && !(self.extents[last] * size).is_multiple_of(SECTOR_BYTES) {
+            true => tiles.tile()[..last].iter().product::<usize>() * size * COST_PER_UNALIGNED_ROW,
+            false => 0,
+        }
+    }
+
     /// Roughly the instructions that all the blocks take, the missing outputs of partial tiles included.
     fn work(&self, tiles: &WindowTiles) -> f64 {
         let loads = self.halos.iter().map(|(_, lens)| {
@@ -146,7 +159,8 @@ impl<'a> WindowProblem<'a> {
         let staging =
             tiles.staged_lens().map(|len| len as f64 * COST_PER_STAGED as f64).sum::<f64>();
         let product = |lens: &[usize]| lens.iter().map(|&len| len as f64).product::<f64>();
-        product(&tiles.counts(self.extents)) * (staging + product(&tiles.runs) * per_run)
+        let row_ends = self.cost_of_unaligned_rows(tiles) as f64;
+        product(&tiles.counts(self.extents)) * (staging + row_ends + product(&tiles.runs) * per_run)
     }
 
     /// Starts from one row of threads, and doubles them along the loop where that saves the most.

@@ -2,7 +2,7 @@
 
 use cupric::{self as cp, ErrorKind, Result, prelude::*};
 
-use crate::support::numpy::{self, Plain};
+use crate::support::numpy::{self, Plain, Scope};
 use crate::support::{assert_fails, process, work_of};
 
 /// Python for `count` indices below `len`, which crowd towards 0 as `skew` grows.
@@ -94,4 +94,23 @@ fn a_bad_index_among_many_leaves_the_sums_unchanged() -> Result<()> {
     assert_fails(sums.add_at(&i, 1), ErrorKind::Index, &["index 4096 is out of range"]);
     assert_eq!(sums.to_vec()?, [count / 4096; 4096]);
     Ok(())
+}
+
+#[test]
+fn additions_to_runs_of_one_position() {
+    let mut py = Scope::default();
+    // Whole numbers add up exactly in any order. Some warps see one run, and some more than they merge.
+    for longest in [3, 40, 700] {
+        let runs = format!(
+            "np.repeat(rng.integers(0, 50, 400000 // {longest}), rng.integers(1, {longest}, 400000 // {longest}))"
+        );
+        let positions = py.array::<i64>("positions", &format!("np.resize({runs}, 150001)"));
+        let terms = py.array::<f64>("terms", "rng.integers(-9, 9, 150001)");
+        let mut doubles = cp::zeros::<f64>([50]).eval().unwrap();
+        let mut singles = cp::zeros::<f32>([5000]).eval().unwrap();
+        doubles.add_at(&positions, &terms).unwrap();
+        singles.add_at(&positions, terms.cast::<f32>()).unwrap();
+        py.same(doubles, "np.bincount(positions, terms, 50)");
+        py.same(singles, "np.float32(np.bincount(positions, terms, 5000))");
+    }
 }
