@@ -54,6 +54,7 @@
 //! | write ufuncs and kernels in Rust | [`macro@vectorize`], [`macro@kernel`], [`macro@device`], [`gpu`], [`Record`](trait@Record) |
 //! | run CUDA C | [`ElementwiseKernel`], [`ReductionKernel`], [`RawKernel`], [`RawModule`], [`texture`] |
 //! | multiply, solve and transform | [`Array::matmul`], [`einsum`], and the modules of the features `linalg` and `fft` |
+//! | filter and measure images and signals | the modules of the features `ndimage` and `signal` |
 //! | control the device | [`Device`], [`Stream`], [`PinnedArray`], [`Graph`], [`interop`] |
 //! | add an operation with kernels or library calls of its own | [`ext`] |
 //! | inspect kernels and the set-up | [`Expr::explain`], [`stats`], [`doctor`] |
@@ -287,6 +288,7 @@ pub mod manual {
             /// [files]: crate::manual::files
             /// [generic]: crate::manual::generic
             /// [guide]: crate::manual::guide
+            /// [images]: crate::manual#modules
             /// [interop]: crate::manual::interop
             /// [kernels]: crate::manual::kernels
             /// [language]: crate::manual::language
@@ -314,6 +316,7 @@ pub mod manual {
         files "files.md"
         generic "generic.md"
         guide "guide.md"
+        #[cfg(feature = "ndimage")] images "images.md"
         interop "interop.md"
         kernels "rust-kernels.md"
         language "rust-language.md"

@@ -21,7 +21,7 @@ pub trait PerAxis<T>: sealed::PerAxis<T> {}
 /// Its elements are `bool`s or numbers.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a structuring element",
-    note = "write nested arrays such as `[[0, 1, 0], [1, 1, 1], [0, 1, 0]]`, or borrow an array"
+    note = "write nested arrays such as `[[0, 1, 0], [1, 1, 1], [0, 1, 0]]`, or borrow an array, after `eval()?` if it is an expression"
 )]
 pub trait Structure: sealed::Structure {}
 

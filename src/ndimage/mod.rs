@@ -17,7 +17,7 @@
 //! ```
 //!
 //! Each function has SciPy's required arguments, and its `_with` form takes the others as [`Options`].
-//! [The manual](https://docs.rs/cupric/latest/cupric/manual/images/) sets the two libraries side by side, and says how results are rounded.
+//! [The manual](cupric::manual::images) sets the two libraries side by side, and says how results are rounded.
 
 mod arguments;
 mod filters;

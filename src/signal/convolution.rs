@@ -8,7 +8,7 @@ use super::{Method, Options};
 use crate::scipy_style::{fail, in_working_type, is_complex, is_whole, tuple, two_forms};
 
 /// [`Method::Auto`] sums directly if the smaller array has up to this many elements.
-const MAX_DIRECT_TERMS: usize = 1024;
+const MAX_DIRECT_TERMS: usize = 400;
 
 two_forms! {
     /// The convolution of two arrays with the same number of axes, which count as 0 past their ends. It has
@@ -66,8 +66,11 @@ pub(super) struct Part {
 impl Part {
     fn new(x: &[usize], y: &[usize], axes: &[usize], options: &Options) -> Result<Self> {
         let shapes = || format!("the arrays have shapes {} and {}", tuple(x), tuple(y));
-        if x.len() != y.len() || x.contains(&0) || y.contains(&0) {
-            fail!(Shape, "{}, and need the same number of axes, none of them empty", shapes());
+        if x.len() != y.len() {
+            fail!(Shape, "{}, and need the same number of axes", shapes());
+        }
+        if x.contains(&0) || y.contains(&0) {
+            fail!(Shape, "{}, and neither may be empty", shapes());
         }
         let mode = options.mode.unwrap_or(ConvolveMode::Full);
         let long = || axes.iter().filter(|&&axis| x[axis] > 1 && y[axis] > 1);

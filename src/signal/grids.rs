@@ -11,9 +11,9 @@ const MAX_AXES: usize = 10;
 two_forms! {
     /// The values at points between those of a grid: SciPy's `interpn`, or its `RegularGridInterpolator`.
     ///
-    /// `grid` has the coordinates along each of the first axes of `values`, which rise or fall. The last axis of
-    /// `points` has a coordinate for each. The result has the other axes of `points`, and then those of
-    /// `values`. It waits, to check the grid and the points.
+    /// `grid` has the coordinates along each of the first axes of `values`, which rise or fall. The last
+    /// axis of `points` has a coordinate for each. The result has the other axes of `points`, and then
+    /// those of `values`. It waits, to check the grid and the points.
     ///
     /// ```
     /// use cupric::{self as cp, signal};

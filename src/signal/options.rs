@@ -1,6 +1,6 @@
 //! SciPy's optional arguments.
 
-use cupric::{Complex, ConvolveMode, Expr, IntoExpr, Number, Result, ext};
+use cupric::{Complex, ConvolveMode, DType, Expr, IntoExpr, Number, Result, ext};
 
 use super::Window;
 use crate::scipy_style::{Given, setters};
@@ -9,7 +9,7 @@ use crate::scipy_style::{Given, setters};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Method {
-    /// `Fft` if both arrays have over 1,024 floats or complex numbers, and otherwise `Direct`.
+    /// `Fft` if both arrays have over 400 floats or complex numbers, and otherwise `Direct`.
     Auto,
     /// Each sum by itself, so that integers are exact and a NaN stays local.
     Direct,
@@ -80,7 +80,7 @@ pub struct Options {
     pub(super) axes: Option<Vec<isize>>,
     pub(super) mode: Option<ConvolveMode>,
     pub(super) method: Option<Method>,
-    pub(super) zi: Option<Expr<Complex<f64>>>,
+    pub(super) zi: Option<(Expr<Complex<f64>>, DType)>,
     pub(super) padlen: Option<usize>,
     pub(super) window: Option<Window>,
     pub(super) fs: Option<f64>,
@@ -107,12 +107,14 @@ impl Options {
         axis[](axis: isize) => axis;
         /// The axes to convolve along, which are all by default. The arrays broadcast along the others.
         axes[](axes: impl AsRef<[isize]>) => axes.as_ref().into();
-        /// Which part of a convolution to give, which is all of it by default. `Same` has the first array's shape.
+        /// Which part of a convolution to give, which is all of it by default. `Same` has the first array's
+        /// shape.
         mode[](mode: ConvolveMode) => mode;
         /// How to compute a convolution.
         method[](method: Method) => method;
-        /// A filter's state before the first sample, which is 0 by default.
-        zi[T: Number](state: impl IntoExpr<Element = T>) => state.into_expr().cast();
+        /// A filter's state before the first sample, which is 0 by default. It may be complex only if the
+        /// signal is.
+        zi[T: Number](state: impl IntoExpr<Element = T>) => (state.into_expr().cast(), T::DTYPE);
         /// How many samples `sosfiltfilt` adds at each end, by turning the signal about its end.
         padlen[](samples: usize) => samples;
         /// The window of each segment, which is Hann's by default, or of a resampling filter, which is Kaiser's

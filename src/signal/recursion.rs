@@ -11,7 +11,8 @@ const SOURCE: &str = include_str!("../../kernels/signal/recursion.cuh");
 /// Lines are cut until there are this many threads, but into no shorter chunks than these.
 const THREADS_TO_FILL_A_GPU: usize = 1 << 16;
 const MIN_CHUNK: usize = 256;
-/// A state of about 1 counts as forgotten once it is below this, which leaves room for a mode that it barely has.
+/// A state of about 1 counts as forgotten once it is below this, which leaves room for a mode that it
+/// barely has.
 const FORGOTTEN: f64 = 1e-24;
 /// The host follows a state for at most this many samples.
 const MAX_WARM_UP: usize = 1 << 20;

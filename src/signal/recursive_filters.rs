@@ -17,8 +17,8 @@ pub type Filtered<T> = (Expr<<T as Number>::Quotient>, Expr<<T as Promote<f64>>:
 
 /// Filters the signals along the last axis, so that `a[0] y[n] = Σ b[k] x[n - k] - Σ a[k] y[n - k]`.
 ///
-/// The recursion is in `f64`, and the result is rounded to the signal's type, or is `f64` for integers. It waits
-/// to upload the coefficients.
+/// The recursion is in `f64`, and the result is rounded to the signal's type, or is `f64` for integers. It
+/// waits to upload the coefficients.
 ///
 /// ```
 /// use cupric::signal::{self, Options};
@@ -54,7 +54,8 @@ pub fn lfilter<T: Number>(
 /// See [`lfilter`] for an example, and for whether it waits.
 ///
 /// # Errors
-/// Those of that function, a `Shape` error if `zi` does not broadcast, and a `Value` error for any other option.
+/// Those of that function, a `Shape` error if `zi` does not broadcast, and a `Value` error for any other
+/// option.
 #[track_caller]
 pub fn lfilter_with<T: Number + Promote<f64, Out: Number>>(
     b: &[f64],
@@ -79,8 +80,8 @@ pub fn sosfilt<T: Number>(sos: &[[f64; 6]], x: impl IntoExpr<Element = T>) -> Ex
         .build(|call| Ok(by_sections::<T, f64>(call, sos, x.into_expr(), &Options::new())?.0))
 }
 
-/// [`sosfilt`] with [`Options`]: `axis`, `zi`. It also gives the last state, which has the shape of `zi`: an axis
-/// for the sections, and then the signals' shape with 2 in place of their length.
+/// [`sosfilt`] with [`Options`]: `axis`, `zi`. It also gives the last state, which has the shape of `zi`:
+/// an axis for the sections, and then the signals' shape with 2 in place of their length.
 ///
 /// See [`lfilter`] for an example, and for whether it waits.
 ///
@@ -124,17 +125,21 @@ fn check_finite(name: &str, coefficients: &[f64]) -> Result<()> {
     }
 }
 
-/// The state to start from, for signals of a shape along an axis. A cascade's has a first axis for its `sections`.
-fn first_state(
-    shape: &[usize],
+/// The state to start from, for signals along an axis. A cascade's has a first axis for its `sections`.
+fn first_state<T: Number>(
+    x: &Expr<T>,
     axis: usize,
     sections: Option<usize>,
     order: usize,
     options: &Options,
 ) -> Result<Expr<Complex<f64>>> {
     options.given.check(&["axis", "zi"])?;
+    let shape = x.shape()?;
     let wanted = [sections.as_slice(), &shape[..axis], &[order], &shape[axis + 1..]].concat();
-    let Some(given) = &options.zi else { return Ok(cp::zeros(wanted)) };
+    let Some((given, dtype)) = &options.zi else { return Ok(cp::zeros(wanted)) };
+    if is_complex(*dtype) && !is_complex(T::DTYPE) {
+        fail!(Type, "`zi` is {dtype}, so the signals must be complex too, and are {}", T::DTYPE);
+    }
     let state = given.clone().broadcast_to(&wanted[..]);
     if given.shape()?.len() != wanted.len() || state.shape().is_err() {
         fail!(Shape, "`zi` has shape {}, and needs {}", tuple(given.shape()?), tuple(&wanted));
@@ -154,7 +159,7 @@ fn by_transfer_function<T: Number, S: Number>(
         fail!(Value, "`a[0]` must not be 0");
     }
     let (axis, order) = (options.axis_of(x.shape()?)?, b.len().max(a.len()) - 1);
-    let state = first_state(x.shape()?, axis, None, order, options)?;
+    let state = first_state(&x, axis, None, order, options)?;
     let normalised =
         |list: &[f64]| Vec::from_iter((0..=order).map(|k| list.get(k).unwrap_or(&0.0) / a[0]));
     if a.len() > 1 {
@@ -228,7 +233,7 @@ fn by_sections<T: Number, S: Number>(
     options: &Options,
 ) -> Result<(Expr<T::Quotient>, Expr<S>)> {
     let axis = options.axis_of(x.shape()?)?;
-    let state = first_state(x.shape()?, axis, Some(sos.len()), 2, options)?;
+    let state = first_state(&x, axis, Some(sos.len()), 2, options)?;
     recursively(call, &cascade(sos)?, x, axis, state)
 }
 

@@ -50,7 +50,8 @@ fn resampled<W: FloatOrComplex>(
             long long k = min(last / up, len - 1);
             for (long long tap = last - k * up; tap < taps && k >= 0; tap += up, --k)
               y += x[(outer * len + k) * pitch + inner] * weights[tap]";
-        // SAFETY: `k` and `tap` stay within their arrays, and so do `outer` and `inner`, which index x's own axes.
+        // SAFETY: `k` and `tap` stay within their arrays, and so do `outer` and `inner`, which index x's
+        // own axes.
         unsafe { ElementwiseKernel::new(inputs, "T y", body, "resample_poly") }
     });
     let mut shape = x.shape()?.to_vec();

@@ -85,11 +85,15 @@ impl Segments {
             options.nfft.unwrap_or(len),
             options.fs.unwrap_or(1.0),
         );
-        if overlap >= len || nfft < len {
-            fail!(
-                Value,
-                "it needs `noverlap < nperseg <= nfft`, and they are {overlap}, {len} and {nfft}"
-            );
+        if len == 0 {
+            fail!(Value, "`nperseg` must be at least 1");
+        }
+        let limit = if len == shape[axis] { "the signals' length" } else { "`nperseg`" };
+        if overlap >= len {
+            fail!(Value, "`noverlap` is {overlap}, and must be less than {limit}, which is {len}");
+        }
+        if nfft < len {
+            fail!(Value, "`nfft` is {nfft}, and must be at least {limit}, which is {len}");
         }
         if !(fs > 0.0 && fs.is_finite()) {
             fail!(Value, "`fs` must be positive and finite, and is {fs}");
@@ -177,7 +181,8 @@ fn mean_power<W: FloatOrComplex>(
     Ok((segments.frequencies(), power.moveaxis(-1, segments.axis)))
 }
 
-/// What the first `count` frequencies of `len` are multiplied by, if the negative ones are folded onto the others.
+/// What the first `count` frequencies of `len` are multiplied by, if the negative ones are folded onto the
+/// others.
 fn one_sided_gains(len: usize, count: usize) -> Expr<i64> {
     let k = cp::iota(count);
     (len as i64 - &k * 2).sign() + k.sign()
@@ -186,6 +191,13 @@ fn one_sided_gains(len: usize, count: usize) -> Expr<i64> {
 fn analytic<W: FloatOrComplex>(x: Expr<W>, options: &Options) -> Result<Expr<Complex<W::Real>>> {
     let (axis, rank) = (options.axis_of(x.shape()?)?, x.shape()?.len());
     let len = options.nfft.unwrap_or(x.shape()?[axis]);
+    if len == 0 {
+        fail!(
+            Shape,
+            "the transform along axis {axis} of shape {} has no points",
+            tuple(x.shape()?)
+        );
+    }
     let padded = || fft::Options::new().lengths(len);
     let gains = one_sided_gains(len, len / 2 + 1).reshape(shape_along(rank, axis, len / 2 + 1));
     let positive = fft::rfft_with(x.cast::<W::Real>(), axis, padded()) * gains.cast::<W::Real>();

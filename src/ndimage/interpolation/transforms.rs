@@ -74,7 +74,8 @@ two_forms! {
         shifted(call, x.into_expr(), shift.values(), options)
     };
 
-    /// Resamples an image so that each axis is `zoom` times as long, rounded to the nearest length. Nothing waits.
+    /// Resamples an image so that each axis is `zoom` times as long, rounded to the nearest length. Nothing
+    /// waits.
     ///
     /// See [`affine_transform`] for an example.
     fn zoom, zoom_with[T: Number](
@@ -224,6 +225,9 @@ fn rotated<T: Number>(
     options: &Options,
 ) -> Result<Expr<T>> {
     let image = x.shape()?;
+    if image.len() < 2 {
+        fail!(Shape, "it needs at least 2 axes, and the image has shape {}", tuple(image));
+    }
     let mut axes =
         if options.axes.is_some() { options.axes_of(image)? } else { ext::axes([0, 1], image)? };
     axes.sort_unstable();

@@ -165,8 +165,9 @@ unsafe impl Primitive for Label {
         let steps = self.0.0.iter().map(|[back, ahead]| format!(", Step<{back}, {ahead}>"));
         let image = format!("{index}, {rank}, {joins_rows}");
         let mut launch = |kernel: &str, threads: usize, arguments: &[&dyn KernelArgument]| {
-            // SAFETY: each kernel gets its number of threads, or the mask's shape, and stays within those. Threads
-            // share only `parents`, each of whose values is at all times the start of a run of the same part.
+            // SAFETY: each kernel gets its number of threads, or the mask's shape, and stays within those.
+            // Threads share only `parents`, each of whose values is at all times the start of a run of the
+            // same part.
             unsafe { builder.launch(SOURCE, kernel, Grid::over(threads), arguments) }
         };
         launch(&format!("find_runs<{image}>"), words, &[&mask.strided(), &set, &starts, &parents])?;

@@ -19,6 +19,8 @@ pub(super) struct Regions {
 }
 
 enum Kind {
+    /// One region, which has every element of an image that is not empty.
+    All,
     /// One region, which has the elements where this is true. Reductions measure it.
     One(Expr<bool>),
     /// Scatters measure these.
@@ -37,7 +39,8 @@ impl Regions {
             if options.index.is_some() {
                 fail!(Value, "`index` needs `labels`");
             }
-            return Ok(Self { shape: image.into(), kind: Kind::One(cp::ones([])) });
+            let kind = if image.contains(&0) { Kind::One(cp::ones([])) } else { Kind::All };
+            return Ok(Self { shape: image.into(), kind });
         };
         let Ok(shape) = cp::broadcast_shapes([image, labels.shape()?]) else {
             fail!(
@@ -66,6 +69,7 @@ impl Regions {
     pub fn sum(&self, values: impl IntoExpr<Element = f64>) -> Result<Expr<f64>> {
         let values = values.into_expr().broadcast_to(&self.shape[..]);
         match &self.kind {
+            Kind::All => Ok(values.sum(..)),
             Kind::One(is_member) => Ok(cp::where_(is_member, values, 0.0).sum(..)),
             Kind::Several { bins, count, .. } => {
                 let mut sums = cp::zeros::<f64>([count + 1]).eval()?;
@@ -77,6 +81,7 @@ impl Regions {
     /// The number of elements in each bin.
     pub fn sizes(&self) -> Result<Expr<f64>> {
         match &self.kind {
+            Kind::All => Ok(cp::full([], self.len() as f64)),
             // Integer atomics are the faster.
             Kind::Several { bins, count, .. } if u32::try_from(self.len()).is_ok() => {
                 let mut sizes = cp::zeros::<u32>([count + 1]).eval()?;
@@ -95,6 +100,7 @@ impl Regions {
         };
         let values = values.broadcast_to(&self.shape[..]);
         match &self.kind {
+            Kind::All => Ok(if is_least { values.min(..) } else { values.max(..) }),
             Kind::One(_) if self.len() == 0 => Ok(worst),
             Kind::One(is_member) => {
                 let members = cp::where_(is_member, values, worst).cast::<T>();
@@ -115,7 +121,7 @@ impl Regions {
     /// Gives each element its bin's value.
     pub fn spread<T: RealNumber>(&self, of_bins: Expr<T>) -> Expr<T> {
         match &self.kind {
-            Kind::One(_) => of_bins,
+            Kind::All | Kind::One(_) => of_bins,
             Kind::Several { bins, .. } => of_bins.at(bins),
         }
     }
@@ -123,9 +129,13 @@ impl Regions {
     /// The values of the labels that were asked for, in the shape of `index`.
     pub fn results<T: RealNumber>(&self, of_bins: Expr<T>) -> Expr<T> {
         match &self.kind {
-            Kind::One(_) => of_bins,
+            Kind::All | Kind::One(_) => of_bins,
             Kind::Several { wanted, .. } => of_bins.at(wanted),
         }
+    }
+
+    pub fn is_whole_image(&self) -> bool {
+        matches!(self.kind, Kind::All)
     }
 
     pub fn shape(&self) -> &[usize] {

@@ -1,16 +1,12 @@
 //! Statistics of an image, or of each of its labelled regions.
 
-use std::ops::Range;
-
 use cupric::{self as cp, Array, Bits, Expr, IntoExpr, RealNumber, Result};
 
+use super::Bounds;
 use super::regions::Regions;
 use crate::ndimage::Options;
 use crate::ndimage::filters::selection::Extreme::{self, Greatest, Least};
 use crate::scipy_style::two_forms;
-
-/// The box around a label's elements, as a range of indices along each axis.
-pub type Bounds = Vec<Range<usize>>;
 
 two_forms! {
     /// The sum of the image, or with the options `labels` and `index` that of each region, in `f64`. The
@@ -79,7 +75,8 @@ two_forms! {
         measure(x, options, |regions, x| Ok(variances(regions, x.cast())?.sqrt()))
     };
 
-    /// The least element of each region, NaN if it has one, or 0 if it is empty. It waits as [`sum_labels`] does.
+    /// The least element of each region, NaN if it has one, or 0 if it is empty. It waits as [`sum_labels`]
+    /// does.
     ///
     /// See [`sum_labels`] for an example.
     ///
@@ -90,7 +87,8 @@ two_forms! {
         measure(x, options, |regions, x| extremes(regions, x, Least))
     };
 
-    /// The greatest element of each region, NaN if it has one, or 0 if it is empty. It waits as [`sum_labels`] does.
+    /// The greatest element of each region, NaN if it has one, or 0 if it is empty. It waits as
+    /// [`sum_labels`] does.
     ///
     /// See [`sum_labels`] for an example.
     ///
@@ -142,7 +140,9 @@ two_forms! {
     /// ```
     /// let labels = cupric::asarray(&[[1, 1, 0], [0, 3, 3]])?;
     /// let boxes = cupric::ndimage::find_objects(&labels)?;
-    /// assert_eq!(boxes, [Some(vec![0..1, 0..2]), None, Some(vec![1..2, 1..3])]);
+    /// let [Some(first), None, Some(third)] = &boxes[..] else { panic!() };
+    /// assert_eq!(first[..], [0..1, 0..2]);
+    /// assert_eq!(labels.slice(third).to_vec()?, [3, 3]);
     /// # Ok::<(), cupric::Error>(())
     /// ```
     ///
@@ -176,8 +176,11 @@ fn variances(regions: &Regions, x: Expr<f64>) -> Result<Expr<f64>> {
 }
 
 fn extremes<T: RealNumber>(regions: &Regions, x: Expr<T>, extreme: Extreme) -> Result<Expr<T>> {
-    Ok(cp::where_(regions.sizes()?.gt(0.0), regions.extreme(x, extreme)?, cp::zeros::<T>([]))
-        .cast())
+    let best = regions.extreme(x, extreme)?;
+    Ok(match regions.is_whole_image() {
+        true => best,
+        false => cp::where_(regions.sizes()?.gt(0.0), best, cp::zeros::<T>([])).cast(),
+    })
 }
 
 fn positions<T: RealNumber>(x: Expr<T>, options: &Options, extreme: Extreme) -> Result<Array<i64>> {
@@ -225,11 +228,8 @@ fn boxes(labels: Expr<i64>, max_label: Option<usize>) -> Result<Vec<Option<Bound
     let (sizes, firsts, lasts) =
         (regions.results(regions.sizes()?).to_vec()?, ends(Least)?, ends(Greatest)?);
     let bounds = |k: usize| {
-        firsts
-            .iter()
-            .zip(&lasts)
-            .map(|(first, last)| first[k] as usize..last[k] as usize + 1)
-            .collect()
+        let ends = firsts.iter().zip(&lasts);
+        Bounds::new(ends.map(|(first, last)| first[k] as usize..last[k] as usize + 1).collect())
     };
     Ok((0..count).map(|k| (sizes[k] > 0.0).then(|| bounds(k))).collect())
 }

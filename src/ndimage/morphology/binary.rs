@@ -122,7 +122,8 @@ two_forms! {
         in_turn(call, seeds, &[Greatest], &options.clone().iterations(0))
     };
 
-    /// Sets the elements from which no path of unset neighbours leads out of the image. It waits for the device.
+    /// Sets the elements from which no path of unset neighbours leads out of the image. It waits for the
+    /// device.
     ///
     /// See [`binary_propagation`] for an example.
     fn binary_fill_holes, binary_fill_holes_with[T: RealNumber](

@@ -121,7 +121,8 @@ fn along_axis<G: Number, D: Number>(
         let inputs = "raw G so_far, raw int32 earlier, int64 outer, int64 point, int64 inner, \
                       int32 spacing, bool is_first, float64 step";
         let body = "choice = search<D>(so_far, earlier, outer, point, inner, spacing, is_first, step, square)";
-        // SAFETY: `search` reads one line of `so_far`, and the choices around its point, which lie in that line.
+        // SAFETY: `search` reads one line of `so_far`, and the choices around its point, which lie in that
+        // line.
         let kernel = unsafe {
             ElementwiseKernel::new(inputs, "int32 choice, D square", body, "distance")?
                 .with_preamble(include_str!("../../../kernels/ndimage/distance.cuh"))

@@ -171,7 +171,7 @@ fn a_point_that_is_not_finite_gives_cval() {
 
 #[test]
 fn a_zoom_keeps_its_last_row() {
-    // 27 / 57 * 57 rounds to more than 27.
+    // 27.0 / 13.0 * 13.0 rounds to more than 27.
     for len in 2..80 {
         let zoomed =
             ndimage::zoom_with(cp::ones::<f32>([28]), len as f64 / 28.0, Options::new().order(1));

@@ -1,4 +1,4 @@
-use cupric::ErrorKind::{Shape, Value};
+use cupric::ErrorKind::{Shape, Type, Value};
 use cupric::signal::{self, Options, Window};
 use cupric::{self as cp, prelude::*};
 
@@ -111,6 +111,12 @@ fn resampling() {
 fn bad_coefficients_are_named() {
     let x = &cp::ones::<f64>([9]);
     let sos = [[1.0, 0.0, 0.5, 1.0, 0.0, 0.5]];
+    let complex_state = Options::new().zi(cp::ones::<cp::Complex<f64>>([1]));
+    assert_fails(
+        signal::lfilter_with(&[1.0], &[1.0, 0.5], x, complex_state).0.eval(),
+        Type,
+        &["`zi` is complex128"],
+    );
     assert_fails(signal::lfilter(&[], &[1.0], x).eval(), Value, &["lfilter: `b` is empty"]);
     assert_fails(signal::lfilter(&[1.0], &[0.0, 1.0], x).eval(), Value, &["`a[0]`"]);
     assert_fails(signal::lfilter(&[1.0], &[1.0; 300], x).eval(), Value, &["order is 299"]);

@@ -104,9 +104,10 @@ fn bad_segments_are_named() {
     assert_fails(
         signal::welch_with(x, Options::new().noverlap(9)).1.eval(),
         Value,
-        &["welch: ", "9, 9 and 9"],
+        &["welch: ", "`noverlap` is 9", "the signals' length, which is 9"],
     );
     assert_fails(signal::stft_with(x, Options::new().fs(0.0)).2.eval(), Value, &["`fs`"]);
     assert_fails(signal::welch(cp::ones::<f32>([0])).1.eval(), Shape, &["no samples"]);
+    assert_fails(signal::hilbert(cp::ones::<f32>([0])).eval(), Shape, &["hilbert: ", "no points"]);
     assert_fails(windows::gaussian(5, 0.0).eval(), Value, &["Gaussian(0.0)"]);
 }
