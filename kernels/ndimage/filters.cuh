@@ -2,8 +2,10 @@
 
 #ifdef CUPRIC_ON_CPU
 #define UNROLLED _Pragma("GCC unroll 128")
+constexpr bool unrolls_runs = false;
 #else
 #define UNROLLED _Pragma("unroll")
+constexpr bool unrolls_runs = true;
 #endif
 
 // sum + x * weight, with one rounding for each real product.
@@ -52,10 +54,10 @@ template <int Pitch, int Middle, class W, class T> CUPRIC_INLINE void edge(const
   });
 }
 
-// Combines each window's elements. A small box is taken slice by slice, so that a run's windows share
-// the slices' results.
+// Combines each window's elements. A small box is taken slice by slice, so that the windows of an unrolled run
+// share the slices' results.
 template <class W, class T, class Value, class F> CUPRIC_INLINE void fold(const W& windows, T* results, Value identity, F combine) {
-  if constexpr (W::count == W::box && W::slice > 1 && W::box <= 64) {
+  if constexpr (unrolls_runs && W::count == W::box && W::slice > 1 && W::box <= 64) {
     windows.each_window([&](int n) CUPRIC_INLINED {
       Value total;
       UNROLLED
@@ -96,6 +98,17 @@ template <class T> CUPRIC_INLINE T bottom() {
   else return -top<T>();
 }
 
+// A host's compiler turns chains of `?:` into branches, and then does not vectorise them.
+template <class T> CUPRIC_INLINE T either(bool takes_second, T first, T second) {
+#ifdef CUPRIC_ON_CPU
+  typedef decltype(wide(T())) Bits;
+  const Bits mask = -Bits(takes_second);
+  return reinterpret<T>((reinterpret<Bits>(second) & mask) | (reinterpret<Bits>(first) & ~mask));
+#else
+  return takes_second ? second : first;
+#endif
+}
+
 // The greater or the lesser of two values, and NaN if either is.
 template <bool Greater, class T> CUPRIC_INLINE T extreme(T a, T b) {
 #if __CUDA_ARCH__ >= 800
@@ -105,7 +118,8 @@ template <bool Greater, class T> CUPRIC_INLINE T extreme(T a, T b) {
     return a;
   }
 #endif
-  return (Greater ? b > a : b < a) | (b != b) ? b : a;
+  if constexpr (IsInteger<T>::value) return Greater ? (b > a ? b : a) : (b < a ? b : a);
+  else return either((Greater ? b > a : b < a) | (b != b), a, b);
 }
 
 // The first of two values in an order that has NaN last.
@@ -113,7 +127,8 @@ template <class T> CUPRIC_INLINE T earlier(T a, T b) {
 #ifndef CUPRIC_ON_CPU
   if constexpr (IsSame<T, float>::value) return fminf(a, b);
 #endif
-  return (b < a) | (a != a) ? b : a;
+  if constexpr (IsInteger<T>::value) return extreme<false>(a, b);
+  else return either((b < a) | (a != a), a, b);
 }
 
 template <class W, class T> CUPRIC_INLINE void minimum(const W& windows, T* results) {

@@ -120,11 +120,13 @@ template <class K, Reading How> struct WindowReader {
       const T* origin = (const T*)(shared + H::shared_offset) + Staged::position(in_tile.at);
       return wrap([=](int n, int step, int rest) CUPRIC_INLINED {
         int offset = 0;
-        along_axes(n, step, rest, [&](auto axis, int distance) CUPRIC_INLINED {
+        along_axes(0, step, rest, [&](auto axis, int distance) CUPRIC_INLINED {
           constexpr int pitch = Staged::pitch(decltype(axis)::value);
           offset += distance * pitch;
         });
-        return origin[offset];
+        // A host's compiler does not vectorise along a sum of `int`s, which might wrap.
+        constexpr int run_pitch = Staged::pitch(K::run_axis);
+        return (origin + offset)[n * run_pitch];
       });
     } else {
       const Point corner = halo.corner(first);

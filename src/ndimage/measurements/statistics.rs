@@ -219,17 +219,22 @@ fn boxes(labels: Expr<i64>, max_label: Option<usize>) -> Result<Vec<Option<Bound
         _ => labels.clone().max(..).item()?.max(0) as usize,
     };
     let regions = Regions::new(labels.shape()?, &Options::new().labels(&labels).index(1..=count))?;
-    let ends = |extreme| -> Result<Vec<_>> {
-        regions
-            .indices()
-            .map(|index| regions.results(regions.extreme(index, extreme)?).to_vec())
-            .collect()
-    };
-    let (sizes, firsts, lasts) =
-        (regions.results(regions.sizes()?).to_vec()?, ends(Least)?, ends(Greatest)?);
+    let mut ends = Vec::new();
+    for index in regions.indices() {
+        for extreme in [Least, Greatest] {
+            ends.push(regions.results(regions.extreme(index.clone(), extreme)?));
+        }
+    }
+    let per_label = ends.len();
+    let ends = along_last_axis(ends, &[count])?.to_vec()?;
+    // An image with no axes has no ends that could show whether a label is there.
+    let only_label = if per_label == 0 { labels.item()? } else { 0 };
     let bounds = |k: usize| {
-        let ends = firsts.iter().zip(&lasts);
-        Bounds::new(ends.map(|(first, last)| first[k] as usize..last[k] as usize + 1).collect())
+        let pairs = ends[k * per_label..][..per_label].chunks(2);
+        let ranges =
+            pairs.map(|pair| (pair[0] <= pair[1]).then(|| pair[0] as usize..pair[1] as usize + 1));
+        let is_possible = per_label != 0 || only_label == k as i64 + 1;
+        ranges.collect::<Option<_>>().filter(|_| is_possible).map(Bounds::new)
     };
-    Ok((0..count).map(|k| (sizes[k] > 0.0).then(|| bounds(k))).collect())
+    Ok((0..count).map(bounds).collect())
 }
