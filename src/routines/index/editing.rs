@@ -5,12 +5,12 @@ use smallvec::smallvec;
 use super::compact::CountedFlags;
 use super::selection::{IndexArray, index_node};
 use crate::array::{Array, Expr, IntoExpr, Operand, operations, page};
-use crate::dtype::{DType, Element, Fits};
+use crate::dtype::{DType, Element, Fits, Scalar};
 use crate::error::{CallSite, Result, bail};
 use crate::exec;
-use crate::graph::{self, IndexRange, NodeRef};
-use crate::ir::{Helper, Op};
-use crate::layout::{AxisOrAll, Dims, Tuple, check_computed_shape};
+use crate::graph::{self, IndexRange, NodeRef, Pick};
+use crate::ir::{Helper, Op, Reducer};
+use crate::layout::{AxisOrAll, AxisSet, Dims, Tuple, check_computed_shape};
 use crate::routines::order::searching::{SEARCH_LEFT, search};
 use crate::routines::order::sorting::{reordered, sorting_indices};
 use crate::routines::shape::axes::{along_axis, with_axis, with_rank};
@@ -110,6 +110,37 @@ fn checked_gaps(call: CallSite, given: NodeRef, axis: usize, len: usize) -> Resu
     )
 }
 
+/// For each of the indices from 0 on: whether it is one of some distinct, rising places, and how many of those
+/// are below it. Only the first index of each 32 is searched for, and a word has a bit for each of them.
+fn found_among(places: &NodeRef, index: &NodeRef) -> Result<(NodeRef, NodeRef)> {
+    const WORD_BITS: i64 = 32;
+    let words = index.layout.len().div_ceil(WORD_BITS as usize);
+    let all = IndexRange { start: 0, len: places.layout.len() };
+    let bit = |number| graph::binary(Op::LeftShift, graph::scalar(Scalar::new(1i64)), number);
+
+    let first_of = |word: &NodeRef| graph::binary(Op::Multiply, word, WORD_BITS);
+    let before = search(SEARCH_LEFT, places.clone(), first_of(&graph::iota(&[words])?)?)?;
+    let rows = graph::iota(&[words, 1])?;
+    let (firsts, starts) =
+        (first_of(&rows)?, graph::gather(&before, &[Pick::At(rows)], &[words, 1])?);
+    let candidates = graph::binary(Op::Add, starts, graph::iota(&[WORD_BITS as usize])?)?;
+    let shape = [words, WORD_BITS as usize];
+    let taken = graph::gather(places, &[Pick::At(all.clamp(candidates.clone())?)], &shape)?;
+    let offsets = graph::binary(Op::Subtract, taken, firsts)?;
+    let is_near = graph::binary(Op::Lt, &offsets, WORD_BITS)?;
+    let is_in_word = graph::binary(Op::BitwiseAnd, all.holds(candidates)?, is_near)?;
+    let bits = graph::select(is_in_word, bit(offsets)?, 0, DType::Int64)?;
+    let masks = graph::reduce(Reducer::Sum, bits, AxisSet::from_iter([1]))?;
+
+    let word = graph::binary(Op::RightShift, index, WORD_BITS.ilog2() as i64)?;
+    let of_word = |table: &NodeRef| taken_along(&graph::ravel(table), 0, &word);
+    let (mask, own) =
+        (of_word(&masks)?, bit(graph::binary(Op::BitwiseAnd, index, WORD_BITS - 1)?)?);
+    let lower = graph::binary(Op::BitwiseAnd, &mask, graph::binary(Op::Subtract, &own, 1)?)?;
+    let earlier = graph::binary(Op::Add, of_word(&before)?, graph::unary(Op::BitwiseCount, lower))?;
+    Ok((graph::cast(graph::binary(Op::BitwiseAnd, mask, own)?, DType::Bool), earlier))
+}
+
 fn inserted(
     call: CallSite,
     x: &NodeRef,
@@ -155,9 +186,8 @@ fn inserted(
         let order = sorting_indices(gaps.clone())?;
         let places =
             graph::binary(Op::Add, reordered(&gaps, order.clone())?, graph::iota(&[count])?)?;
-        let earlier = search(SEARCH_LEFT, places.clone(), index.clone())?;
+        let (is_new, earlier) = found_among(&places, &index)?;
         let next = among_new.clamp(earlier.clone())?;
-        let is_new = graph::binary(Op::Equal, taken_along(&places, 0, &next)?, &index)?;
         (is_new, earlier, taken_along(&order, 0, &next)?)
     };
     let new = taken_along(&values, axis, &value_index)?;

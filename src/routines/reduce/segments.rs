@@ -6,6 +6,7 @@
 use crate::array::{Array, Expr, IntoExpr, operations, page};
 use crate::dtype::{DType, Element, Number};
 use crate::error::{CallSite, Result};
+use crate::exec;
 use crate::graph::{self, IndexRange, NodeRef};
 use crate::ir::{Helper, Op, Reducer};
 use crate::layout::{Axis, AxisSet, Dims};
@@ -19,10 +20,12 @@ const PRODUCT: &Helper = &Helper::new("segment_product", HEADER, COST);
 const MAX: &Helper = &Helper::new("segment_max", HEADER, COST);
 const MIN: &Helper = &Helper::new("segment_min", HEADER, COST);
 
-/// The elements of a block, as in the header.
+/// The elements of a block, which one element of the next level stands for. The CPU device takes
+/// neighbouring elements in vectors, so its blocks along the last axis are long.
 const BLOCK: usize = 16;
-/// A level of up to this length gets none above it.
-const MAX_TOP_LEN: usize = 2 * BLOCK;
+const BLOCK_ON_CPU: usize = 4096;
+/// A level of up to this many blocks gets none above it.
+const MAX_TOP_BLOCKS: usize = 2;
 
 operations! {
     //! Segmented reductions
@@ -114,12 +117,14 @@ fn reduce_segments(
     }
     let [outer, inner] = [&shape[..axis], &shape[axis + 1..]].map(|axes| axes.iter().product());
 
+    let is_on_host = !exec::device_of([x, &starts])?.profile().has_cheap_barriers;
+    let block = if is_on_host && inner == 1 { BLOCK_ON_CPU } else { BLOCK };
     let mut level = graph::reshape(x, &[outer, len, inner])?;
     let mut levels = vec![graph::address(level.clone())];
-    while level.shape()[1] > MAX_TOP_LEN {
-        let blocks = level.shape()[1] / BLOCK;
-        let whole = graph::view(&level, |all| Ok(all.narrowed(1, 0, blocks * BLOCK)))?;
-        let terms = graph::cast(graph::reshape(&whole, &[outer, blocks, BLOCK, inner])?, working);
+    while level.shape()[1] > MAX_TOP_BLOCKS * block {
+        let blocks = level.shape()[1] / block;
+        let whole = graph::view(&level, |all| Ok(all.narrowed(1, 0, blocks * block)))?;
+        let terms = graph::cast(graph::reshape(&whole, &[outer, blocks, block, inner])?, working);
         let totals = graph::reduce(reducer.clone(), terms, AxisSet::from_iter([2]))?;
         level = graph::reshape(&totals, &[outer, blocks, inner])?;
         levels.push(graph::address(level.clone()));
@@ -135,6 +140,7 @@ fn reduce_segments(
         graph::count(len),
         graph::iota(&[inner])?,
         graph::count(inner),
+        graph::count(block.ilog2() as usize),
     ];
     let helper = match reducer {
         Reducer::Sum => SUM,

@@ -29,6 +29,13 @@ fn values_go_before_their_indices() {
     py.same(x.insert(-1, &v, ..), "np.insert(x, -1, v)");
     py.same(x.insert([6, -4, 2], &v, ..), "np.insert(x, [6, -4, 2], v)");
     py.same(x.insert([2, 0, 2], &v, 1), "np.insert(x, [2, 0, 2], v, 1)");
+    // Some words of the result have no new element, and some have nothing else.
+    let many = py
+        .array::<i64>("many", "rng.permutation(np.r_[[7] * 90, 0, 500, rng.integers(0, 200, 70)])");
+    py.same(
+        cp::iota(500).insert(&many, -cp::iota(162), 0),
+        "np.insert(np.arange(500), many, -np.arange(162))",
+    );
     py.same(cp::zeros::<i32>([0]).insert(0, &v, 0), "v");
     assert_fails(x.insert(4, 0, 0).to_vec(), ErrorKind::Index, &["insert", "index 4"]);
     assert_fails(cp::zeros::<i32>([0]).insert(-1, 0, 0).to_vec(), ErrorKind::Value, &["negative"]);
