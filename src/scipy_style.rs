@@ -24,9 +24,12 @@ macro_rules! two_forms {
             $with($($argument,)* Options::new())
         }
 
-        #[doc = concat!("[`", stringify!($name), "`] with [`Options`]: `", stringify!($first), "`", $(", `", stringify!($option), "`",)* ".")]
+        #[doc = concat!(
+            "[`", stringify!($name), "`] with [`Options`]: `", stringify!($first), "`",
+            $(", `", stringify!($option), "`",)* "."
+        )]
         ///
-        #[doc = concat!("See [`", stringify!($name), "`] for an example, and for whether it waits.")]
+        #[doc = concat!("See [`Options`] for an example, and [`", stringify!($name), "`] for whether it waits.")]
         ///
         /// # Errors
         /// Those of that function, and a `Value` error for any other option.
