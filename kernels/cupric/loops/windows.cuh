@@ -203,8 +203,8 @@ CUPRIC_INLINE int lowest_bit(unsigned bits) {
 // How a block's threads cover a box, step by step. A step takes some whole layers of the inner axes, so each
 // thread keeps its place among those, and its elements are constant distances apart.
 template <class B, int Threads> struct Sweep {
-  static __device__ constexpr int outermost_cut(int axis = 0) { return B::pitch(axis) <= Threads ? axis : outermost_cut(axis + 1); }
-  static constexpr int axis = outermost_cut(), len = B::len(axis), pitch = B::pitch(axis);
+  static __device__ constexpr int outermost_cut(int axis) { return B::pitch(axis) <= Threads ? axis : outermost_cut(axis + 1); }
+  static constexpr int axis = outermost_cut(0), len = B::len(axis), pitch = B::pitch(axis);
   static constexpr int layers = Threads / pitch < len ? Threads / pitch : len, turns = (len + layers - 1) / layers;
   static constexpr int steps = B::size / (len * pitch) * turns;
 

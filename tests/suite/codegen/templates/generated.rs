@@ -90,6 +90,9 @@ pub fn windows() -> Result<()> {
     let (a, windows) = (sample::<u8>(&[141, 131]), "np.lib.stride_tricks.sliding_window_view");
     let boxes = a.x.sliding_window_view([3, 3], [0, 1]);
     a.check(under(STAGED, boxes.max([2, 3])), &format!("{windows}(x, (3, 3)).max((2, 3))"));
+    let slice = |k: usize| a.x.slice(s![k / 3..k / 3 + 139, k % 3..k % 3 + 129]);
+    let slices = (1..9).map(slice).fold(slice(0), |most, next| most.maximum(next));
+    a.check(under(STAGED, slices), &format!("{windows}(x, (3, 3)).max((2, 3))"));
     for forced in [STAGED, DIRECT] {
         a.check(
             under(forced, a.x.sliding_window_view(31, 1).sum(2)),
