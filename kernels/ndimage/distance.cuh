@@ -10,7 +10,8 @@ template <class Square> __device__ Square square_of(Square square) { return squa
 
 // Gives the index that a point chooses, or -1 if the whole line is unreached, and sets `best` to its squared
 // distance. Points are `spacing` apart, and those of the round before were 8 times as far apart.
-template <class Square, class Lines, class Choices>
+// The last round has the most points and the shortest searches, so it spares the registers of a batch.
+template <class Square, bool IsLast, class Lines, class Choices>
 __device__ __forceinline__ int search(const Lines& so_far, const Choices& earlier, long long outer, int point,
                                       long long inner, int spacing, bool is_first, double step, Square& best) {
   const int len = so_far.shape()[1], own = point * spacing;
@@ -51,7 +52,7 @@ __device__ __forceinline__ int search(const Lines& so_far, const Choices& earlie
   int down = min(own - 1, high), up = max(own + 1, low);
   const auto goes_down = [&] { return down >= low && cost(down) < best; };
   const auto goes_up = [&] { return up <= high && cost(up) < best; };
-  if (high - low <= longest_plain_search) {
+  if (IsLast || high - low <= longest_plain_search) {
     for (;;) {
       const bool is_down = goes_down(), is_up = goes_up();
       if (!is_down && !is_up) return choice;

@@ -110,6 +110,19 @@ fn search_in<D: Number>(
     Ok(Found { squares: squares.cast(), choices })
 }
 
+fn round_kernel(is_last: bool) -> Result<ElementwiseKernel> {
+    let inputs = "raw G so_far, raw int32 earlier, int64 outer, int64 point, int64 inner, \
+                  int32 spacing, bool is_first, float64 step";
+    let body = format!(
+        "choice = search<D, {is_last}>(so_far, earlier, outer, point, inner, spacing, is_first, step, square)"
+    );
+    // SAFETY: `search` reads one line of `so_far`, and the choices around its point, which lie in that line.
+    unsafe {
+        let kernel = ElementwiseKernel::new(inputs, "int32 choice, D square", &body, "distance")?;
+        Ok(kernel.with_preamble(include_str!("../../../kernels/ndimage/distance.cuh")))
+    }
+}
+
 /// `unused` stands for the choices of the round before the first.
 fn along_axis<G: Number, D: Number>(
     so_far: Expr<G>,
@@ -117,19 +130,8 @@ fn along_axis<G: Number, D: Number>(
     (axis, step): (usize, f64),
     unused: &Expr<i32>,
 ) -> Result<(Expr<i32>, Expr<D>)> {
-    static KERNEL: LazyLock<Result<ElementwiseKernel>> = LazyLock::new(|| {
-        let inputs = "raw G so_far, raw int32 earlier, int64 outer, int64 point, int64 inner, \
-                      int32 spacing, bool is_first, float64 step";
-        let body = "choice = search<D>(so_far, earlier, outer, point, inner, spacing, is_first, step, square)";
-        // SAFETY: `search` reads one line of `so_far`, and the choices around its point, which lie in that
-        // line.
-        let kernel = unsafe {
-            ElementwiseKernel::new(inputs, "int32 choice, D square", body, "distance")?
-                .with_preamble(include_str!("../../../kernels/ndimage/distance.cuh"))
-        };
-        Ok(kernel)
-    });
-    let kernel = KERNEL.as_ref().map_err(Clone::clone)?;
+    static KERNELS: LazyLock<[Result<ElementwiseKernel>; 2]> =
+        LazyLock::new(|| [false, true].map(round_kernel));
     let (outer, len, inner) =
         (shape[..axis].iter().product(), shape[axis], shape[axis + 1..].iter().product());
     let so_far = so_far.reshape([outer, len, inner]);
@@ -140,6 +142,7 @@ fn along_axis<G: Number, D: Number>(
         let [outer, point, inner] = [0, 1, 2].map(|axis| index_along(&points, axis));
         let is_first = earlier.is_none();
         let bounds = earlier.unwrap_or_else(|| unused.clone());
+        let kernel = KERNELS[usize::from(spacing == 1)].as_ref().map_err(Clone::clone)?;
         let (choice, square) = kernel.call::<(i32, D)>((
             &so_far,
             bounds,
