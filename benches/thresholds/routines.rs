@@ -80,7 +80,7 @@ pub fn reductions() -> Result<()> {
         "pairs: wide sums", 2 * K, {x = floats([K, n])} => distances(&x, &x);
         "tails: row length", 255, {x = floats([64 * K, 2 * n + 1])?.cast::<f16>().eval()} => x.sum(1).eval();
         "tails: last tile", 2 * K + 135, {x = floats([4 * K, 2 * n + 1])} => x.max(1).eval();
-        "segments: top level", 32, {x = floats([256 * K, n]), i = integers(1, 1)} => x.add_reduceat(&i, 1).eval();
+        "segments: top level", 64, {x = floats([256 * K, n]), i = integers(1, 1)} => x.add_reduceat(&i, 1).eval();
         "convolve: products", 32 * K - 1, {x = floats(n), w = floats(64)} => x.convolve(&w, Same).eval();
         "convolve: taps", 4, {x = floats(16 * M), w = floats(n)} => x.convolve(&w, Same).eval();
         "convolve: long runs", 4095, {x = floats(M), w = floats(n)} => x.convolve(&w, Same).eval();

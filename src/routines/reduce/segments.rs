@@ -24,8 +24,8 @@ const MIN: &Helper = &Helper::new("segment_min", HEADER, COST);
 /// neighbouring elements in vectors, so its blocks along the last axis are long.
 const BLOCK: usize = 16;
 const BLOCK_ON_CPU: usize = 4096;
-/// A level of up to this many blocks gets none above it.
-const MAX_TOP_BLOCKS: usize = 2;
+/// A level of up to this many blocks gets none above it. That slows long segments, and spares short ones a launch.
+const MAX_TOP_BLOCKS: usize = 4;
 
 operations! {
     //! Segmented reductions
