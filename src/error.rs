@@ -58,6 +58,8 @@ pub struct Error(Arc<Details>);
 #[derive(Clone)]
 struct Details {
     kind: ErrorKind,
+    /// The name of the call that is blamed, unless the message has it.
+    operation: Option<String>,
     message: String,
     location: Option<&'static Location<'static>>,
 }
@@ -67,15 +69,17 @@ impl Error {
     pub(crate) fn new(kind: ErrorKind, message: String) -> Self {
         let location = None;
         let message = brief::message(kind, message);
-        Self(Arc::new(Details { kind, message, location }))
+        Self(Arc::new(Details { kind, operation: None, message, location }))
     }
 
     /// Names the operation that failed, and the line of the user's program that called it.
     #[cold]
     pub(crate) fn during(mut self, call: CallSite<'_>) -> Self {
-        if self.0.location.is_none() {
+        // A module that is built on the public API, such as `sparse`, makes calls that users never wrote.
+        let is_closer_to_user = |blamed| is_in_cupric(blamed) && !is_in_cupric(call.location);
+        if self.0.location.is_none_or(is_closer_to_user) {
             let details = Arc::make_mut(&mut self.0);
-            details.message = format!("{}: {}", call.name, details.message);
+            details.operation = Some(call.name.into());
             details.location = Some(call.location);
         }
         self
@@ -106,8 +110,15 @@ impl Error {
     }
 }
 
+fn is_in_cupric(location: &Location<'_>) -> bool {
+    location.file().starts_with(file!().trim_end_matches("error.rs"))
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(operation) = &self.0.operation {
+            write!(f, "{operation}: ")?;
+        }
         f.write_str(&self.0.message)?;
         match self.0.location {
             Some(location) => write!(f, " (at {location})"),

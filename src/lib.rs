@@ -55,6 +55,7 @@
 //! | run CUDA C | [`ElementwiseKernel`], [`ReductionKernel`], [`RawKernel`], [`RawModule`], [`texture`] |
 //! | multiply, solve and transform | [`Array::matmul`], [`einsum`], and the modules of the features `linalg` and `fft` |
 //! | filter and measure images and signals | the modules of the features `ndimage` and `signal` |
+//! | use sparse matrices and iterative solvers | the module of the feature `sparse` |
 //! | control the device | [`Device`], [`Stream`], [`PinnedArray`], [`Graph`], [`interop`] |
 //! | add an operation with kernels or library calls of its own | [`ext`] |
 //! | inspect kernels and the set-up | [`Expr::explain`], [`stats`], [`doctor`] |
@@ -102,7 +103,7 @@ pub mod interop;
 pub mod ext;
 
 // These use only the public API, as another crate would. `tests/outside` builds them as one.
-#[cfg(any(feature = "ndimage", feature = "signal"))]
+#[cfg(any(feature = "ndimage", feature = "signal", feature = "sparse"))]
 mod scipy_style;
 
 #[cfg(feature = "ndimage")]
@@ -110,6 +111,9 @@ pub mod ndimage;
 
 #[cfg(feature = "signal")]
 pub mod signal;
+
+#[cfg(feature = "sparse")]
+pub mod sparse;
 
 pub use cupric_macros::{GraphState, Record, device, guvectorize, kernel, map, vectorize};
 #[doc(no_inline)]
@@ -301,6 +305,7 @@ pub mod manual {
             /// [formats]: crate::manual
             /// [fft]: crate::manual#modules
             /// [linalg]: crate::manual#modules
+            /// [sparse]: crate::manual#modules
             ///
             #[doc = include_str!(concat!("../docs/", $file))]
             pub mod $name {}
@@ -325,6 +330,7 @@ pub mod manual {
         numpy "numpy.md"
         products "products.md"
         setup "setup.md"
+        #[cfg(feature = "sparse")] sparse "sparse.md"
         troubleshooting "troubleshooting.md"
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use cupric::random::Generator;
+use cupric::sparse::{self, Coo, Csr};
 use cupric::traits::Shape;
 use cupric::{self as cp, DType, Number, Result, prelude::*};
 use serde_json::{Value, json};
@@ -17,6 +18,7 @@ enum Distribution {
     Uniform,
     Normal,
     Skewed,
+    Quartic,
     Ascending,
     Permutation,
     PositiveDefinite,
@@ -32,6 +34,11 @@ enum Form {
     List,
     Host,
     File,
+    /// The five-point Laplacian of a square grid, whose side is the first length. The values are not used.
+    Laplacian,
+    /// A square CSR matrix with an eighth as many rows as there are columns in the input, whose three rows give
+    /// each entry's row, as in [`quartic`], its column and its value.
+    UnevenRows,
 }
 
 pub struct Description {
@@ -155,6 +162,20 @@ pub fn skewed(high: usize, n: usize) -> Input<Array<i64>> {
     ints(high, n).drawn_from(Distribution::Skewed)
 }
 
+/// `floor(u**4 * high)` for a uniform `u`.
+pub fn quartic(high: usize, n: usize) -> Input<Array<i32>> {
+    words(high, n).drawn_from(Distribution::Quartic)
+}
+
+pub fn laplacian(side: usize) -> Input<Csr<f64>> {
+    d([side, side, 5]).in_form(Form::Laplacian)
+}
+
+/// A sparse matrix with 8 entries for each row, most of which are in a few rows.
+pub fn uneven_rows(side: usize) -> Input<Csr<f64>> {
+    d([3, 8 * side]).partly_used().in_form(Form::UnevenRows)
+}
+
 pub fn normal(shape: impl Shape) -> Input<Array<f32>> {
     f(shape).drawn_from(Distribution::Normal)
 }
@@ -261,6 +282,25 @@ impl Drawn for Vec<f32> {
     }
 }
 
+impl Drawn for Csr<f64> {
+    type Element = f64;
+
+    fn from_array(array: Array<f64>) -> Result<Self> {
+        if let &[side, _, _] = array.shape() {
+            let line = sparse::diags([-1.0, 2.0, -1.0], [-1, 0, 1], [side; 2])?;
+            return sparse::kron(&line, &sparse::eye(side)?)?
+                + sparse::kron(&sparse::eye(side)?, &line)?;
+        }
+        let (side, [rows, columns, values]) =
+            (array.shape()[1] / 8, [0, 1, 2].map(|k| array.slice(s![k])));
+        let [rows, columns] =
+            [rows.square().square(), columns].map(|u| (u * side as f64).cast::<i32>());
+        Coo::new(rows, columns, values, [side; 2])?.to_csr()
+    }
+}
+
+impl AsResult for Csr<f64> {}
+
 impl Drawn for File {
     type Element = f32;
 
@@ -312,6 +352,7 @@ impl<'a> Drawing<'a> {
             Distribution::Uniform => uniform * (end - start) + start,
             Distribution::Normal => self.random.standard_normal(shape),
             Distribution::Skewed => uniform.square().square().square() * end,
+            Distribution::Quartic => uniform.square().square() * end,
             Distribution::Ascending => (cp::iota(last) + uniform) * (end / last as f64),
             Distribution::Permutation => self.random.permutation(last).cast(),
             Distribution::PositiveDefinite => {

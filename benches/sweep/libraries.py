@@ -12,6 +12,14 @@ from comparison.timing import Row
 
 # A pool that has grown past this is emptied, to leave room for the other processes.
 LARGEST_POOL = 4 << 30
+# These take seconds to import, so only the rows that use them do.
+LATE_MODULES = {
+    "signal": "signal",
+    "interpolate": "interpolate",
+    "sparse": "sparse",
+    "sparse_linalg": "sparse.linalg",
+    "sp_io": "io",
+}
 
 
 def draw(xp: Any, description: Row) -> Any:
@@ -26,6 +34,8 @@ def draw(xp: Any, description: Row) -> Any:
             values = xp.random.standard_normal(shape)
         case "Skewed":
             values = uniform**8 * high
+        case "Quartic":
+            values = uniform**4 * high
         case "Ascending":
             values = (xp.arange(last) + uniform) * (high / last)
         case "Permutation":
@@ -67,9 +77,8 @@ class NumPy:
     def look_up(self, name: str) -> Any:
         if name in self.helpers:
             return self.helpers[name]
-        # These take seconds to import, so only the rows that use them do.
-        if name in ("signal", "interpolate"):
-            return importlib.import_module(f"{self.scipy}.{name}")
+        if name in LATE_MODULES:
+            return importlib.import_module(f"{self.scipy}.{LATE_MODULES[name]}")
         for module in self.modules:
             if hasattr(module, name):
                 return getattr(module, name)
@@ -78,6 +87,18 @@ class NumPy:
     def adopt(self, array: Any) -> Any:
         """The library's own copy of an array of `xp`."""
         return array.copy()
+
+    def sparse_matrix(self, form: str, array: Any) -> Any:
+        """The CSR matrix that `inputs.rs` makes of an array of `xp`."""
+        sparse = self.look_up("sparse")
+        if form == "Laplacian":
+            side = len(array)
+            line = sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (side, side), "csr")
+            identity = sparse.eye(side, format="csr")
+            return sparse.kron(line, identity, "csr") + sparse.kron(identity, line, "csr")
+        side = array.shape[1] // 8
+        rows, columns = ((u * side).astype("int32") for u in ((array[0] ** 2) ** 2, array[1]))
+        return sparse.coo_matrix((array[2], (rows, columns)), (side, side)).tocsr()
 
     def to_host(self, array: Any) -> Any:
         return np.asarray(array.get() if hasattr(array, "get") else array)
@@ -161,6 +182,11 @@ class PyTorch(NumPy):
         tensor = self.torch.from_dlpack(array).clone()
         self.wait()
         return tensor
+
+    def sparse_matrix(self, form: str, array: Any) -> Any:
+        own = self.source.sparse_matrix(form, array)
+        parts = map(self.adopt, (own.indptr, own.indices, own.data))
+        return self.torch.sparse_csr_tensor(*parts, own.shape)
 
     def to_host(self, array: Any) -> Any:
         is_tensor = isinstance(array, self.torch.Tensor)

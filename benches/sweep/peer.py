@@ -41,6 +41,8 @@ def prepare_input(library: libraries.NumPy, description: Row, case: Row, scratch
         return library.adopt(array)
     if description["form"] == "List":
         return [library.adopt(piece) for piece in array]
+    if description["form"] in ("Laplacian", "UnevenRows"):
+        return library.sparse_matrix(description["form"], array)
     on_host = library.to_host(library.adopt(array))
     if description["form"] == "Host":
         return on_host

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use cupric::linalg::{LeastSquares, Solvable};
-use cupric::{self as cp, Element, Result, prelude::*};
+use cupric::sparse::{Format, Matrix, Solution};
+use cupric::{self as cp, Element, FloatOrComplex, Result, prelude::*};
 use serde_json::{Value, json};
 
 /// An array of any type.
@@ -125,4 +126,6 @@ finish! {
         (svd.0, svd.1).finish(results).and_then(|()| svd.2.finish(results))
     };
     [T: Solvable] LeastSquares<T>, |fit, results| fit.x.finish(results);
+    [T: FloatOrComplex, F: Format] Matrix<T, F>, |a, results| a.data().clone().finish(results);
+    [T: FloatOrComplex] Solution<T>, |found, results| found.x.finish(results);
 }

@@ -1,7 +1,7 @@
 //! Reads the axes and shapes that users pass, with the errors that cupric's own functions give.
 
 use crate::error::Result;
-use crate::layout::{Axis, AxisList, Shape, check_shape};
+use crate::layout::{Axis, AxisList, AxisOrAll, Shape, check_shape};
 
 /// The number of one axis of `shape`, counted from the start. Nothing waits.
 ///
@@ -10,6 +10,7 @@ use crate::layout::{Axis, AxisList, Shape, check_shape};
 ///
 /// assert_eq!(ext::axis(-1, &[4, 5, 6])?, 2);
 /// assert_eq!(ext::axes([2, 0], &[4, 5, 6])?, [2, 0]);
+/// assert_eq!(ext::axis_or_all(.., &[4, 5, 6])?, None);
 /// assert_eq!(ext::shape(7)?, [7]);
 /// assert!(ext::axis(3, &[4, 5, 6]).is_err());
 /// # Ok::<(), cupric::Error>(())
@@ -19,6 +20,16 @@ use crate::layout::{Axis, AxisList, Shape, check_shape};
 /// An `Index` error if the axis is out of range.
 pub fn axis(axis: impl Axis, shape: &[usize]) -> Result<usize> {
     axis.of(shape)
+}
+
+/// As [`axis`], or `None` for `..`. Nothing waits.
+///
+/// See [`axis`] for an example.
+///
+/// # Errors
+/// An `Index` error if the axis is out of range.
+pub fn axis_or_all(axis: impl AxisOrAll, shape: &[usize]) -> Result<Option<usize>> {
+    axis.one_of(shape)
 }
 
 /// The numbers of some axes of `shape`, counted from the start, in the order given. Nothing waits.

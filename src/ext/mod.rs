@@ -7,17 +7,21 @@
 //! | make it a lazy expression | [`CallSite::build`] and [`CallSite::apply`] |
 //! | compute each element from a window of an array | [`CallSite::filter`], with a [`Window`] and a [`WindowFunction`] |
 //! | report a mistake at the caller's line | [`error`], within [`CallSite::build`] or [`CallSite::run`] |
-//! | read axes and shapes as cupric's functions do | [`axis`], [`axes`], [`shape`] |
+//! | read axes and shapes as cupric's functions do | [`axis`], [`axis_or_all`], [`axes`], [`shape`] |
 //! | give an [`ElementwiseKernel`](crate::ElementwiseKernel) an argument for each axis | [`InputList`] |
 //! | pass an array of any rank to a kernel | [`PlannedArray::strided`] |
 //! | take scratch memory | [`PlanBuilder::temporary`], [`Context::scratch`] |
 //! | load a library, and keep a handle for each stream | [`Library`], [`Context::with_handle`] |
+//! | call a library at once, when only it knows the size of a result | [`Context::run`] |
+//! | choose between a kernel for a GPU and one for the CPU device | [`prefers_cooperation`] |
+//! | save a file whole or not at all | [`replace_file`] |
 //!
 //! An operation that can be written with expressions, ufuncs or [`RawKernel`](crate::RawKernel)
 //! needs none of this, and expressions also fuse with their neighbours.
 
 mod arguments;
 mod expressions;
+mod files;
 mod input_list;
 mod windows;
 
@@ -27,11 +31,13 @@ pub use crate::ir::Boundary;
 pub use crate::primitive::{
     ArrayType, Context, KernelArgument, PlanBuilder, PlannedArray, Primitive, Strided,
 };
-pub use arguments::{axes, axis, shape};
+pub use arguments::{axes, axis, axis_or_all, shape};
 pub use expressions::Expressions;
+pub use files::{error_about, io_error, replace_file};
 pub use input_list::InputList;
 pub use windows::{Window, WindowFunction};
 
+use crate::device::Device;
 use crate::error::{Error, ErrorKind};
 
 /// Makes an error. The message should name the cause and the values involved. It gets the
@@ -53,4 +59,17 @@ use crate::error::{Error, ErrorKind};
 /// ```
 pub fn error(kind: ErrorKind, message: impl Into<String>) -> Error {
     Error::new(kind, message.into())
+}
+
+/// Whether kernels whose threads cooperate, through barriers and shared memory, suit a device. They do on a GPU.
+/// On the CPU device a thread for each result is faster, so this is false there, unless `CUPRIC_CPU_SHUFFLE=1`
+/// asks to test a GPU's kernels. It does not wait.
+///
+/// ```
+/// let device = cupric::Device::current()?;
+/// assert!(cupric::ext::prefers_cooperation(device) || !device.is_gpu());
+/// # Ok::<(), cupric::Error>(())
+/// ```
+pub fn prefers_cooperation(device: Device) -> bool {
+    device.profile().has_cheap_barriers
 }

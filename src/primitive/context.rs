@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::device::{Buffer, Device};
+use crate::device::{Buffer, Device, refuse_while_recording};
 use crate::error::Result;
 
 /// The stream, scratch memory and library handles of one [call](super::PlanBuilder::call).
@@ -25,6 +25,30 @@ impl Context {
     /// The device must be the current one.
     pub(crate) fn new(device: Device) -> Self {
         Self { device, scratch: SmallVec::new() }
+    }
+
+    /// Makes a library call now, outside any plan. It is for a call whose results have a size that only the library
+    /// knows, or that keeps a state between calls; any other belongs in a [`Primitive`](super::Primitive). `work` gets
+    /// its addresses from [`device_ptr`](crate::Array::device_ptr), and `what` names it in an error. The device is
+    /// the current one meanwhile. It waits only if `work` does.
+    ///
+    /// ```
+    /// use cupric::{Device, ext::Context};
+    ///
+    /// let address = Context::run(Device::current()?, "a test", |context| context.scratch(64))?;
+    /// assert_eq!(address % 16, 0);
+    /// # Ok::<(), cupric::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// The error of `work`. It also fails while a [`Graph`](crate::Graph) is being recorded.
+    pub fn run<R>(
+        device: Device,
+        what: &str,
+        work: impl FnOnce(&mut Self) -> Result<R>,
+    ) -> Result<R> {
+        refuse_while_recording(what)?;
+        device.scope(|| work(&mut Self::new(device)))
     }
 
     /// The device that holds the arrays.

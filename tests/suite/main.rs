@@ -28,3 +28,5 @@ mod programs;
 mod routines;
 #[cfg(feature = "signal")]
 mod signal;
+#[cfg(feature = "sparse")]
+mod sparse;

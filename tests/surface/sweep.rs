@@ -30,7 +30,11 @@ const EXEMPT: &[&str] = &[
 const EXEMPT_MODULES: &[&str] = &["ext", "gpu", "gpu::special", "traits"];
 
 /// In these modules `f` only calls `f_with`, so a row may call either. One window stands for the others.
-const MODULES_OF_TWO_FORMS: &[&str] = &["ndimage", "signal"];
+const MODULES_OF_TWO_FORMS: &[&str] = &["ndimage", "signal", "sparse"];
+
+/// The methods of a sparse matrix that only give a part of it, or that a row cannot call on one.
+const EXEMPT_SPARSE_METHODS: &str =
+    "nnz data index_type indptr indices t from_parts from_dense add sub mul div neg";
 
 /// How a row spells the method of an operator's trait. Its `_assign` form adds `=`.
 const OPERATORS: &[(&str, &str)] = &[
@@ -78,6 +82,8 @@ fn array_function(line: &str) -> Option<String> {
     match owner {
         "" | "Array" | "Expr" | "ViewMut" => Some(name.into()),
         "random::Generator" => Some(format!("rng.{name}")),
+        "sparse::Matrix" if EXEMPT_SPARSE_METHODS.split(' ').any(|exempt| exempt == name) => None,
+        "sparse::Matrix" => Some(format!("sp.{name}")),
         "special" if name == "gammaln" || is_at_root(name) => None,
         "signal::windows" => Some("windows::tukey".into()),
         _ if MODULES_OF_TWO_FORMS.contains(&owner) => Some(path.trim_end_matches("_with").into()),

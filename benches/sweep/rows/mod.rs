@@ -16,6 +16,7 @@ mod random;
 mod reduce;
 mod shape;
 mod signal;
+mod sparse;
 mod special;
 mod stats;
 mod typed_ufuncs;
@@ -48,6 +49,7 @@ pub const FAMILIES: &[(&str, &[Row])] = &[
     ("images", images::ROWS),
     ("ndimage", ndimage::ROWS),
     ("signal", signal::ROWS),
+    ("sparse", sparse::ROWS),
 ];
 
 /// Every row, with its family.

@@ -40,6 +40,24 @@ struct Machine<'a> {
     old_card: Option<&'a Card>,
 }
 
+impl Machine<'_> {
+    /// Checks that a library from a major version of CUDA can work here.
+    fn check_release(self, cuda: u32, path: &Path) -> Result<(), String> {
+        let path = path.display();
+        let Machine { driver, old_card } = self;
+        match old_card {
+            _ if cuda < 12 => Err(format!("{path} is older than CUDA 12")),
+            _ if cuda > driver => {
+                Err(format!("{path} is ahead of the driver, which supports CUDA {driver}"))
+            }
+            Some(Card { name, architecture }) if cuda > 12 => Err(format!(
+                "{path} is from CUDA {cuda}, which dropped the sm_{architecture} of {name}"
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
 impl Library {
     pub(super) fn choose_copy(&self) -> Result<OpenLibrary> {
         let _span = tracing::info_span!("load", library = self.name).entered();
@@ -85,6 +103,13 @@ impl Library {
         }
     }
 
+    /// As `cuda_release`, for a version that is known in full.
+    pub(super) fn release_of(&self, version: Version) -> u32 {
+        let by_major = self.cuda_release(version.major);
+        let is_later = self.first_minor_in_cuda_13.is_some_and(|first| version.minor >= first);
+        if by_major == 12 && is_later { 13 } else { by_major }
+    }
+
     /// Opens a library that is not part of the CUDA toolkit. An error says why this copy failed.
     fn open_plain(&self, candidate: &Path) -> Result<OpenLibrary, String> {
         let dependencies = self.open_dependencies(candidate);
@@ -104,34 +129,18 @@ impl Library {
     ) -> Result<OpenLibrary, String> {
         // The file's name usually gives the version, before hundreds of megabytes are loaded.
         let named_major = candidate.extension().and_then(|number| number.to_str()?.parse().ok());
-        if let Some(major) = named_major.filter(|&major| self.cuda_release(major) == 13) {
-            self.check_version(major, candidate, machine)?;
+        if named_major.is_some_and(|major| self.cuda_release(major) == 13) {
+            machine.check_release(13, candidate)?;
         }
 
         let dependencies = self.open_dependencies(candidate);
         let handle = dlopen(candidate)?;
         let (version, path) = version_and_file(&handle, &format!("{}GetProperty", package.wheel))?;
-        self.check_version(version.major, &path, machine)?;
+        machine.check_release(self.release_of(version), &path)?;
         self.check_cublas_pair(&handle)?;
         // They stay loaded, since the library opens some of them only later, by name.
         std::mem::forget(dependencies);
         Ok(OpenLibrary { handle, path, version: Some(version) })
-    }
-
-    fn check_version(&self, major: u32, path: &Path, machine: Machine) -> Result<(), String> {
-        let cuda = self.cuda_release(major);
-        let path = path.display();
-        let Machine { driver, old_card } = machine;
-        match old_card {
-            _ if cuda < 12 => Err(format!("{path} is older than CUDA 12")),
-            _ if cuda > driver => {
-                Err(format!("{path} is ahead of the driver, which supports CUDA {driver}"))
-            }
-            Some(Card { name, architecture }) if cuda > 12 => Err(format!(
-                "{path} is from CUDA {cuda}, which dropped the sm_{architecture} of {name}"
-            )),
-            _ => Ok(()),
-        }
     }
 
     /// Checks that cuBLAS and cuBLASLt are of one release, since the first calls undocumented

@@ -65,6 +65,8 @@ pub struct Library {
     purpose: Option<&'static str>,
     search: SearchSpec,
     status_names: &'static str,
+    /// For a library that kept its major version in CUDA 13, the first minor version of that release.
+    first_minor_in_cuda_13: Option<u32>,
     opened: OnceLock<Result<OpenLibrary>>,
     /// How often each function has gone through [`call`](Self::call).
     call_counts: ForkSafeMutex<FxHashMap<&'static str, &'static AtomicUsize>>,
@@ -92,6 +94,7 @@ impl Library {
             purpose: None,
             search: SearchSpec { stem, major_versions, variable, needs: &[], toolkit: None },
             status_names: "",
+            first_minor_in_cuda_13: None,
             opened: OnceLock::new(),
             call_counts: ForkSafeMutex::new(FxHashMap::default),
         }
@@ -190,7 +193,7 @@ impl Library {
     pub(crate) fn load_for(&self, device: Device) -> Result<()> {
         let opened = self.open()?;
         let architecture = device.architecture().unwrap_or_default();
-        let is_after_cuda_12 = opened.version.is_some_and(|it| self.cuda_release(it.major) > 12);
+        let is_after_cuda_12 = opened.version.is_some_and(|it| self.release_of(it) > 12);
         if needs_cuda_12(architecture) && is_after_cuda_12 {
             bail!(
                 Setup,

@@ -1,4 +1,4 @@
-//! cuBLAS, cuSOLVER and cuFFT: their declarations, their status codes, and tables of their
+//! cuBLAS, cuSOLVER, cuFFT and cuSPARSE: their declarations, their status codes, and tables of their
 //! functions.
 //!
 //! The types come from cudarc, but we look the functions up ourselves. cudarc's loader panics if
@@ -38,6 +38,16 @@ pub(crate) static CUFFT: Library = Library::new("cuFFT", "libcufft", &[12, 11], 
          - NOT_SUPPORTED MISSING_DEPENDENCY NVRTC_FAILURE NVJITLINK_FAILURE",
     );
 
+static CUSPARSE: Library = Library::new("cuSPARSE", "libcusparse", &[12], "CUPRIC_CUSPARSE")
+    .purpose("multiplies sparse matrices and solves with triangular ones on the GPU")
+    .needs(&["libnvJitLink"])
+    .in_cuda_toolkit("cusparse")
+    .in_cuda_13_from_minor(6)
+    .status_names(
+        "NOT_INITIALIZED ALLOC_FAILED INVALID_VALUE ARCH_MISMATCH MAPPING_ERROR EXECUTION_FAILED \
+         INTERNAL_ERROR MATRIX_TYPE_NOT_SUPPORTED ZERO_PIVOT NOT_SUPPORTED INSUFFICIENT_RESOURCES",
+    );
+
 /// The libraries that this build's features use, which `doctor` examines.
 pub(in crate::device) static ALL: &[&Library] = &[
     &CUBLAS,
@@ -45,9 +55,37 @@ pub(in crate::device) static ALL: &[&Library] = &[
     &CUSOLVER,
     #[cfg(feature = "fft")]
     &CUFFT,
+    #[cfg(feature = "sparse")]
+    &CUSPARSE,
 ];
 
 impl Library {
+    /// cuSPARSE, as cupric finds it, so that a process has one copy. Nothing is loaded yet.
+    ///
+    /// ```
+    /// let cusparse = cupric::ext::Library::cusparse();
+    /// assert!(cusparse.check("cusparseSpMV", 0).is_ok());
+    /// assert!(cusparse.check("cusparseSpMV", 3).unwrap_err().to_string().contains("INVALID_VALUE"));
+    /// ```
+    pub fn cusparse() -> &'static Self {
+        &CUSPARSE
+    }
+
+    /// Turns the status that one of the library's functions returned into a `Result`. It does not wait.
+    ///
+    /// See [`cusparse`](Self::cusparse) for an example.
+    ///
+    /// # Errors
+    /// For any status but 0. The message names the library and the function.
+    pub fn check(&self, function: &str, status: u32) -> crate::error::Result<()> {
+        if status == 0 { Ok(()) } else { Err(self.failure(function, status)) }
+    }
+
+    const fn in_cuda_13_from_minor(mut self, minor: u32) -> Self {
+        self.first_minor_in_cuda_13 = Some(minor);
+        self
+    }
+
     /// Names the library's status codes from 1 on, with a dash for each unused code.
     const fn status_names(mut self, names: &'static str) -> Self {
         self.status_names = names;

@@ -8,7 +8,7 @@ mod header;
 mod literal;
 mod other_formats;
 mod read;
-mod replace;
+pub(crate) mod replace;
 mod savez;
 mod temporary;
 mod write;
@@ -181,7 +181,7 @@ fn folder_error() -> Error {
 }
 
 /// Converts an I/O error, which is a `Format` error if the file's contents caused it.
-fn io_error(cause: io::Error) -> Error {
+pub(crate) fn io_error(cause: io::Error) -> Error {
     match cause.kind() {
         _ if cause.raw_os_error().is_some() => error!(Io, "{cause}"),
         io::ErrorKind::OutOfMemory => error!(OutOfMemory, "the host has no room for the data"),

@@ -11,7 +11,7 @@ use crate::error::{Result, error};
 type Writer<'a> = dyn FnMut(&mut File) -> Result<()> + 'a;
 
 /// Fills a temporary file beside the target, and then gives it the target's name.
-pub(super) fn file(path: &Path, write: &mut Writer) -> Result<()> {
+pub(crate) fn file(path: &Path, write: &mut Writer) -> Result<()> {
     // A rename would replace even a file that the user may not write, so it is opened first.
     let outcome = match File::options().write(true).open(path) {
         Ok(mut old) => old.metadata().map_err(io_error).and_then(|metadata| {

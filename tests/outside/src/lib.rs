@@ -1,5 +1,5 @@
-//! The sources of `cupric::ndimage` and `cupric::signal`, built outside cupric. If they use anything that is
-//! not public, this does not compile.
+//! The sources of `cupric::ndimage`, `cupric::signal` and `cupric::sparse`, built outside cupric. If they use
+//! anything that is not public, this does not compile.
 
 #[path = "../../../src/ndimage/mod.rs"]
 pub mod ndimage;
@@ -7,3 +7,5 @@ pub mod ndimage;
 mod scipy_style;
 #[path = "../../../src/signal/mod.rs"]
 pub mod signal;
+#[path = "../../../src/sparse/mod.rs"]
+pub mod sparse;

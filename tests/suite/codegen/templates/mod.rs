@@ -57,6 +57,7 @@ cases![
     routines::transforms,
     routines::images,
     routines::signals,
+    routines::sparse_matrices,
     routines::small_matrices,
     routines::random_numbers,
     routines::distributions,

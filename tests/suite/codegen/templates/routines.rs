@@ -216,6 +216,25 @@ pub fn signals() -> Result<()> {
     Ok(())
 }
 
+pub fn sparse_matrices() -> Result<()> {
+    #[cfg(feature = "sparse")]
+    {
+        use cp::sparse::{self, Csr};
+
+        // The rows cross tiles, and the operand's columns do not fill a slot.
+        let a = sample::<Complex<f32>>(&[3, 1031]);
+        let long = Csr::from_dense(&a.x)?;
+        a.check(long.matmul(a.x.slice(s![1])), "x @ x[1]");
+        a.check(long.matmul(a.x.t()), "x @ x.T");
+        let short = long.slice(s![.., 3..8])?;
+        let sum = (short.matmul(short.t())? + sparse::eye::<f32>(3)?)?;
+        a.check(sum.to_dense(), "x[:, 3:8] @ x[:, 3:8].T + np.eye(3, dtype='f')");
+        let found = sparse::gmres(sparse::eye(1031)?, a.x.slice(s![0]))?;
+        a.check_within(16, found + 1.0, "x[0] + 1");
+    }
+    Ok(())
+}
+
 pub fn small_matrices() -> Result<()> {
     // These are in a thread's registers, shared within a warp, and for the last three factorisations
     // shared by a block, in that order.

@@ -18,13 +18,15 @@ const LIBRARIES: &[(&str, u32)] = &[
     ("cusolver", 11),
     #[cfg(feature = "fft")]
     ("cufft", 11),
+    #[cfg(feature = "sparse")]
+    ("cusparse", 12),
 ];
 
 /// A mock machine with driver 580 and a card of this architecture. Its variables point cupric only
 /// at the folder that [`install_wheels`] fills.
 fn machine_with_card(architecture: u32) -> (TempDir, Command) {
     let (root, mut command) = machine(13_000, 0);
-    for name in ["NVRTC", "CUBLAS", "CUSOLVER", "CUFFT"] {
+    for name in ["NVRTC", "CUBLAS", "CUSOLVER", "CUFFT", "CUSPARSE"] {
         command.env(format!("CUPRIC_{name}"), root.path());
     }
     command.env("MOCK_ARCHITECTURE", architecture.to_string());
@@ -38,7 +40,10 @@ fn install_wheels(root: &TempDir, cuda: u32) {
     };
     install_nvrtc(&folder("cuda_nvrtc"), cuda);
     for (stem, major) in LIBRARIES {
-        install_library(&folder(stem), stem, major + cuda - 12, "");
+        match (*stem, cuda) {
+            ("cusparse", 13) => install_library(&folder(stem), stem, *major, "-DMINOR=6"),
+            _ => install_library(&folder(stem), stem, major + cuda - 12, ""),
+        }
     }
 }
 

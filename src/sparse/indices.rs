@@ -1,0 +1,96 @@
+//! The two index arrays of a matrix, which have 32 bits where that is enough.
+
+use std::sync::LazyLock;
+
+use cupric::ext::InputList;
+use cupric::{self as cp, Array, DType, Device, Expr, IntoExpr, Result};
+
+/// Pointers and indices of a compressed matrix, or the rows and columns of triplets.
+#[derive(Clone)]
+pub(super) enum Indices {
+    Narrow([Array<i32>; 2]),
+    Wide([Array<i64>; 2]),
+}
+
+/// Evaluates an expression with a pattern bound to the two arrays, whichever their type.
+macro_rules! typed {
+    ($indices:expr, $arrays:pat => $body:expr) => {
+        match $indices {
+            $crate::sparse::indices::Indices::Narrow($arrays) => $body,
+            $crate::sparse::indices::Indices::Wide($arrays) => $body,
+        }
+    };
+}
+pub(super) use typed;
+
+/// Whether a matrix of this shape, with this many entries, has 32-bit indices.
+pub(super) fn is_narrow(shape: [usize; 2], nnz: usize) -> bool {
+    // A matrix that needs 64 bits takes too much memory for most tests.
+    static IS_ALWAYS_WIDE: LazyLock<bool> =
+        LazyLock::new(|| std::env::var_os("CUPRIC_TEST_WIDE_INDICES").is_some());
+    !*IS_ALWAYS_WIDE && i32::try_from(shape[0].max(shape[1]).max(nnz)).is_ok()
+}
+
+impl Indices {
+    /// Evaluates the arrays of a matrix of this shape, which has an entry for each element of the second.
+    pub fn new(shape: [usize; 2], arrays: [Expr<i64>; 2]) -> Result<Self> {
+        match is_narrow(shape, arrays[1].shape()?[0]) {
+            true => {
+                cp::eval(arrays.map(|array| array.cast().ascontiguousarray())).map(Self::Narrow)
+            }
+            false => cp::eval(arrays.map(cp::ascontiguousarray)).map(Self::Wide),
+        }
+    }
+
+    pub fn get(&self, which: usize) -> Expr<i64> {
+        typed!(self, arrays => arrays[which].cast())
+    }
+
+    pub fn download(&self, which: usize) -> Result<Vec<usize>> {
+        typed!(self, arrays => Ok(arrays[which].to_vec()?.into_iter().map(|index| index as usize).collect()))
+    }
+
+    pub fn dtype(&self) -> DType {
+        if matches!(self, Self::Narrow(_)) { DType::Int32 } else { DType::Int64 }
+    }
+
+    pub fn swapped(&self) -> Self {
+        let mut swapped = self.clone();
+        typed!(&mut swapped, arrays => arrays.reverse());
+        swapped
+    }
+
+    pub fn to_device(&self, device: Device) -> Result<Self> {
+        let mut moved = self.clone();
+        typed!(&mut moved, [a, b] => (*a, *b) = (a.to_device(device)?, b.to_device(device)?));
+        Ok(moved)
+    }
+
+    /// Appends both arrays to a kernel's inputs.
+    pub fn after(&self, inputs: InputList) -> InputList {
+        typed!(self, [first, second] => inputs.with(first).with(second))
+    }
+}
+
+/// The items of consecutive runs, numbered from 0.
+pub(super) struct Runs {
+    /// Where each run starts, and then where the last one ends.
+    pub starts: Array<i64>,
+    /// The number of items.
+    pub len: usize,
+}
+
+impl Runs {
+    /// Waits for the number of items.
+    pub fn new(lens: impl IntoExpr<Element = i64>) -> Result<Self> {
+        let starts = lens.into_expr().pad([(1, 0)], cp::Pad::Constant(0)).cumsum(0).eval()?;
+        Ok(Self { len: starts.slice(cp::s![-1]).item()? as usize, starts })
+    }
+
+    /// For each item, its run, and `firsts` of that run plus the item's place within it.
+    pub fn expand(&self, firsts: Expr<i64>) -> Result<[Expr<i64>; 2]> {
+        let runs = self.starts.slice(cp::s![1..]).searchsorted_right(cp::iota(self.len)).eval()?;
+        let shifts = (firsts - self.starts.slice(cp::s![..-1])).eval()?;
+        Ok([(&runs).into_expr(), cp::iota(self.len) + shifts.take(&runs, 0)])
+    }
+}

@@ -1,0 +1,71 @@
+//! The product with a dense vector or matrix. Short rows get a thread each, in a kernel that fuses with the
+//! work around it, and others are cut into [tiles](super::tiles).
+
+use cupric::ext::{CallSite, InputList};
+use cupric::{self as cp, Expr, FloatOrComplex, Result};
+
+use super::check_shapes;
+use super::tiles::{self, MAX_UNTILED_ROW};
+use crate::scipy_style::is_complex;
+use crate::sparse::compressed::Compressed;
+use crate::sparse::kernels::kernel;
+
+/// Longer rows than `MAX_UNTILED_ROW`, up to this, still get a thread each if the matrix is small, which saves
+/// two launches, or if the operand is so wide that neighbouring threads share a row.
+const MAX_SERIAL_ROW: usize = 64;
+const MAX_SMALL_ENTRIES: usize = 1 << 19;
+const MIN_WIDE_OPERAND: usize = 4;
+
+kernel! {
+    // SAFETY: `row` is one of the matrix's, and `x` has an element for each of its columns.
+    static BY_VECTOR = unsafe("sparse_matvec",
+        "raw I indptr, raw I indices, raw V values, raw T x, int64 row", "T y",
+        "for (I k = indptr[row], end = indptr[row + 1]; k < end; ++k) y += T(values[k]) * x[indices[k]]")
+}
+
+kernel! {
+    // SAFETY: `row` is one of the matrix's, and `x` is flat, with `width` elements for each of its columns.
+    static BY_MATRIX = unsafe("sparse_matmul",
+        "raw I indptr, raw I indices, raw V values, raw T x, int64 row, int64 column, int64 width", "T y",
+        "for (I k = indptr[row], end = indptr[row + 1]; k < end; ++k) y += T(values[k]) * x[indices[k] * width + column]")
+}
+
+/// `T` holds every value of `V`.
+pub(in crate::sparse) fn dense<V: FloatOrComplex, T: FloatOrComplex>(
+    call: CallSite<'static>,
+    a: &Compressed<V>,
+    x: Expr<T>,
+) -> Result<Expr<T>> {
+    check_shapes(&a.shape(), x.shape()?)?;
+    let (height, width) = (a.shape()[0], x.shape()?.get(1).copied());
+    let is_serial = match a.pattern.longest_row {
+        ..=MAX_UNTILED_ROW => true,
+        ..=MAX_SERIAL_ROW => a.values.len() <= MAX_SMALL_ENTRIES || width >= Some(MIN_WIDE_OPERAND),
+        _ => false,
+    };
+    if let Some(first_rows) = a.pattern.first_rows.as_ref().filter(|_| !is_serial) {
+        return tiles::product(call, a, first_rows, x);
+    }
+    let inputs = a.after(InputList::new());
+    Ok(match width {
+        None => BY_VECTOR.call::<T>(inputs.with(x).with(cp::iota(height))),
+        Some(width) => {
+            let places = inputs.with(x.ravel()).with(cp::iota([height, 1])).with(cp::iota(width));
+            BY_MATRIX.call::<T>(places.with(width as i64))
+        }
+    })
+}
+
+pub(in crate::sparse) fn row_sums<T: FloatOrComplex>(
+    call: CallSite<'static>,
+    a: &Compressed<T>,
+) -> Result<Expr<T>> {
+    // A product with ones is the faster way. But it needs a vector as long as a row, and a complex 1 would
+    // turn an infinity into NaN.
+    if a.shape()[1] <= a.values.len() && !is_complex(T::DTYPE) {
+        return dense(call, a, cp::ones([a.shape()[1]]));
+    }
+    let sums =
+        a.values.pad([(0, 1)], cp::Pad::Constant(T::zero())).add_reduceat(a.pattern.indptr(), 0);
+    Ok(cp::where_(a.pattern.row_lens().gt(0), sums.slice(cp::s![..-1]), cp::zeros::<T>([])))
+}
