@@ -5,6 +5,8 @@ mod general;
 mod gufuncs;
 mod keeping;
 mod routines;
+#[cfg(feature = "sparse")]
+mod sparse;
 mod stencils;
 #[path = "../support/mod.rs"]
 mod support;
@@ -34,6 +36,8 @@ const GROUPS: &[(&str, Group)] = &[
     ("matrices", routines::matrices),
     #[cfg(feature = "fft")]
     ("transforms", routines::transforms),
+    #[cfg(feature = "sparse")]
+    ("sparse", sparse::run),
 ];
 
 /// Times two calls with nearly the same work, so that a step in the time is the price of a threshold.

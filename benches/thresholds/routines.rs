@@ -62,6 +62,10 @@ macro_rules! thresholds {
 }
 
 pub fn elementwise() -> Result<()> {
+    let bases = cp::linspace(0.0, 1.0, 1 << 20).eval()?;
+    let powers = |count| bases.vander(count).copy().eval().map(drop);
+    both_sides("vander: columns", [16, 17], [&mut || powers(16), &mut || powers(17)])?;
+
     thresholds! { |n|
         "unroll: fewest steps", 43, {x = floats(64 * M)} => chain(&x, n).eval();
         "unroll: most steps", 75, {x = floats(64 * M)} => chain(&x, n).eval();

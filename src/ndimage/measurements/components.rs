@@ -117,7 +117,7 @@ pub(in crate::ndimage) fn labelled(
 struct Label(Connectivity);
 
 // SAFETY: `spread_labels` writes every label, and the last `sum_groups` the count. The other kernels write
-// only temporaries.
+// only temporaries and labels.
 unsafe impl Primitive for Label {
     fn name(&self) -> &'static str {
         "label"
@@ -147,13 +147,13 @@ unsafe impl Primitive for Label {
         let (mask, labels, total) = (&inputs[0], &results[0], &results[1]);
         let (rank, len) = (mask.shape().len(), mask.shape().iter().product::<usize>());
         let words = len.div_ceil(WORD_BITS);
-        let (dtype, index) = match len + WORD_BITS < 1 << 32 {
-            true => (DType::UInt32, "unsigned"),
-            false => (DType::UInt64, "unsigned long long"),
+        // The first element of a run ends with the run's label either way, so the result can hold the parents.
+        let (parents, index) = match len + WORD_BITS < 1 << 32 {
+            true => (labels.clone(), "unsigned"),
+            false => (builder.temporary(DType::UInt64, &[len])?, "unsigned long long"),
         };
         let mut bits = || builder.temporary(DType::UInt32, &[words]);
         let (set, starts, roots) = (bits()?, bits()?, bits()?);
-        let parents = builder.temporary(dtype, &[len])?;
         // The first level has a count for each word, and each later one for each group of the one before.
         let mut levels = vec![builder.temporary(DType::UInt64, &[words])?];
         while let count @ 2.. = levels[levels.len() - 1].shape()[0] {

@@ -1,6 +1,6 @@
 //! The regions of an image that are to be measured, and reductions over each of them.
 
-use cupric::{self as cp, Array, Expr, IntoExpr, RealNumber, Result};
+use cupric::{self as cp, Array, Expr, IntoExpr, NoWait, RealNumber, Result};
 
 use crate::ndimage::Options;
 use crate::ndimage::arguments::Index;
@@ -25,7 +25,8 @@ enum Kind {
     One(Expr<bool>),
     /// Scatters measure these.
     Several {
-        /// Each element's bin. Those of no region go to a spare one, whose number is `count`.
+        /// Each element's bin. Those of no region go to a spare one, whose number is `count`. So no
+        /// scatter needs to wait for a check of them.
         bins: Expr<i64>,
         count: usize,
         /// The bin of each result.
@@ -73,7 +74,7 @@ impl Regions {
             Kind::One(is_member) => Ok(cp::where_(is_member, values, 0.0).sum(..)),
             Kind::Several { bins, count, .. } => {
                 let mut sums = cp::zeros::<f64>([count + 1]).eval()?;
-                sums.add_at(bins, values).map(|()| sums.into_expr())
+                sums.add_at(NoWait(bins), values).map(|()| sums.into_expr())
             }
         }
     }
@@ -85,7 +86,7 @@ impl Regions {
             // Integer atomics are the faster.
             Kind::Several { bins, count, .. } if u32::try_from(self.len()).is_ok() => {
                 let mut sizes = cp::zeros::<u32>([count + 1]).eval()?;
-                sizes.add_at(bins, 1).map(|()| sizes.cast())
+                sizes.add_at(NoWait(bins), 1).map(|()| sizes.cast())
             }
             _ => self.sum(1.0),
         }
@@ -109,9 +110,9 @@ impl Regions {
             Kind::Several { bins, count, .. } => {
                 let mut best = worst.broadcast_to([count + 1]).eval()?;
                 if is_least {
-                    best.minimum_at(bins, values)?
+                    best.minimum_at(NoWait(bins), values)?
                 } else {
-                    best.maximum_at(bins, values)?
+                    best.maximum_at(NoWait(bins), values)?
                 };
                 Ok(best.into_expr())
             }

@@ -1,8 +1,9 @@
 //! Matrices that pair each element of one array with each element, or each power, of another.
 
 use crate::array::{Array, Expr, IntoExpr, operations, page};
-use crate::dtype::{Element, Number, Promote};
-use crate::graph;
+use crate::dtype::{DType, Element, Number, Promote};
+use crate::error::Result;
+use crate::graph::{self, NodeRef};
 use crate::ir::{Op, Reducer};
 use crate::routines::order::searching::vector_len;
 
@@ -49,9 +50,7 @@ operations! {
         Expr::build("vander", || {
             let x = x.node?;
             let column = graph::reshape(&x, &[vector_len(&x, "the array")?, 1])?;
-            let is_first = graph::binary(Op::Equal, graph::iota(&[columns])?, 0)?;
-            let factors = graph::select(is_first, 1, column, T::Out::DTYPE)?;
-            graph::view(&graph::scan(Reducer::Product, factors, 1), |all| Ok(all.clone().flipped(1)))
+            falling_powers(column, columns, T::Out::DTYPE)
         })
     }
 
@@ -77,4 +76,28 @@ operations! {
             graph::binary_in(dtype, Op::Multiply, column, graph::ravel(&y))
         })
     }
+}
+
+/// Up to this many columns, each element multiplies its own power out, which needs no temporary.
+const MAX_FUSED_POWERS: usize = 16;
+
+/// The powers of a column, from `count - 1` down to 0. Like NumPy's, they are running products.
+fn falling_powers(column: NodeRef, count: usize, dtype: DType) -> Result<NodeRef> {
+    let place = graph::iota(&[count])?;
+    if count > MAX_FUSED_POWERS {
+        let factors = graph::select(graph::binary(Op::Equal, place, 0)?, 1, column, dtype)?;
+        return graph::view(&graph::scan(Reducer::Product, factors, 1), |all| {
+            Ok(all.clone().flipped(1))
+        });
+    }
+    let ones =
+        graph::broadcast_to(&graph::cast(graph::integer(1), dtype), &[column.shape()[0], count])?;
+    (1..count).try_fold(ones, |power, exponent| {
+        // A complex 1 would turn an infinity into NaN.
+        let next = match exponent {
+            1 => graph::cast(column.clone(), dtype),
+            _ => graph::binary_in(dtype, Op::Multiply, &power, &column)?,
+        };
+        graph::select(graph::binary(Op::Lt, &place, (count - exponent) as i64)?, next, power, dtype)
+    })
 }

@@ -64,7 +64,10 @@ operations! {
     where [T: Promote<U, Out: Number>, U: Number] {
         combine("setxor1d", a.node, b.into_expr().node, |a, b| {
             let [a, b] = [a, b].map(|each| distinct(&graph::cast(each, T::Out::DTYPE)));
-            unpaired(&exec::evaluate_one(&sorted(join_along(vec![a?, b?], 0)?)?)?)
+            // Storing the join frees its pieces before the sort takes its memory.
+            let both = exec::evaluate_one(&join_along(vec![a?, b?], 0)?)?;
+            let ordered = exec::evaluate_one(&sorted(both)?)?;
+            unpaired(&ordered)
         })
     }
 }

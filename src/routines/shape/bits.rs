@@ -1,7 +1,9 @@
 //! Packing flags into the bits of bytes, and unpacking them.
 
+use smallvec::smallvec;
+
 use super::axes::{along_axis, with_axis};
-use super::join::join_along;
+use super::copy_pieces::Concatenate;
 use super::pad::{Pad, padded};
 use super::reinterpret::reinterpreted;
 use crate::array::{Array, Expr, IntoExpr, operations, page};
@@ -109,7 +111,11 @@ fn packed((x, axis): (NodeRef, usize), order: BitOrder) -> Result<NodeRef> {
         let part = |start, len| {
             packed((graph::view(&x, |all| Ok(all.narrowed(axis, start, len)))?, axis), order)
         };
-        return join_along(vec![part(0, head)?, part(head, tail)?], axis);
+        // A fused join would read the flags one byte at a time.
+        return graph::apply_one(
+            Concatenate { axis },
+            smallvec![part(0, head)?, part(head, tail)?],
+        );
     }
     let mut widths = vec![(0, 0); shape.len()];
     widths[axis].1 = 8 * bytes - x.shape()[axis];

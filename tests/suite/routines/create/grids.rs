@@ -36,6 +36,7 @@ fn matrices_are_built_from_vectors() {
         (py.array::<f32>("a", "rng.normal(size=(2, 3))"), py.array::<i8>("b", "[-3, 0, 100]"));
     py.same(a.outer_with(&b, cp::subtract), "np.subtract.outer(a, b)");
     py.same(b.vander(12), "np.vander(b, 12)");
+    py.same(b.vander(17), "np.vander(b, 17)");
     py.same(b.vander(0), "np.vander(b, 0)");
     py.close(a.ravel().vander(5), "np.vander(a.ravel(), 5)", 2);
     py.same(cp::tri::<f32>([3, 5], -1), "np.tri(3, 5, -1, 'f4')");

@@ -1,0 +1,59 @@
+//! Which kernel or library a product of a sparse matrix gets.
+
+use cupric::random::Generator;
+use cupric::sparse::{self, Coo, Csr};
+use cupric::{self as cp, Result};
+
+use crate::both_sides;
+
+/// A square matrix with `len` neighbouring entries in each row.
+fn band(side: usize, len: usize) -> Result<Csr<f64>> {
+    let rows = cp::iota([side, 1]).broadcast_to([side, len]);
+    let columns = (&rows + cp::iota(len)) % side as i64;
+    Coo::new(rows.ravel(), columns.ravel(), 1.0, [side; 2])?.to_csr()
+}
+
+/// Each side has the matrix's side, its rows' length, and the operand's number of columns, or none for a vector.
+fn dense(name: &str, labels: [usize; 2], sides: [(usize, usize, Option<usize>); 2]) -> Result<()> {
+    let [first, second] = sides.map(|(side, len, width)| {
+        let x = cp::ones::<f64>(Vec::from_iter([side].into_iter().chain(width))).eval()?;
+        band(side, len).map(|a| move || a.matmul(&x).eval().map(drop))
+    });
+    both_sides(name, labels, [&mut first?, &mut second?])
+}
+
+/// Each side has the lengths of the two operands' rows.
+fn products(name: &str, labels: [usize; 2], sides: [[usize; 2]; 2]) -> Result<()> {
+    let [first, second] = sides.map(|[left, right]| {
+        let a = band(1 << 17, left)?;
+        band(1 << 17, right).map(|b| move || a.matmul(&b).map(drop))
+    });
+    both_sides(name, labels, [&mut first?, &mut second?])
+}
+
+pub fn run() -> Result<()> {
+    dense("tiles: row length", [8, 9], [(1 << 22, 8, None), (1 << 22, 9, None)])?;
+    dense("tiles: row length, small", [64, 65], [(4096, 64, None), (4096, 65, None)])?;
+    dense(
+        "tiles: entries",
+        [1 << 19, (1 << 19) + 32],
+        [(1 << 14, 32, None), ((1 << 14) + 1, 32, None)],
+    )?;
+    dense("tiles: columns", [3, 4], [(1 << 19, 32, Some(3)), (1 << 19, 32, Some(4))])?;
+    dense(
+        "tiles: row length, 16 columns",
+        [64, 65],
+        [(1 << 18, 64, Some(16)), (1 << 18, 65, Some(16))],
+    )?;
+    products("merge: left rows", [8, 9], [[8, 16], [9, 16]])?;
+    products("merge: right rows", [64, 65], [[8, 64], [8, 65]])?;
+
+    let square = |side: usize| {
+        let full = Csr::from_dense(cp::ones::<f64>([side, side]));
+        full.map(|a| move || a.matmul(&a).map(drop))
+    };
+    both_sides("product in parts: side", [512, 513], [&mut square(512)?, &mut square(513)?])?;
+    let random =
+        |density| sparse::random::<f64>([4096; 2], density, &mut Generator::new(1)).map(drop);
+    both_sides("random: density", [0.25, 0.251], [&mut || random(0.25), &mut || random(0.251)])
+}
