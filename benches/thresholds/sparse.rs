@@ -32,7 +32,7 @@ fn products(name: &str, labels: [usize; 2], sides: [[usize; 2]; 2]) -> Result<()
 }
 
 pub fn run() -> Result<()> {
-    dense("tiles: row length", [8, 9], [(1 << 22, 8, None), (1 << 22, 9, None)])?;
+    dense("tiles: row length", [12, 13], [(1 << 22, 12, None), (1 << 22, 13, None)])?;
     dense("tiles: row length, small", [64, 65], [(4096, 64, None), (4096, 65, None)])?;
     dense(
         "tiles: entries",
@@ -46,7 +46,7 @@ pub fn run() -> Result<()> {
         [(1 << 18, 64, Some(16)), (1 << 18, 65, Some(16))],
     )?;
     products("merge: left rows", [8, 9], [[8, 16], [9, 16]])?;
-    products("merge: right rows", [64, 65], [[8, 64], [8, 65]])?;
+    products("merge: right rows", [256, 257], [[4, 256], [4, 257]])?;
 
     let square = |side: usize| {
         let full = Csr::from_dense(cp::ones::<f64>([side, side]));
@@ -55,5 +55,5 @@ pub fn run() -> Result<()> {
     both_sides("product in parts: side", [512, 513], [&mut square(512)?, &mut square(513)?])?;
     let random =
         |density| sparse::random::<f64>([4096; 2], density, &mut Generator::new(1)).map(drop);
-    both_sides("random: density", [0.25, 0.251], [&mut || random(0.25), &mut || random(0.251)])
+    both_sides("random: density", [0.0625, 0.063], [&mut || random(0.0625), &mut || random(0.063)])
 }

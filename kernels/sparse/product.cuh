@@ -3,56 +3,98 @@
 //
 // The *merge path* lists each row's entries and then an item that ends the row, so the end of row r is item
 // indptr[r + 1] + r. A block takes a *tile* of `Tile` items, and `first_rows[t]` is the number of rows that
-// end before tile t. A block's threads form *slots* of `Width`, one thread for each column of the operand.
-// No sum is atomic, so the result has the same bits in every run.
-
-// Keeps threads that each read 8 neighbouring elements of shared memory on different banks.
-__device__ constexpr int padded(int index) { return index + index / 8; }
+// end before tile t. It writes the sum within the tile of each row that ends there. What it has of a row that ends
+// later goes to `carries`, which has a row for each tile, and a second kernel adds those. No sum is atomic, so the
+// result has the same bits in every run.
 
 // Reads a value that will not be needed again. CUDA has that hint only for its own types.
 template <class V> __device__ V streamed(const V* address) { return *address; }
 __device__ inline float streamed(const float* address) { return __ldcs(address); }
 __device__ inline double streamed(const double* address) { return __ldcs(address); }
 
-// Writes each row's sum within the tile where the row ends. What a tile has of a row that ends in a later one
-// goes to `carries`, which has a row for each tile.
+template <class T> __device__ T exchanged(T value, int distance) {
+  return T(__shfl_xor_sync(~0u, value.real(), distance), __shfl_xor_sync(~0u, value.imag(), distance));
+}
+__device__ inline float exchanged(float value, int distance) { return __shfl_xor_sync(~0u, value, distance); }
+__device__ inline double exchanged(double value, int distance) { return __shfl_xor_sync(~0u, value, distance); }
+
+// Keeps threads whose rows have a round length on different banks of shared memory.
+__device__ constexpr int padded(int index) { return index + index / 16; }
+
+// For a vector, the block stages the tile's products. Then a thread sums each row, or its warp does if it is long.
+template <int Tile, int Threads, class I, class V, class T>
+__global__ void __launch_bounds__(Threads)
+    multiply_vector(const I* indptr, const I* indices, const V* values, const long long* first_rows, const T* x, T* y,
+                    T* carries, long long path_len) {
+  constexpr int each = Tile / Threads, max_serial_len = 64;
+  __shared__ T terms[padded(Tile)];
+  const long long tile = blockIdx.x, top = first_rows[tile], start = tile * Tile - top;
+  const int rows = first_rows[tile + 1] - top, entries = min((long long)Tile, path_len - tile * Tile) - rows;
+  // Where a row of the tile starts. Row `rows` is the one that goes on, and any later one is empty.
+  const auto edge = [&](int row) -> int { return row == 0 ? 0 : row <= rows ? indptr[top + row] - start : entries; };
+
+  // Every load is issued before any is used. The matrix is streamed, which leaves the cache to `x`.
+  I columns[each];
+  T products[each];
+#pragma unroll
+  for (int k = 0; k < each; ++k) {
+    const int entry = k * Threads + threadIdx.x;
+    columns[k] = entry < entries ? __ldcs(indices + start + entry) : 0;
+    products[k] = entry < entries ? T(streamed(values + start + entry)) : T(0);
+  }
+  int from = edge(threadIdx.x), to = edge(threadIdx.x + 1);
+#pragma unroll
+  for (int k = 0; k < each; ++k) products[k] *= x[columns[k]];
+#pragma unroll
+  for (int k = 0; k < each; ++k) terms[padded(k * Threads + threadIdx.x)] = products[k];
+  __syncthreads();
+
+  const int lane = threadIdx.x % 32;
+  for (int row = threadIdx.x; row - lane <= rows; row += Threads) {
+    const int next_from = edge(row + Threads), next_to = edge(row + Threads + 1);
+    const bool is_long = to - from > max_serial_len;
+    T sum = T(0);
+    if (!is_long) {
+      for (int entry = from; entry < to; ++entry) sum += terms[padded(entry)];
+    }
+    for (unsigned waiting = __ballot_sync(~0u, is_long); waiting; waiting &= waiting - 1) {
+      const int owner = __ffs(waiting) - 1, end = __shfl_sync(~0u, to, owner);
+      T part = T(0);
+      for (int entry = __shfl_sync(~0u, from, owner) + lane; entry < end; entry += 32) part += terms[padded(entry)];
+      for (int distance = 16; distance; distance /= 2) part += exchanged(part, distance);
+      if (lane == owner) sum = part;
+    }
+    if (row < rows) y[top + row] = sum;
+    if (row == rows) carries[tile] = sum;
+    from = next_from;
+    to = next_to;
+  }
+}
+
+// For a matrix, the threads form *slots* of `Width`, one thread for each column, and each slot walks an equal share
+// of the tile.
 template <int Tile, int Threads, int Width, class I, class V, class T>
 __global__ void __launch_bounds__(Threads)
-    multiply_tiles(const I* indptr, const I* indices, const V* values, const long long* first_rows, const T* x, T* y,
-                   T* carries, long long path_len, long long width) {
+    multiply_matrix(const I* indptr, const I* indices, const V* values, const long long* first_rows, const T* x, T* y,
+                    T* carries, long long path_len, long long width) {
   constexpr int slots = Threads / Width, share = Tile / slots, batch = 8;
-  // For a vector these are the products, and otherwise the matrix's values.
-  __shared__ T terms[padded(Tile)];
-  __shared__ I columns[Width == 1 ? 1 : Tile];
+  __shared__ V weights[padded(Tile)];
+  __shared__ I columns[padded(Tile)];
   // Where each row's entries end. The last is for the row that goes on.
   __shared__ short ends[Tile + 1];
   __shared__ T tails[Threads];
   __shared__ short tail_rows[slots];
 
   const unsigned tiles = (path_len + Tile - 1) / Tile;
-  const long long tile = Width == 1 ? blockIdx.x : blockIdx.x % tiles;
-  const long long top = first_rows[tile], start = tile * Tile - top;
-  const int items = min((long long)Tile, path_len - tile * Tile);
-  const int rows = first_rows[tile + 1] - top, entries = items - rows;
-
-  // The matrix is read once, so it is streamed, which leaves the cache to `x`.
-  I own_columns[Tile / Threads];
+  const long long tile = blockIdx.x % tiles, top = first_rows[tile], start = tile * Tile - top;
+  const int items = min((long long)Tile, path_len - tile * Tile), rows = first_rows[tile + 1] - top;
 #pragma unroll
   for (int k = 0; k < Tile / Threads; ++k) {
     const int entry = k * Threads + threadIdx.x;
-    own_columns[k] = entry < entries ? __ldcs(indices + start + entry) : 0;
+    columns[padded(entry)] = entry < items - rows ? __ldcs(indices + start + entry) : 0;
+    weights[padded(entry)] = entry < items - rows ? streamed(values + start + entry) : V(0);
   }
-#pragma unroll
-  for (int k = 0; k < Tile / Threads; ++k) {
-    const int entry = k * Threads + threadIdx.x;
-    if (entry >= entries) continue;
-    const T value = T(streamed(values + start + entry));
-    terms[padded(entry)] = Width == 1 ? value * x[own_columns[k]] : value;
-    if (Width > 1) columns[entry] = own_columns[k];
-  }
-  for (int row = threadIdx.x; row <= rows; row += Threads) {
-    ends[row] = row < rows ? __ldcs(indptr + top + row + 1) - start : Tile;
-  }
+  for (int row = threadIdx.x; row <= rows; row += Threads) ends[row] = row < rows ? indptr[top + row + 1] - start : Tile;
   __syncthreads();
 
   const auto rows_before = [&](int item) {
@@ -65,7 +107,7 @@ __global__ void __launch_bounds__(Threads)
     return low;
   };
   const int slot = threadIdx.x / Width, lane = threadIdx.x % Width;
-  const long long column = Width == 1 ? 0 : (long long)(blockIdx.x / tiles) * Width + lane;
+  const long long column = (long long)(blockIdx.x / tiles) * Width + lane;
   const bool is_inside = column < width;
   const int first_item = min(slot * share, items), last_item = min(first_item + share, items);
   const int first_row = rows_before(first_item), last_row = rows_before(last_item);
@@ -84,8 +126,8 @@ __global__ void __launch_bounds__(Threads)
     T products[batch];
 #pragma unroll
     for (int k = 0; k < batch; ++k) {
-      const int at = min(entry + k, last_entry - 1);
-      products[k] = Width == 1 ? terms[padded(at)] : terms[padded(at)] * x[columns[at] * width + column];
+      const int at = padded(min(entry + k, last_entry - 1));
+      products[k] = T(weights[at]) * x[columns[at] * width + column];
     }
 #pragma unroll
     for (int k = 0; k < batch; ++k) {

@@ -11,6 +11,12 @@ __device__ long long lower_bound(const Indices& indices, long long low, long lon
   return low;
 }
 
+// The run that an item lies in, given where each run starts. `hints` has the run of every 32nd item.
+template <class Starts, class Hints>
+__device__ long long run_of(const Starts& starts, const Hints& hints, long long item) {
+  return lower_bound(starts, hints[item >> 5] + 1, hints[(item >> 5) + 1] + 1, item + 1) - 1;
+}
+
 // Computes one row of the product of `a` and `b`, and calls `emit(column, value)` for each value that is not 0,
 // in the columns' order. The row of `a` has at most `Ways` entries, and the rows of `b` that they name are
 // merged in registers.

@@ -1,5 +1,6 @@
 //! Operations that compute each element from a window of an array, in a kernel that cupric writes.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use num_complex::Complex;
@@ -181,7 +182,14 @@ impl WindowFunction {
     /// For every call that is evaluated, the function stays within its windows and its arrays, writes
     /// each of its results and nothing else, and uses no barrier or warp function.
     pub unsafe fn new(source: &'static str, name: &str) -> Result<Self> {
-        check_source("the source", source)?;
+        thread_local! {
+            /// Checking a source takes ten times as long as the rest of a small filter's call.
+            static LAST_CHECKED: Cell<&'static str> = const { Cell::new("") };
+        }
+        if !std::ptr::eq(LAST_CHECKED.get(), source) {
+            check_source("the source", source)?;
+            LAST_CHECKED.set(source);
+        }
         check_function_name("function", name)?;
         Ok(Self { body: WindowBody::C { source, name: name.into() }, types: None, cost: None })
     }

@@ -4,9 +4,11 @@
 use std::sync::Arc;
 
 use cupric::ext::InputList;
-use cupric::{self as cp, Array, Device, Expr, FloatOrComplex, IntoExpr, Number, Result, s};
+use cupric::{
+    self as cp, Array, Device, Expr, FloatOrComplex, IntoExpr, NoWait, Number, Result, s,
+};
 
-use super::indices::{Indices, Runs, typed};
+use super::indices::{Indices, Runs, runs_of, typed};
 use super::kernels::kernel;
 use super::products::tiles;
 use super::triplets::Triplets;
@@ -39,22 +41,13 @@ impl Pattern {
         Ok(Arc::new(Self { shape, arrays, longest_row, first_rows }))
     }
 
-    pub fn nnz(&self) -> usize {
-        typed!(&self.arrays, [_, indices] => indices.len())
-    }
-
     pub fn indptr(&self) -> Expr<i64> {
         self.arrays.get(0)
     }
 
     /// Each entry's row.
     pub fn rows(&self) -> Expr<i64> {
-        kernel! {
-            // SAFETY: the search stays among the pointers.
-            static ROWS = unsafe("sparse_rows", "raw I indptr, raw I indices, int64 entry", "int64 row",
-                "row = lower_bound(indptr, 1, indptr.size(), entry + 1) - 1")
-        }
-        ROWS.call::<i64>(self.arrays.after(InputList::new()).with(cp::iota(self.nnz())))
+        typed!(&self.arrays, [indptr, indices] => runs_of(indptr, indices.len()))
     }
 
     /// Each entry's column.
@@ -65,11 +58,6 @@ impl Pattern {
     pub fn row_lens(&self) -> Expr<i64> {
         self.indptr().diff(0)
     }
-}
-
-/// The row pointers for entries whose rows ascend.
-pub(super) fn pointers(rows: Expr<i64>, height: usize) -> Expr<i64> {
-    rows.searchsorted(cp::iota(height + 1))
 }
 
 impl<T: FloatOrComplex> Compressed<T> {
@@ -108,23 +96,19 @@ impl<T: FloatOrComplex> Compressed<T> {
     }
 
     pub fn to_triplets(&self) -> Result<Triplets<T>> {
-        let arrays = [self.pattern.rows(), self.pattern.columns()];
-        Triplets::new(self.shape(), arrays, (&self.values).into_expr())
+        let arrays = self.pattern.arrays.with_first(self.pattern.rows())?;
+        Ok(Triplets { shape: self.shape(), arrays, values: self.values.clone() })
     }
 
     pub fn transposed(&self) -> Result<Self> {
         let [height, width] = self.shape();
         // The sort is stable, so each column's rows still ascend.
         let order = typed!(&self.pattern.arrays, [_, indices] => indices.argsort(0)).eval()?;
-        let moved = Triplets::new(
-            [width, height],
-            [
-                self.pattern.columns().take(&order, 0),
-                self.to_triplets()?.arrays.get(0).take(&order, 0),
-            ],
-            self.values.take(&order, 0),
-        );
-        moved?.compress_sorted()
+        let mut lens = cp::zeros::<i64>([width]).eval()?;
+        typed!(&self.pattern.arrays, [_, indices] => lens.add_at(NoWait(indices), 1))?;
+        let indptr = lens.pad([(1, 0)], cp::Pad::Constant(0)).cumsum(0);
+        let rows = typed!(self.to_triplets()?.arrays, [rows, _] => rows.take(&order, 0).cast());
+        Self::new([width, height], [indptr, rows], self.values.take(&order, 0))
     }
 
     /// The entries for which `keeps` is true.
@@ -175,6 +159,32 @@ impl<T: FloatOrComplex> Compressed<T> {
         let arrays = [self.pattern.rows().take(entries.clone(), 0), order.take(places, 0)];
         Triplets::new([self.shape()[0], columns.len()], arrays, self.values.take(entries, 0))?
             .compress()
+    }
+
+    /// The columns from `start` to before `end`.
+    pub fn column_range(&self, start: usize, end: usize) -> Result<Self> {
+        let shifted = self.pattern.columns() - start as i64;
+        let kept =
+            (shifted.clone().ge(0) & shifted.clone().lt((end - start) as i64)).flatnonzero()?;
+        let arrays = [kept.searchsorted(self.pattern.indptr()), shifted.take(&kept, 0)];
+        Self::new([self.shape()[0], end - start], arrays, self.values.take(&kept, 0))
+    }
+
+    /// One or more parts, each below the one before and starting at its own column, which fill the rows of `shape`.
+    pub fn stack(shape: [usize; 2], parts: &[(usize, Self)]) -> Result<Self> {
+        let (mut indptr, mut nnz) = (vec![cp::zeros([1])], 0);
+        for (_, part) in parts {
+            indptr.push(part.pattern.indptr().slice(s![1..]) + nnz);
+            nnz += part.values.len() as i64;
+        }
+        let indices =
+            Vec::from_iter(parts.iter().map(|(left, part)| part.pattern.columns() + *left as i64));
+        let values = Vec::from_iter(parts.iter().map(|(_, part)| &part.values));
+        Self::new(
+            shape,
+            [indptr, indices].map(|pieces| cp::concatenate(pieces, 0)),
+            cp::concatenate(values, 0),
+        )
     }
 
     /// The rows from `start` to before `end`, which share the values' memory.

@@ -3,7 +3,9 @@
 use std::sync::LazyLock;
 
 use cupric::ext::InputList;
-use cupric::{self as cp, Array, DType, Device, Expr, IntoExpr, Result};
+use cupric::{self as cp, Array, DType, Device, Expr, Integer, IntoExpr, Result};
+
+use super::kernels::kernel;
 
 /// Pointers and indices of a compressed matrix, or the rows and columns of triplets.
 #[derive(Clone)]
@@ -42,6 +44,13 @@ impl Indices {
         }
     }
 
+    /// The same second array, after another first one.
+    pub fn with_first(&self, first: Expr<i64>) -> Result<Self> {
+        let mut changed = self.clone();
+        typed!(&mut changed, [own, _] => *own = first.cast().eval()?);
+        Ok(changed)
+    }
+
     pub fn get(&self, which: usize) -> Expr<i64> {
         typed!(self, arrays => arrays[which].cast())
     }
@@ -72,6 +81,32 @@ impl Indices {
     }
 }
 
+/// For each value, how many elements of an ascending vector are less. Unlike `searchsorted`, it does not convert
+/// the vector.
+pub(super) fn count_below<I: Integer>(sorted: &Array<I>, values: Expr<i64>) -> Expr<i64> {
+    kernel! {
+        // SAFETY: the search stays within the vector.
+        static SEARCH = unsafe("count_below", "raw I sorted, int64 value", "int64 count",
+            "count = lower_bound(sorted, 0, sorted.size(), value)")
+    }
+    SEARCH.call::<i64>((sorted, values))
+}
+
+/// The `hints` of `run_of` in `kernels/sparse/rows.cuh`, for runs of `len` items in all. `starts` rises from 0 to that.
+pub(super) fn hints<I: Integer>(starts: &Array<I>, len: usize) -> Expr<i64> {
+    count_below(starts, cp::iota(len / 32 + 2) * 32 + 1) - 1
+}
+
+/// The run that each item lies in. The arguments are those of [`hints`].
+pub(super) fn runs_of<I: Integer>(starts: &Array<I>, len: usize) -> Expr<i64> {
+    kernel! {
+        // SAFETY: each item has a hint on either side, and those are positions in `starts`.
+        static RUNS = unsafe("runs_of", "raw I starts, raw int64 hints, int64 item", "int64 run",
+            "run = run_of(starts, hints, item)")
+    }
+    RUNS.call::<i64>((starts, hints(starts, len), cp::iota(len)))
+}
+
 /// The items of consecutive runs, numbered from 0.
 pub(super) struct Runs {
     /// Where each run starts, and then where the last one ends.
@@ -89,8 +124,8 @@ impl Runs {
 
     /// For each item, its run, and `firsts` of that run plus the item's place within it.
     pub fn expand(&self, firsts: Expr<i64>) -> Result<[Expr<i64>; 2]> {
-        let runs = self.starts.slice(cp::s![1..]).searchsorted_right(cp::iota(self.len)).eval()?;
+        let runs = runs_of(&self.starts, self.len);
         let shifts = (firsts - self.starts.slice(cp::s![..-1])).eval()?;
-        Ok([(&runs).into_expr(), cp::iota(self.len) + shifts.take(&runs, 0)])
+        Ok([runs.clone(), cp::iota(self.len) + shifts.take(runs, 0)])
     }
 }

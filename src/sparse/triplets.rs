@@ -1,9 +1,9 @@
 //! Entries in any order, and how they are sorted and summed into a compressed matrix.
 
-use cupric::{self as cp, Array, Expr, FloatOrComplex, IntoExpr, Number, Result, s};
+use cupric::{self as cp, Array, Expr, FloatOrComplex, Number, Result, s};
 
-use super::compressed::{Compressed, pointers};
-use super::indices::Indices;
+use super::compressed::{Compressed, Pattern};
+use super::indices::{Indices, count_below, typed};
 
 /// Every index is within the shape. An element with several entries is their sum.
 #[derive(Clone)]
@@ -57,8 +57,10 @@ impl<T: FloatOrComplex> Triplets<T> {
 
     /// For entries that are in row-major order, with no element twice.
     pub fn compress_sorted(&self) -> Result<Compressed<T>> {
-        let arrays = [pointers(self.arrays.get(0), self.shape[0]), self.arrays.get(1)];
-        Compressed::new(self.shape, arrays, (&self.values).into_expr())
+        let indptr =
+            typed!(&self.arrays, [rows, _] => count_below(rows, cp::iota(self.shape[0] + 1)));
+        let pattern = Pattern::new(self.shape, self.arrays.with_first(indptr)?)?;
+        Ok(Compressed { pattern, values: self.values.clone() })
     }
 
     /// For each entry but the first, whether its element comes after the previous entry's.

@@ -9,7 +9,7 @@ use cupric::ext::InputList;
 use cupric::{self as cp, Array, FloatOrComplex, Integer, Result};
 
 use super::compressed::Compressed;
-use super::indices::is_narrow;
+use super::indices::{hints, is_narrow, typed};
 use super::kernels::kernel;
 
 #[derive(Clone, Copy)]
@@ -24,9 +24,9 @@ kernel! {
     // counts the entries before it in both, so no two have the same.
     static PLACE = unsafe("sparse_union",
         "raw I indptr, raw I indices, raw T values, raw J other_indptr, raw J other_indices, raw T other_values, \
-         int32 operation, bool is_left",
+         raw int64 hints, int32 operation, bool is_left",
         "raw K merged_indices, raw T merged_values",
-        "const long long row = lower_bound(indptr, 1, indptr.size(), i + 1) - 1, column = indices[i];
+        "const long long row = run_of(indptr, hints, i), column = indices[i];
          const long long end = other_indptr[row + 1], at = lower_bound(other_indices, other_indptr[row], end, column);
          const bool is_shared = at < end && other_indices[at] == column, is_second = is_shared && !is_left;
          const T own = values[i], other = is_shared ? other_values[at] : T(0);
@@ -64,7 +64,12 @@ fn merge<T: FloatOrComplex, K: Integer>(
     let (mut indices, mut values): (Array<K>, Array<T>) =
         cp::eval((cp::empty([len]), cp::empty([len])))?;
     for (own, other, is_left) in [(a, b, true), (b, a, false)] {
-        let inputs = other.after(own.after(InputList::new())).with(operation as i32).with(is_left);
+        let hints = typed!(&own.pattern.arrays, [indptr, indices] => hints(indptr, indices.len()));
+        let inputs = other
+            .after(own.after(InputList::new()))
+            .with(hints)
+            .with(operation as i32)
+            .with(is_left);
         PLACE.call_over_into([own.values.len()], inputs, (&mut indices, &mut values))?;
     }
     let kept = values.flatnonzero()?;

@@ -34,7 +34,7 @@ const MODULES_OF_TWO_FORMS: &[&str] = &["ndimage", "signal", "sparse"];
 
 /// The methods of a sparse matrix that only give a part of it, or that a row cannot call on one.
 const EXEMPT_SPARSE_METHODS: &str =
-    "nnz data index_type indptr indices t from_parts from_dense add sub mul div neg";
+    "nnz data index_type indptr indices row col t from_parts from_dense add sub mul div neg";
 
 /// How a row spells the method of an operator's trait. Its `_assign` form adds `=`.
 const OPERATORS: &[(&str, &str)] = &[

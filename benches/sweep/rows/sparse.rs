@@ -42,6 +42,7 @@ rows! { |n, rng|
     sp_from_dense(side(4096); a = d([n, n])) => Csr::from_dense(cp::where_(a.lt(0.1), &a, 0.0));
     sp_to_dense(side(64); sp = laplacian(n)) => sp.to_dense();
     sp_to_csr(Q; sp = uneven_rows(n)) => sp.t().to_csr();
+    sp_same_format(GRID; sp = laplacian(n)) => sp.to_csr();
     sp_to_csc(GRID; sp = laplacian(n)) => sp.to_csc();
     sp_to_coo(GRID; sp = laplacian(n)) => sp.to_coo();
     sp_to_device(GRID; sp = laplacian(n)) => sp.to_device(sp.device());
@@ -61,7 +62,7 @@ rows! { |n, rng|
     sp_map(Q; sp = uneven_rows(n)) => sp.map(|v| v.sqrt());
     sp_cast(GRID; sp = laplacian(n)) => sp.cast::<f32>();
     sp_conj(GRID; sp = laplacian(n)) => sp.conj();
-    sp_eliminate_zeros(Q; sp = uneven_rows(n)) => sp.map(|v| v.round())?.eliminate_zeros();
+    sp_eliminate_zeros(Q; sp = uneven_rows(n)) => sp.map(|v| v.round()).and_then(|sp| sp.eliminate_zeros());
     sp_sum(Q; sp = uneven_rows(n)) => sp.sum(1);
     sp_mean(Q; sp = uneven_rows(n)) => sp.mean(0);
     sp_max(Q; sp = uneven_rows(n)) => sp.max(1);

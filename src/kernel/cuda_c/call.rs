@@ -1,7 +1,12 @@
 //! Matching a call's arguments to a kernel's parameter lists: their number, their types, and the
 //! nodes that a fused kernel takes for each.
 
+use std::cell::RefCell;
+use std::num::NonZero;
 use std::sync::Arc;
+
+use lru::LruCache;
+use rustc_hash::FxBuildHasher;
 
 use super::parameter_list::{self, Declared, TypeName};
 use super::strings::Strings;
@@ -240,7 +245,22 @@ impl FusedInputs {
             );
         }
         let results: Vec<_> = function.outputs.iter().map(|output| output.dtype).collect();
-        let function = Function::C(CFunction { inputs: self.parameters, ..function });
-        graph::call(&Arc::new(function), self.nodes, &results)
+        let function = CFunction { inputs: self.parameters, ..function };
+        graph::call(&interned(function), self.nodes, &results)
     }
+}
+
+/// The shared copy of a function. The plan cache knows a function by its address, so without this every call
+/// would be planned again.
+pub(super) fn interned(function: CFunction) -> Arc<Function> {
+    const KEPT: NonZero<usize> = NonZero::new(256).unwrap();
+    thread_local! {
+        static RECENT: RefCell<LruCache<Arc<Function>, Arc<Function>, FxBuildHasher>> =
+            RefCell::new(LruCache::with_hasher(KEPT, FxBuildHasher));
+    }
+    let own = Arc::new(Function::C(function));
+    // A thread-local's destructor may call a kernel after the cache is gone.
+    RECENT
+        .try_with(|recent| recent.borrow_mut().get_or_insert(own.clone(), || own.clone()).clone())
+        .unwrap_or(own)
 }

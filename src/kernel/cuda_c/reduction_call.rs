@@ -1,17 +1,15 @@
 //! The nodes of one call of a `ReductionKernel`.
 
-use std::sync::Arc;
-
 use smallvec::smallvec;
 
-use super::call::{FusedInputs, Lists, convert};
+use super::call::{FusedInputs, Lists, convert, interned};
 use super::parameter_list::TypeName;
 use super::reduce_type::{ReduceType, STRUCT_CARRIER};
 use super::strings::Strings;
 use crate::dtype::DType;
 use crate::error::{Result, bail};
 use crate::graph::{self, NodeRef, Term};
-use crate::ir::{CFunction, Function, Op, Parameter, Passing, Reducer};
+use crate::ir::{CFunction, Op, Parameter, Passing, Reducer};
 use crate::layout::{Axes, AxisSet, Dims, Tuple, broadcast_shapes};
 
 /// A function for each string of a reduction. All but `post` set `cupric_value`.
@@ -95,10 +93,10 @@ impl<'a> ReductionCall<'a> {
             };
             return Ok(start);
         }
-        let combine = Arc::new(Function::C(CFunction {
+        let combine = interned(CFunction {
             inputs: vec![self.total_named("a"), self.total_named("b")],
             ..self.function(&self.steps.reduce, vec![self.total.clone()])
-        }));
+        });
         let reducer = Reducer::User { function: combine.clone(), reorderable: true };
         let total = graph::reduce(reducer, self.mapped()?, self.axes)?;
         let Some(start) = start else { return Ok(total) };

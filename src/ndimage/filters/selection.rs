@@ -16,6 +16,8 @@ pub(super) const MAX_BOX_IN_ONE_PASS: usize = 49;
 /// A window of up to this many 32-bit words is sorted in registers. In a larger one, the wanted element is
 /// found bit by bit.
 const MAX_SORTED_WORDS: usize = 128;
+/// From this many elements on, a GPU is busy even if a thread bisects several windows.
+const MIN_ELEMENTS_FOR_RUNS: usize = 1 << 15;
 
 two_forms! {
     /// The least element of each window, or NaN if the window has one. Nothing waits.
@@ -233,7 +235,10 @@ fn ranked<T: Number>(
         window_function(&format!("rank_by_merging<{rank}>"))?
             .cost(count * levels * levels / 4 * size.div_ceil(4))
     } else {
-        window_function(&format!("rank_by_bisection<{rank}>"))?.cost(count.clamp(256, 512))
+        // A low cost lets a thread take a run of windows, for which a small image has too few.
+        let is_small = x.shape()?.iter().product::<usize>() < MIN_ELEMENTS_FOR_RUNS;
+        let cost = if is_small { usize::MAX } else { count.clamp(256, 512) };
+        window_function(&format!("rank_by_bisection<{rank}>"))?.cost(cost)
     };
     call.filter(function, &window, x)
 }

@@ -170,7 +170,8 @@ fn nearest_indices(mask: Expr<bool>, options: &Options) -> Result<Expr<i32>> {
             .iter()
             .zip(&shape)
             .fold(cp::zeros::<i64>([]), |flat, (index, &len)| flat * len as i64 + index);
-        indices[axis] = choice.ravel().at(flat).maximum(0);
+        // Storing the choices frees what their search held, before the indices take their memory.
+        indices[axis] = choice.eval()?.ravel().at(flat).maximum(0);
     }
     Ok(if shape.is_empty() { cp::zeros([0]) } else { cp::stack(indices, 0) })
 }

@@ -24,7 +24,7 @@ const COST_PER_OUTPUT: usize = 4;
 /// Memory moves in sectors of this size. Where an array's rows do not start on one, each row of a tile shares
 /// two with other blocks, which takes about as long as this many instructions for each byte of an element.
 const SECTOR_BYTES: usize = 32;
-const COST_PER_UNALIGNED_ROW: usize = 96;
+const COST_PER_UNALIGNED_ROW: usize = 24;
 
 /// Windows of different shapes want different tiles, so they share a kernel only up to this size.
 const MAX_UNLIKE_BOX: usize = 32;

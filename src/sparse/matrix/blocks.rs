@@ -5,6 +5,7 @@ use cupric::{FloatOrComplex, NewAxis, Result, s};
 
 use super::{Csr, Format, Matrix, check_shape};
 use crate::scipy_style::fail;
+use crate::sparse::compressed::Compressed;
 use crate::sparse::triplets::Triplets;
 
 /// The Kronecker product, whose blocks are `b` times each element of `a`. It waits for the device.
@@ -123,6 +124,14 @@ fn join<T: FloatOrComplex, F: Format>(blocks: Vec<([usize; 2], &Matrix<T, F>)>) 
     let (tops, lefts) = (tops?, lefts?);
     let shape = check_shape([tops[tops.len() - 1], lefts[lefts.len() - 1]])?;
     first.device().scope(|| {
+        // With one block in each row, nothing needs sorting.
+        if blocks.is_sorted_by(|(above, _), (below, _)| above[0] < below[0]) {
+            let parts = blocks.iter().map(|([_, j], block)| Ok((lefts[*j], block.along(0)?)));
+            return Csr::from_compressed(
+                Compressed::stack(shape, &parts.collect::<Result<Vec<_>>>()?)?,
+                0,
+            );
+        }
         let parts =
             blocks.iter().map(|([i, j], block)| Ok(([tops[*i], lefts[*j]], block.triplets()?)));
         let parts: Vec<_> = parts.collect::<Result<_>>()?;

@@ -5,6 +5,7 @@ use cupric::{self as cp, Array, Expr, FloatOrComplex, Integer, IntoExpr, Result,
 
 use super::{CompressedFormat, Coo, Format, Matrix, oriented};
 use crate::scipy_style::{fail, tuple};
+use crate::sparse::indices::runs_of;
 use crate::sparse::triplets::Triplets;
 
 /// An array can be a little longer, as the pointers must be.
@@ -129,8 +130,7 @@ impl<T: FloatOrComplex, F: CompressedFormat> Matrix<T, F> {
             let values = values_of(data.into_expr(), indices.len())?;
             check_pointers(&indptr, AXIS_NAMES[F::MAJOR], own_shape[0], indices.len())?;
             let minor = within(&indices, 1 - F::MAJOR, shape)?;
-            let major =
-                indptr.cast::<i64>().slice(s![1..]).searchsorted_right(cp::iota(indices.len()));
+            let major = runs_of(&indptr, indices.len());
             let compress = || triplets(own_shape, [major, minor], values)?.compress();
             Self::from_compressed(indptr.device().scope(compress)?, F::MAJOR)
         })

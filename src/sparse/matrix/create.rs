@@ -132,7 +132,7 @@ pub fn random<T: FloatOrComplex>(
 /// A sorted sample of `count` integers below `size`, without replacement.
 fn distinct_below(size: i64, count: usize, generator: &mut Generator) -> Result<Array<i64>> {
     // Draws would repeat too often.
-    if count > size as usize / 4 {
+    if count > size as usize / 16 {
         return generator.permutation(size as usize).slice(s![..count]).sort(0).eval();
     }
     let mut found = cp::iota(0).eval()?;

@@ -2,18 +2,20 @@
 
 use cupric::ext::{self, CallSite};
 use cupric::traits::AxisOrAll;
-use cupric::{self as cp, Expr, FloatOrComplex, Pad, Result, s};
+use cupric::{self as cp, Expr, FloatOrComplex, IntoExpr, NoWait, Pad, Result, s};
 
 use super::{Format, Matrix};
 use crate::scipy_style::{fail, tuple};
 use crate::sparse::compressed::Compressed;
+use crate::sparse::indices::typed;
 use crate::sparse::products;
 
 impl<T: FloatOrComplex, F: Format> Matrix<T, F> {
     /// The sum along an axis, as a dense vector, or with `..` that of all elements.
     ///
-    /// It waits only if it must convert the matrix: a [`Csr`](super::Csr) needs that for axis 0, a
-    /// [`Csc`](super::Csc) for axis 1, and a [`Coo`](super::Coo) for either.
+    /// It does not wait. The sums of a [`Csr`](super::Csr)'s columns, of a [`Csc`](super::Csc)'s rows, and of either
+    /// of a [`Coo`](super::Coo) are made by [`add_at`](cupric::Array::add_at), so their last bits may vary between
+    /// runs. The other reductions convert the matrix in those cases, and so wait.
     ///
     /// ```
     /// let a = cupric::sparse::diags([-1.0, -3.0], [0, 1], [2, 2])?;
@@ -83,7 +85,16 @@ impl<T: FloatOrComplex, F: Format> Matrix<T, F> {
 
     fn total(&self, call: CallSite<'static>, axis: Option<usize>) -> Result<Expr<T>> {
         let Some(axis) = axis else { return Ok(self.data().sum(..)) };
-        products::row_sums(call, &self.along(1 - axis)?)
+        if F::IS_COMPRESSED && axis != F::MAJOR {
+            return products::row_sums(call, self.own());
+        }
+        let (arrays, which) = match &self.triplets {
+            Some(triplets) => (&triplets.arrays, 1 - axis),
+            None => (&self.own().pattern.arrays, 1),
+        };
+        let mut sums = cp::zeros::<T>([self.shape()[1 - axis]]).eval()?;
+        typed!(arrays, pair => sums.add_at(NoWait(&pair[which]), self.data()))?;
+        Ok(sums.into_expr())
     }
 
     fn extreme(&self, axis: Option<usize>, is_max: bool) -> Result<Expr<T>> {

@@ -152,8 +152,22 @@ impl<T: FloatOrComplex, F: Format> Matrix<T, F> {
         if indices.shape().len() > 1 {
             fail!(Shape, "the indices must be a vector, and have shape {}", tuple(indices.shape()));
         }
-        // The download reports an index that was out of range, before anything is built on it.
-        indices.sum(..).item()?;
-        if axis == F::MAJOR { own.take_rows(&indices) } else { own.take_columns(&indices) }
+        // The download also reports an index that was out of range, before anything is built on it.
+        let starts = &indices - cp::iota(indices.len());
+        let range = match indices.len() {
+            0 => Some(0..0),
+            len => match cp::stack([starts.clone().min(..), starts.max(..)], 0).to_vec()?[..] {
+                [least, greatest] if least == greatest => {
+                    Some(least as usize..least as usize + len)
+                }
+                _ => None,
+            },
+        };
+        match (range, axis == F::MAJOR) {
+            (Some(range), true) => own.row_range(range.start, range.end),
+            (Some(range), false) => own.column_range(range.start, range.end),
+            (None, true) => own.take_rows(&indices),
+            (None, false) => own.take_columns(&indices),
+        }
     }
 }

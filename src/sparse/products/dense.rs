@@ -5,12 +5,12 @@ use cupric::ext::{CallSite, InputList};
 use cupric::{self as cp, Expr, FloatOrComplex, Result};
 
 use super::check_shapes;
-use super::tiles::{self, MAX_UNTILED_ROW};
+use super::tiles;
 use crate::scipy_style::is_complex;
 use crate::sparse::compressed::Compressed;
 use crate::sparse::kernels::kernel;
 
-/// Longer rows than `MAX_UNTILED_ROW`, up to this, still get a thread each if the matrix is small, which saves
+/// Rows that could have tiles, up to this length, still get a thread each if the matrix is small, which saves
 /// two launches, or if the operand is so wide that neighbouring threads share a row.
 const MAX_SERIAL_ROW: usize = 64;
 const MAX_SMALL_ENTRIES: usize = 1 << 19;
@@ -39,7 +39,6 @@ pub(in crate::sparse) fn dense<V: FloatOrComplex, T: FloatOrComplex>(
     check_shapes(&a.shape(), x.shape()?)?;
     let (height, width) = (a.shape()[0], x.shape()?.get(1).copied());
     let is_serial = match a.pattern.longest_row {
-        ..=MAX_UNTILED_ROW => true,
         ..=MAX_SERIAL_ROW => a.values.len() <= MAX_SMALL_ENTRIES || width >= Some(MIN_WIDE_OPERAND),
         _ => false,
     };

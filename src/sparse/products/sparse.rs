@@ -15,7 +15,7 @@ use crate::sparse::kernels::kernel;
 use crate::sparse::triplets::Triplets;
 
 /// The longest rows of the two operands that a thread merges. The first is the `Ways` of the kernels below.
-const MAX_MERGED_ROWS: [usize; 2] = [8, 64];
+const MAX_MERGED_ROWS: [usize; 2] = [8, 256];
 /// Temporaries take tens of bytes for each term, so a product of more is done in parts.
 const MAX_TERMS: usize = 1 << 27;
 
@@ -50,10 +50,8 @@ pub(in crate::sparse) fn sparse<T: FloatOrComplex>(
     if terms.len > MAX_TERMS && shape[0] > 1 {
         drop(terms);
         let middle = shape[0] / 2;
-        let half =
-            |start, end| Ok(([start, 0], sparse(&a.row_range(start, end)?, b)?.to_triplets()?));
-        return Triplets::assemble(shape, &[half(0, middle)?, half(middle, shape[0])?])?
-            .compress_sorted();
+        let half = |start, end| Ok((0, sparse(&a.row_range(start, end)?, b)?));
+        return Compressed::stack(shape, &[half(0, middle)?, half(middle, shape[0])?]);
     }
     // Both libraries need 32-bit indices, or memory in proportion to the width.
     let suits_library = is_narrow(shape, terms.len) && (1..=MAX_TERMS).contains(&terms.len);
@@ -91,7 +89,7 @@ fn expanded<T: FloatOrComplex>(
     terms: &Runs,
 ) -> Result<Compressed<T>> {
     let [of_a, of_b] = terms.expand(b.pattern.indptr().take(a.pattern.columns(), 0))?;
-    let rows = a.to_triplets()?.arrays.get(0).take(of_a.clone(), 0);
+    let rows = a.pattern.rows().take(of_a.clone(), 0);
     let columns = b.pattern.columns().take(of_b.clone(), 0);
     let values = a.values.take(of_a, 0) * b.values.take(of_b, 0);
     Triplets::new([a.shape()[0], b.shape()[1]], [rows, columns], values)?.compress()

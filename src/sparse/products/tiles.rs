@@ -9,12 +9,12 @@ use crate::sparse::indices::{Indices, typed};
 const SOURCE: &str = include_str!("../../../kernels/sparse/product.cuh");
 /// The items of the path that one block takes.
 const TILE: usize = 1024;
-const THREADS: usize = 128;
-const CARRY_THREADS: usize = 256;
+const THREADS: usize = 256;
+const MATRIX_THREADS: usize = 128;
 /// A slot has at most a warp.
 const MAX_SLOT_WIDTH: usize = 32;
 /// A matrix with no longer row is multiplied faster by a thread for each row.
-pub(super) const MAX_UNTILED_ROW: usize = 8;
+const MAX_UNTILED_ROW: usize = 12;
 
 /// For each tile, and for the end of the path, how many rows end before it. It is `None` if tiles would not help.
 pub(in crate::sparse) fn first_rows(
@@ -73,18 +73,25 @@ unsafe impl Primitive for Tiles {
             [indices, values, y].map(|array| array.c_type().expect("it holds numbers"));
         // SAFETY: the pattern's indices are within the operand, and `first_rows` was made for this pattern.
         unsafe {
+            if width == 1 {
+                builder.launch(
+                    SOURCE,
+                    &format!("multiply_vector<{TILE}, {THREADS}, {index}, {value}, {result}>"),
+                    Grid::new(tiles, THREADS),
+                    &[indptr, indices, values, first_rows, x, y, &carries, &path_len],
+                )?;
+            } else {
+                builder.launch(
+                    SOURCE,
+                    &format!("multiply_matrix<{TILE}, {MATRIX_THREADS}, {slot_width}, {index}, {value}, {result}>"),
+                    Grid::new(tiles * groups, MATRIX_THREADS),
+                    &[indptr, indices, values, first_rows, x, y, &carries, &path_len, &width],
+                )?;
+            }
             builder.launch(
                 SOURCE,
-                &format!(
-                    "multiply_tiles<{TILE}, {THREADS}, {slot_width}, {index}, {value}, {result}>"
-                ),
-                Grid::new(tiles * groups, THREADS),
-                &[indptr, indices, values, first_rows, x, y, &carries, &path_len, &width],
-            )?;
-            builder.launch(
-                SOURCE,
-                &format!("add_carries<{TILE}, {CARRY_THREADS}, {slot_width}, {index}, {result}>"),
-                Grid::new(tiles.div_ceil(CARRY_THREADS / slot_width) * groups, CARRY_THREADS),
+                &format!("add_carries<{TILE}, {THREADS}, {slot_width}, {index}, {result}>"),
+                Grid::new(tiles.div_ceil(THREADS / slot_width) * groups, THREADS),
                 &[indptr, first_rows, &carries, y, &tiles, &width],
             )
         }

@@ -201,6 +201,7 @@ fn check_selection<F: Format>(a: Matrix<f64, F>) -> Result<()> {
     assert_same(a.at([0, 22, -2], [-1, 3, 3]), &format!("{all}[[0, 22, -2], [-1, 3, 3]]"));
     assert_matches(&a.slice(s![2..-3, 4..])?, &format!("{csr}[2:-3, 4:]"));
     assert_matches(&a.slice(s![-1, ..;-3])?, &format!("{csr}[-1:, ::-3]"));
+    assert_matches(&a.slice(s![3..;2, 16])?, &format!("{csr}[3::2, 16:]"));
     assert_matches(&a.slice(s![5..5])?, &format!("{csr}[5:5]"));
     assert_matches(&a.take([7, -1, 7, 3, 0], 0)?, &format!("{csr}[[7, -1, 7, 3, 0]]"));
     assert_matches(&a.take([7, -1, 7, 3, 0], 1)?, &format!("{csr}[:, [7, -1, 7, 3, 0]]"));
@@ -271,7 +272,7 @@ fn random_matrices_are_uniform_and_repeat_for_a_seed() -> Result<()> {
     let draw = |density, seed| {
         sparse::random::<Complex<f32>>([200, 100], density, &mut Generator::new(seed))
     };
-    for density in [0.0, 0.2, 0.7, 1.0] {
+    for density in [0.0, 0.06, 0.7, 1.0] {
         let a = draw(density, 1)?;
         assert_eq!(a.nnz(), (density * 20_000.0).round() as usize);
         assert_eq!(a.to_dense().count_nonzero(..).item()?, a.nnz() as i64);

@@ -100,7 +100,7 @@ fn products_are_recorded_in_a_graph() -> Result<()> {
 
 fn check_sparse<T: Value>() -> Result<()> {
     let (short, long) =
-        ("so.with_rows([2, 0, 64, 7] * 10, 90, DTYPE)", "so.messy((40, 90), 900, DTYPE, 1, 3)");
+        ("so.with_rows([2, 0, 64, 7] * 10, 90, DTYPE)", "so.messy((40, 900), 2000, DTYPE, 1, 3)");
     let tall = "so.messy((70, 40), 700, DTYPE, 2, 2)";
     for (left, right) in [
         (SHORT_ROWS, short),

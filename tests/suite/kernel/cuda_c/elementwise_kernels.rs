@@ -247,3 +247,18 @@ fn options_affect_only_their_own_kernel() -> cp::Result<()> {
     assert_eq!(around.to_vec()?, [1.0, 1e-40]);
     Ok(())
 }
+
+#[test]
+fn a_repeated_call_is_not_planned_again() {
+    crate::support::process::alone(|| {
+        // SAFETY: the strings touch only their parameters.
+        let (twice, total) = unsafe {
+            let total = cp::ReductionKernel::new("T x", "T y", "x", "a + b", "y = a", "0", "total");
+            (ElementwiseKernel::new("T x", "T y", "y = x + x", "twice")?, total?)
+        };
+        let x = cp::ones::<f32>([100]).eval()?;
+        let call = |_| total.call::<f32>(twice.call::<f32>(&x), ..).eval().map(drop);
+        assert!(crate::support::work_of(|| (0..20).try_for_each(call)).plans <= 2);
+        Ok(())
+    });
+}
