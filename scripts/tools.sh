@@ -19,6 +19,8 @@ prepare_tests() {
   export CUPRIC_CPU_SHUFFLE=1
   # Each hit in the plan cache is planned again, and the two plans are compared.
   export CUPRIC_TEST_REPLAN=1
+  # Small products go to cuBLAS too, so that quick tests reach those calls.
+  export CUPRIC_TEST_SMALL_GEMM=1
 }
 
 # Installs CuPy beside the environment, where nothing imports it, for the test that reads its kernels.

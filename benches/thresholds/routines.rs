@@ -172,6 +172,9 @@ pub fn matrices() -> Result<()> {
         (x.matmul(x.swapaxes(1, 2)) + cp::eye::<f32>(side)).eval()
     }
     thresholds! { |n|
+        "cuBLAS: side", 80, {a = floats([n, n])} => a.matmul(&a).eval();
+        "cuBLAS: terms", 8192, {a = floats([8, n])} => a.matmul(a.t()).eval();
+        "cuBLAS: rows", 2048, {a = floats([n, 16]), b = floats([16, 16])} => a.matmul(&b).eval();
         "inv: registers", 6, {a = positive(16 * K, n)} => linalg::inv(&a);
         "inv: double precision", 16, {a = positive(4 * K, n)} => linalg::inv(&a);
         "inv: own kernel", 32, {a = positive(4 * K, n)} => linalg::inv(&a);

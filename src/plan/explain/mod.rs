@@ -32,7 +32,7 @@ pub use kernel::PlannedKernel;
 /// assert!(explanation.to_string().contains("4096 times"));
 /// assert!(explanation.kernels()[0].source().contains("sin_of(a)"));
 ///
-/// let m = x.reshape([64, 64]).eval()?;
+/// let m = x.reshape([256, 16]).eval()?;
 /// assert!(m.matmul(m.t()).explain()?.library_calls()[0].contains("gemm"));
 /// # Ok::<(), cp::Error>(())
 /// ```

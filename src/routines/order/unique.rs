@@ -45,7 +45,9 @@ operations! {
                 return Ok((evaluated(&tally.values()?)?, evaluated(&tally.counts()?)?));
             }
             let runs = Runs::of(&x)?;
-            Ok((runs.values()?, evaluated(&run_lengths(&runs.is_first)?)?))
+            let starts = runs.is_first.positions()?;
+            let values = Expr::new(elements_at(&runs.elements, starts.clone()));
+            crate::eval((values, Expr::new(lengths_from(starts, x.layout.len()))))
         })
     }
 
@@ -126,11 +128,16 @@ pub(super) fn starts_of_runs(elements: &NodeRef) -> Result<NodeRef> {
 
 /// The length of each run: from its start to the next one, or to the end of the vector.
 pub(super) fn run_lengths(is_first: &CountedFlags) -> Result<NodeRef> {
-    let starts = Array::<i64>::new(is_first.positions()?);
+    lengths_from(is_first.positions()?, is_first.flags.layout.len())
+}
+
+/// The same, from the runs' starts in a vector of `len` elements.
+fn lengths_from(starts: NodeRef, len: usize) -> Result<NodeRef> {
+    let starts = Array::<i64>::new(starts);
     let runs = starts.len() as i64;
     let next = arange(1, runs + 1, 1);
     let end = Expr::<i64>::new(elements_at(&starts.node, next.clone().minimum(runs - 1).node?));
-    (where_(next.lt(runs), end, is_first.flags.layout.len() as i64) - &starts).node
+    (where_(next.lt(runs), end, len as i64) - &starts).node
 }
 
 pub(super) fn elements_at(vector: &NodeRef, indices: NodeRef) -> Result<NodeRef> {

@@ -1,6 +1,8 @@
 //! Every choice about a product that changes only its speed and rounding. They follow from counts
 //! of memory traffic and from the size of BLAS's tiles.
 
+use std::sync::LazyLock;
+
 use crate::layout::Layout;
 use crate::primitive::PlannedArray;
 
@@ -12,6 +14,8 @@ const MAX_TINY_SIDE: usize = 8;
 /// A result with this few elements also leaves a tile nearly empty, and as a reduction it reads
 /// each input element only a few times.
 const MAX_TINY_RESULT: usize = 16;
+/// See [`is_below_a_call`].
+const MAX_MULTIPLICATIONS_BELOW_A_CALL: usize = 1 << 19;
 /// Matrices with a side shorter than this are worth copying, if that merges their stack into one
 /// matrix.
 const MIN_STACKED_SIDE: usize = 16;
@@ -29,6 +33,14 @@ pub(super) fn prefers_reduction(rows: usize, columns: usize, terms: usize) -> bo
         || terms <= MAX_FEW_TERMS
         || rows.max(columns).max(terms) <= MAX_TINY_SIDE
         || rows.saturating_mul(columns) <= MAX_TINY_RESULT
+}
+
+/// Whether a GPU finishes this many multiplications, as a reduction, sooner than the host makes a call to cuBLAS.
+pub(super) fn is_below_a_call(multiplications: usize) -> bool {
+    // The tests of the calls to cuBLAS use small matrices.
+    static KEEPS_CALLS: LazyLock<bool> =
+        LazyLock::new(|| std::env::var_os("CUPRIC_TEST_SMALL_GEMM").is_some());
+    multiplications <= MAX_MULTIPLICATIONS_BELOW_A_CALL && !*KEEPS_CALLS
 }
 
 /// Whether matrices with a side of this length are multiplied in place as a batch, rather than

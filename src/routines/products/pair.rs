@@ -15,6 +15,7 @@ use super::labelled::Labelled;
 use super::{Precision, heuristics, stacks};
 use crate::dtype::{DType, Kind};
 use crate::error::Result;
+use crate::exec;
 use crate::graph::{self, NodeRef};
 use crate::ir::{Op, Reducer};
 use crate::layout::{AxisSet, Dims, Layout};
@@ -42,7 +43,12 @@ pub(super) fn contract(
     let (rows, columns) = (side_labels(&left, &right, &kept), side_labels(&right, &left, &kept));
     let (m, n, k) = (left.len_in(&rows), right.len_in(&columns), left.len_in(&summed));
     let suits_blas = is_inexact(left.node.dtype) && m.max(n).max(k) <= MAX_EXTENT;
-    if !suits_blas || heuristics::prefers_reduction(m, n, k) {
+    let is_small_for_gpu = || {
+        let extents = kept.iter().map(|&label| left.extent(label).max(right.extent(label)));
+        heuristics::is_below_a_call(extents.fold(k, usize::saturating_mul))
+            && exec::device_of([&left.node, &right.node]).is_ok_and(|device| device.is_gpu())
+    };
+    if !suits_blas || heuristics::prefers_reduction(m, n, k) || is_small_for_gpu() {
         return as_reduction(&left, &right, &kept, &summed);
     }
 

@@ -290,3 +290,30 @@ fn rounding_is_within_the_stated_bound() {
     let check = format!("differences(ours, {exact}, room=300 * 2**-23 * abs({a}) @ abs({b}))");
     assert_eq!(numpy::objection(&ours, &check), "");
 }
+
+#[test]
+#[ignore = "needs a GPU; scripts/test runs it where there is one"]
+fn small_products_on_a_gpu_need_no_library() {
+    use crate::support::{numpy, process};
+
+    fn check<T: numpy::Plain + cp::traits::Promote<T, Out = T>>(
+        a: &[usize],
+        b: &[usize],
+        calls: usize,
+    ) {
+        let (a, b, both) = pair::<T>(a, b);
+        assert_eq!(a.matmul(&b).explain().unwrap().library_calls().len(), calls);
+        numpy::assert_same(a.matmul(&b), &format!("np.matmul({both})"));
+    }
+    let body = || {
+        check::<f64>(&[33, 17], &[17, 40], 0);
+        check::<f16>(&[3, 20, 30], &[30, 20], 0);
+        check::<C32>(&[5, 1, 9, 16], &[4, 16, 9], 0);
+        check::<f32>(&[81, 81], &[81, 81], 1);
+        check::<f32>(&[17, 32, 32], &[17, 32, 32], 1);
+        Ok(())
+    };
+    if !process::is_rerun_of(body) {
+        process::run(process::rerun("default").env_remove("CUPRIC_TEST_SMALL_GEMM"));
+    }
+}
