@@ -33,12 +33,7 @@ fn products(name: &str, labels: [usize; 2], sides: [[usize; 2]; 2]) -> Result<()
 
 pub fn run() -> Result<()> {
     dense("tiles: row length", [12, 13], [(1 << 22, 12, None), (1 << 22, 13, None)])?;
-    dense("tiles: row length, small", [64, 65], [(4096, 64, None), (4096, 65, None)])?;
-    dense(
-        "tiles: entries",
-        [1 << 19, (1 << 19) + 32],
-        [(1 << 14, 32, None), ((1 << 14) + 1, 32, None)],
-    )?;
+    dense("tiles: row length, small", [12, 13], [(4096, 12, None), (4096, 13, None)])?;
     dense("tiles: columns", [3, 4], [(1 << 19, 32, Some(3)), (1 << 19, 32, Some(4))])?;
     dense(
         "tiles: row length, 16 columns",

@@ -89,11 +89,11 @@ fn filters(large: &Array<f32>, small: &Array<f32>) -> Result<()> {
             [[81, 81], [101, 101]],
         ),
     ];
-    let (under, over) = (square(181)?, square(182)?);
+    let (under, over) = (square(362)?, square(363)?);
     let median = |x: &Array<f32>| ndimage::median_filter(x, 15).eval().map(drop);
     both_sides(
         "runs of bisections",
-        ["181²", "182²"],
+        ["362²", "363²"],
         [&mut || median(&under), &mut || median(&over)],
     )?;
     for (name, x, filter, [first, second]) in rows {

@@ -163,7 +163,7 @@ pub(super) fn product<T: FloatOrComplex>(
         let result = describe_csr(shape, 0, [indptr_address, 0, 0], types)?;
         let plan = create!(cusparseSpGEMM_createDescr(), cusparseSpGEMM_destroyDescr);
         macro_rules! stage {
-            ($name:ident) => {
+            ($name:ident, $allocate:expr) => {
                 // The first call asks for the size of the buffer.
                 let (bytes, mut buffer) = (Cell::new(0usize), 0 as Raw);
                 for is_query in [true, false] {
@@ -187,13 +187,22 @@ pub(super) fn product<T: FloatOrComplex>(
                     }
                     Library::cusparse().check(stringify!($name), status)?;
                     if is_query {
-                        buffer = context.scratch(bytes.get().max(1))? as Raw;
+                        buffer = $allocate(bytes.get().max(1))?;
                     }
                 }
             };
         }
-        stage!(cusparseSpGEMM_workEstimation);
-        stage!(cusparseSpGEMM_compute);
+        // The first stage scans an element that it has not written, which compute-sanitizer would report.
+        let mut zeros = None;
+        let mut zeroed = |bytes| {
+            zeros
+                .insert(cp::zeros::<u8>([bytes]).eval()?)
+                .device_ptr_mut()
+                .map(|address| address as Raw)
+        };
+        stage!(cusparseSpGEMM_workEstimation, zeroed);
+        let mut scratch = |bytes| context.scratch(bytes).map(|address| address as Raw);
+        stage!(cusparseSpGEMM_compute, scratch);
 
         let (mut height, mut width, mut nnz) = (0i64, 0i64, 0i64);
         call!(cusparseSpMatGetSize(result.0, &raw mut height, &raw mut width, &raw mut nnz));

@@ -141,7 +141,7 @@ fn common_type<'a>(terms: impl Iterator<Item = &'a (Term, DType)> + Clone) -> DT
     let is_array = |(term, _): &&(Term, DType)| matches!(term, Term::Node(_));
     let has_array = terms.clone().any(|term| is_array(&term));
     let deciding = terms.clone().filter(|term| is_array(term) || !has_array);
-    let common = deciding.map(|&(_, dtype)| dtype).fold(DType::Bool, DType::promote);
+    let common = deciding.map(|&(_, dtype)| dtype).reduce(DType::promote).unwrap_or(DType::Bool);
     terms.fold(common, |dtype, (term, _)| match term {
         Term::Node(_) => dtype,
         Term::Weak(value) => value.widen(dtype),
@@ -152,6 +152,7 @@ fn common_type<'a>(terms: impl Iterator<Item = &'a (Term, DType)> + Clone) -> DT
 pub(super) fn convert(parameter: &Parameter, term: Term) -> Result<NodeRef> {
     let Parameter { name, dtype, .. } = parameter;
     if let Term::Node(node) = &term
+        && node.dtype != *dtype
         && !node.dtype.casts_safely_to(*dtype)
     {
         let (given, rust) = (node.dtype, dtype.rust_name());

@@ -224,11 +224,11 @@ impl ElementwiseKernel {
         let mut inputs = FusedInputs::default();
         for (parameter, node) in arguments {
             inputs.push(Parameter::clone(parameter), node.clone());
-            let whole = format!("_raw_{}", parameter.name);
-            if parameter.passing == Passing::Value && strings.mentions(&whole) {
+            let whole = strings.whole_array_name(&parameter.name);
+            if let Some(whole) = whole.filter(|_| parameter.passing == Passing::Value) {
                 let passing = Passing::Raw { rank: shape.len() };
                 let array = graph::broadcast_to(node, &shape)?;
-                inputs.push(Parameter::new(&whole, parameter.dtype, passing), array);
+                inputs.push(Parameter::new(whole, parameter.dtype, passing), array);
             }
         }
         // The index is also what gives the outputs a shape that no argument has.
@@ -236,9 +236,10 @@ impl ElementwiseKernel {
             inputs.push_value("i", graph::iota(&shape)?);
         }
         // An output may never be stored, so its `_raw_` name has only its shape.
-        let shapes_of_outputs = function.outputs.iter().map(|it| format!("_raw_{}", it.name));
-        for name in shapes_of_outputs.chain(["_ind".into()]) {
-            inputs.push_indexer(strings, &name, &shape, || graph::iota(&shape))?;
+        let shapes_of_outputs =
+            function.outputs.iter().filter_map(|it| strings.whole_array_name(&it.name));
+        for name in shapes_of_outputs.chain(["_ind"]) {
+            inputs.push_indexer(strings, name, &shape, || graph::iota(&shape))?;
         }
         inputs.nodes.extend(first_values.iter().map(|(_, node)| node.clone()));
         inputs.call(function)

@@ -8,10 +8,14 @@ use crate::codegen::{changes_machine_code, check_source, is_identifier_char, spl
 use crate::error::Result;
 use crate::ir::{FunctionText, Hashed};
 
+const WHOLE_ARRAY: &str = "_raw_";
+
 #[derive(Clone, Debug)]
 pub(super) struct Strings {
     pub text: Arc<Hashed<FunctionText>>,
     uses: Arc<FxHashMap<String, Use>>,
+    /// Those of the names that start with `_raw_`.
+    whole_array_names: Arc<[String]>,
     /// An error if a string is past the limits on source. The methods that set one cannot fail, so
     /// a call reports it.
     pub check: Result<()>,
@@ -42,7 +46,9 @@ impl Strings {
         for code in [loop_prep, body, after_loop].into_iter().chain(macros).chain(options) {
             note_uses(code, &mut uses);
         }
-        Self { text: Arc::new(Hashed::new(text)), uses: Arc::new(uses), check }
+        let whole_array_names =
+            uses.keys().filter(|name| name.starts_with(WHOLE_ARRAY)).cloned().collect();
+        Self { text: Arc::new(Hashed::new(text)), uses: Arc::new(uses), whole_array_names, check }
     }
 
     pub fn edited(&self, edit: impl FnOnce(&mut FunctionText)) -> Self {
@@ -53,6 +59,14 @@ impl Strings {
 
     pub fn mentions(&self, name: &str) -> bool {
         self.uses.contains_key(name)
+    }
+
+    /// CuPy's name for the whole array behind a parameter, if the strings use it.
+    pub fn whole_array_name(&self, parameter: &str) -> Option<&str> {
+        self.whole_array_names
+            .iter()
+            .map(String::as_str)
+            .find(|name| &name[WHOLE_ARRAY.len()..] == parameter)
     }
 
     pub fn uses_as_array(&self, name: &str) -> bool {

@@ -17,7 +17,7 @@ pub(super) const MAX_BOX_IN_ONE_PASS: usize = 49;
 /// found bit by bit.
 const MAX_SORTED_WORDS: usize = 128;
 /// From this many elements on, a GPU is busy even if a thread bisects several windows.
-const MIN_ELEMENTS_FOR_RUNS: usize = 1 << 15;
+const MIN_ELEMENTS_FOR_RUNS: usize = 1 << 17;
 
 two_forms! {
     /// The least element of each window, or NaN if the window has one. Nothing waits.

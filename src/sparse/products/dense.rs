@@ -10,10 +10,9 @@ use crate::scipy_style::is_complex;
 use crate::sparse::compressed::Compressed;
 use crate::sparse::kernels::kernel;
 
-/// Rows that could have tiles, up to this length, still get a thread each if the matrix is small, which saves
-/// two launches, or if the operand is so wide that neighbouring threads share a row.
+/// Rows that could have tiles, up to this length, still get a thread for each column if the operand is so wide that
+/// neighbouring threads share a row.
 const MAX_SERIAL_ROW: usize = 64;
-const MAX_SMALL_ENTRIES: usize = 1 << 19;
 const MIN_WIDE_OPERAND: usize = 4;
 
 kernel! {
@@ -38,10 +37,7 @@ pub(in crate::sparse) fn dense<V: FloatOrComplex, T: FloatOrComplex>(
 ) -> Result<Expr<T>> {
     check_shapes(&a.shape(), x.shape()?)?;
     let (height, width) = (a.shape()[0], x.shape()?.get(1).copied());
-    let is_serial = match a.pattern.longest_row {
-        ..=MAX_SERIAL_ROW => a.values.len() <= MAX_SMALL_ENTRIES || width >= Some(MIN_WIDE_OPERAND),
-        _ => false,
-    };
+    let is_serial = a.pattern.longest_row <= MAX_SERIAL_ROW && width >= Some(MIN_WIDE_OPERAND);
     if let Some(first_rows) = a.pattern.first_rows.as_ref().filter(|_| !is_serial) {
         return tiles::product(call, a, first_rows, x);
     }

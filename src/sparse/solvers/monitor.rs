@@ -114,7 +114,8 @@ impl<'a> Monitor<'a> {
     ) -> Result<()> {
         // The host must compare with the very number that the device does.
         let squared_target = f64::from(self.target.powi(2) as f32);
-        let mut gate = Gate { target: real::<T>(squared_target), previous: cp::ones([]).eval()? };
+        let mut gate =
+            Gate { target: real::<T>(squared_target).eval()?, previous: cp::ones([]).eval()? };
         let gated = || step(&gate).inspect(|squared| gate.previous = squared.clone());
         self.run_judged(gated, |squared| (squared[0].sqrt(), squared[0] <= squared_target))
     }
@@ -122,7 +123,7 @@ impl<'a> Monitor<'a> {
 
 /// Decides on the device whether a step counts. Both fields are squares.
 pub(super) struct Gate<T: FloatOrComplex> {
-    target: Expr<T::Real>,
+    pub target: Real<T>,
     previous: Real<T>,
 }
 

@@ -146,8 +146,10 @@ fn the_cpu_devices_own_kernels_give_the_same_results() {
     process::on_plain_cpu(|| {
         check_dense::<f64>(UNEVEN_ROWS, &["", "3"]);
         let a = matrix::<f64>("so.system('unsymmetric', DTYPE)");
-        let x = sparse::gmres(&a, a.sum(1))?;
-        assert!((x - 1.0).abs().max(..).item()? < 1e-3);
+        let b = matrix::<f64>("so.system('definite', DTYPE)");
+        for x in [sparse::gmres(&a, a.sum(1))?, sparse::cg(&b, b.sum(1))?] {
+            assert!((x - 1.0).abs().max(..).item()? < 1e-3);
+        }
         Ok(())
     });
 }

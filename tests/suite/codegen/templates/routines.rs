@@ -229,8 +229,9 @@ pub fn sparse_matrices() -> Result<()> {
         let short = long.slice(s![.., 3..8])?;
         let sum = (short.matmul(short.t())? + sparse::eye::<f32>(3)?)?;
         a.check(sum.to_dense(), "x[:, 3:8] @ x[:, 3:8].T + np.eye(3, dtype='f')");
-        let found = sparse::gmres(sparse::eye(1031)?, a.x.slice(s![0]))?;
-        a.check_within(16, found + 1.0, "x[0] + 1");
+        let (identity, b) = (sparse::eye(1031)?, a.x.slice(s![0]));
+        a.check_within(16, sparse::gmres(&identity, &b)? + 1.0, "x[0] + 1");
+        a.check_within(16, sparse::cg(&identity, &b)? + 1.0, "x[0] + 1");
     }
     Ok(())
 }
