@@ -104,6 +104,10 @@ pub mod ext;
 
 // These use only the public API, as another crate would. `tests/outside` builds them as one.
 #[cfg(any(feature = "ndimage", feature = "signal", feature = "sparse"))]
+#[cfg_attr(
+    not(all(feature = "ndimage", feature = "signal")),
+    allow(unused, reason = "each module uses a part")
+)]
 mod scipy_style;
 
 #[cfg(feature = "ndimage")]

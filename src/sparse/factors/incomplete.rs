@@ -1,12 +1,14 @@
 //! ILU(0) on the host: Gaussian elimination that drops whatever falls outside the matrix's pattern.
 
 use cupric::{FloatOrComplex, Result};
+use faer::traits::ComplexField;
+use faer::traits::math_utils::{is_finite, recip};
 use sprs::CsMat;
 
 use crate::scipy_style::fail;
 
 /// The factors L, whose diagonal is 1, and U of a square CSR matrix.
-pub(super) fn factor<D: FloatOrComplex>(matrix: CsMat<D>) -> Result<[CsMat<D>; 2]> {
+pub(super) fn factor<D: FloatOrComplex + ComplexField>(matrix: CsMat<D>) -> Result<[CsMat<D>; 2]> {
     let side = matrix.rows();
     let (indptr, indices, mut values) = matrix.into_raw_storage();
     let mut diagonal = Vec::with_capacity(side);
@@ -17,7 +19,8 @@ pub(super) fn factor<D: FloatOrComplex>(matrix: CsMat<D>) -> Result<[CsMat<D>; 2
         entries.clone().for_each(|entry| entry_in[indices[entry]] = Some(entry));
         for entry in entries.clone().take_while(|&entry| indices[entry] < row) {
             let (above, pivot): (usize, usize) = (indices[entry], diagonal[indices[entry]]);
-            let multiplier = values[entry] / values[pivot];
+            // Complex division would square the pivot, which can overflow.
+            let multiplier = values[entry] * recip(&values[pivot]);
             values[entry] = multiplier;
             for other in pivot + 1..indptr[above + 1] {
                 if let Some(target) = entry_in[indices[other]] {
@@ -27,8 +30,7 @@ pub(super) fn factor<D: FloatOrComplex>(matrix: CsMat<D>) -> Result<[CsMat<D>; 2
             }
         }
         let pivot = entry_in[row].map_or(D::zero(), |entry| values[entry]);
-        // Only a finite number gives 0 when it is multiplied by 0.
-        if pivot.is_zero() || !(pivot * D::zero()).is_zero() {
+        if pivot.is_zero() || !is_finite(&pivot) {
             fail!(
                 Value,
                 "the pivot of row {row} is {pivot}; reorder the matrix, or add to its diagonal"

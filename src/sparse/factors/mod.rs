@@ -90,10 +90,7 @@ impl<T: FloatOrComplex> Factor<T> {
         stages: impl FnOnce(Compressed<T>) -> Result<Vec<Solve<T>>>,
     ) -> Result<Self> {
         a.run(name, || {
-            let [side, width] = a.shape();
-            if side != width {
-                fail!(Shape, "the matrix must be square, and has shape {}", tuple(&a.shape()));
-            }
+            let side = square_side(a.shape())?;
             let stages = if side == 0 { Vec::new() } else { stages(a.along(0)?)? };
             Ok(Self { side, device: a.device(), stages: stages.into() })
         })
@@ -110,6 +107,13 @@ impl<T: FloatOrComplex> fmt::Debug for Factor<T> {
             self.device
         )
     }
+}
+
+fn square_side(shape: [usize; 2]) -> Result<usize> {
+    if shape[0] != shape[1] {
+        fail!(Shape, "the matrix must be square, and has shape {}", tuple(&shape));
+    }
+    Ok(shape[0])
 }
 
 /// The diagonal of a square matrix that is not empty. It waits, to check that no element is 0.
@@ -197,7 +201,8 @@ pub fn ilu0<T: FloatOrComplex>(a: &Matrix<T, impl Format>) -> Result<Factor<T>> 
 /// does each solve. See [`Factor`] for an example.
 ///
 /// # Errors
-/// If the matrix is not square, is singular, or has a value that is not finite, or if the host has no room.
+/// If the matrix is not square, has a value that is not finite, or gives a pivot of exactly 0, or if the host has no
+/// room. As in SciPy, rounding can hide that a matrix is singular.
 #[doc(alias = "factorized")]
 #[track_caller]
 pub fn splu<T: FloatOrComplex>(a: &Matrix<T, impl Format>) -> Result<Factor<T>> {
@@ -215,7 +220,7 @@ pub fn spsolve<T: FloatOrComplex>(
 ) -> Result<Array<T>> {
     let b = b.into_expr();
     a.run("spsolve", || {
-        check_shapes(&a.shape(), b.shape()?)?;
+        check_shapes(&[square_side(a.shape())?; 2], b.shape()?)?;
         splu(a)?.solve_all(b)
     })
 }

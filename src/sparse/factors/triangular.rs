@@ -27,16 +27,19 @@ pub(super) fn stages<T: FloatOrComplex>(a: Compressed<T>) -> Result<Vec<Solve<T>
 
 /// The matrix is square and not empty, and has entries in only that triangle.
 pub(super) fn stage<T: FloatOrComplex>(a: Compressed<T>, is_lower: bool) -> Result<Solve<T>> {
-    invertible_diagonal(&a)?;
+    let diagonal = invertible_diagonal(&a)?;
     if a.device().is_gpu() {
         let analysed = cusparse::Triangular::new(a, is_lower)?;
         return Ok(Box::new(move |b| analysed.solve(b).map(IntoExpr::into_expr)));
     }
-    in_double!(T, D => {
-        let matrix = a.download::<D>()?;
-        Ok(on_host(move |b: &mut Vec<D>| {
+    // `sprs` squares a complex divisor, which can overflow. So each row is first divided by its pivot here.
+    let unit = a.with_values(&a.values / diagonal.take(a.pattern.rows(), 0))?;
+    let solve_unit: Solve<T> = in_double!(T, D => {
+        let matrix = unit.download::<D>()?;
+        on_host(move |b: &mut Vec<D>| {
             let solve = if is_lower { lsolve_csr_dense_rhs } else { usolve_csr_dense_rhs };
             solve(matrix.view(), b).expect("the diagonal has no 0")
-        }))
-    })
+        })
+    });
+    Ok(Box::new(move |b| solve_unit(&(b / &diagonal).eval()?)))
 }

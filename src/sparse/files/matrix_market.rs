@@ -51,6 +51,12 @@ impl Header {
     fn parse(text: &str) -> Result<Self> {
         let banner =
             (1..).zip(text.lines()).find(|(_, line)| !line.trim().is_empty()).unwrap_or((1, ""));
+        if banner.1.contains(['\0', char::REPLACEMENT_CHARACTER]) {
+            fail!(
+                Format,
+                "it is not text, gzip or .npz; if it is a tar, bzip2 or xz file, unpack it first"
+            );
+        }
         let lower_case = banner.1.to_lowercase();
         let words = Vec::from_iter(lower_case.split_whitespace());
         let ["%%matrixmarket" | "%matrixmarket", "matrix", layout, field, symmetry] = words[..]

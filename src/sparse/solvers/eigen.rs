@@ -2,9 +2,10 @@
 
 use cupric::ext::CallSite;
 use cupric::linalg::{self, Svd};
+use cupric::random::Generator;
 use cupric::{self as cp, Array, Device, Expr, FloatOrComplex, Result, s};
 
-use super::lanczos::{self, RitzPairs, Settings};
+use super::lanczos::{self, RitzPairs, Settings, random_vector, scale_of};
 use super::restarts::{guess, step_limit};
 use super::vectors::{epsilon, real, safe_norm};
 use super::{LinearOperator, Operator, Options};
@@ -47,7 +48,7 @@ pub struct SingularTriplets<T: FloatOrComplex> {
     pub converged: bool,
     /// The number of Lanczos steps, each of which is a product with `a` and one with its adjoint.
     pub iterations: usize,
-    /// The [residual](Eigenpairs::residual) of those eigenpairs.
+    /// The [residual](Eigenpairs::residual) of those eigenpairs, over the greatest singular value.
     pub residual: f64,
 }
 
@@ -89,9 +90,12 @@ pub fn eigsh<T: FloatOrComplex>(
 /// [`eigsh`] with [`Options`]: `x0`, `rtol`, `maxiter`, `callback`, `which`, `ncv`. A bare closure needs `x0`,
 /// for its size.
 ///
-/// A pair has converged if its true residual is at most `rtol` times its value, or is only rounding error. Without
-/// `rtol`, the method goes on to full precision, and accepts a true residual of half as many digits, which allows
-/// for an inexact operator. **A failure to converge is no error here.** It waits for the device at each restart.
+/// A pair has converged if its true residual is at most `rtol` times its value, or some hundreds of epsilons of the
+/// operator's norm. Without `rtol`, the method goes on to full precision, and accepts a true residual of half as many
+/// digits, which allows for an inexact operator. So as with a dense solver, a value's error goes with the greatest
+/// eigenvalue. Up to 32 eigenvalues that lie far above all others are set aside, and do not count as that.
+///
+/// **A failure to converge is no error here.** It waits for the device at each restart.
 /// See [`Options`] for an example.
 ///
 /// # Errors
@@ -230,17 +234,24 @@ fn singular_triplets<T: FloatOrComplex>(
     // The operator or its adjoint, whichever is tall, or with `back` the other one.
     let mut apply =
         |x: &Array<T>, back: bool| if is_tall != back { a.apply(x) } else { a.apply_adjoint(x) };
+    // The product of the two is divided by the square of a scale, which might itself overflow.
+    let device = device.map_or_else(Device::current, Ok)?;
+    let scale =
+        device.scope(|| scale_of(apply(&random_vector(&mut Generator::new(0), side)?, false)?))?;
+    let shrink = real::<T>(scale.recip());
     let mut gram = LinearOperator::new([side; 2], |x| -> Result<Expr<T>> {
-        let image = apply(x, false)?.eval()?;
-        apply(&image, true)
+        let image = (apply(x, false)? * &shrink).eval()?;
+        Ok(apply(&image, true)? * &shrink)
     });
-    gram.device = device;
+    gram.device = Some(device);
     let Eigenpairs { vectors, converged, iterations, residual, .. } = eigenpairs(gram, k, options)?;
 
     // The decomposition of the vectors' images makes both sets orthonormal, even for a singular value of 0.
     let images = (0..k).map(|column| apply(&vectors.slice(s![.., column]).eval()?, false)?.eval());
     let images = vectors.device().scope(|| images.collect::<Result<Vec<_>>>())?;
     let (long, s, turn) = linalg::svd_reduced(cp::stack(images, 1))?;
+    let largest = s.cast::<f64>().max(..).item()?;
+    let residual = if largest > 0.0 { residual * scale * (scale / largest) } else { 0.0 };
     let (long, short) = (long.flip(1), turn.flip(0).matmul(vectors.t().conj()));
     let (u, vh) = if is_tall { (long, short) } else { (short.t().conj(), long.t().conj()) };
     let (u, s, vh) = cp::eval((u, s.flip(0), vh))?;

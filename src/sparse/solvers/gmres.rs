@@ -30,6 +30,8 @@ struct Gmres<T: FloatOrComplex> {
 }
 
 impl<T: FloatOrComplex> Method<T> for Gmres<T> {
+    const MINIMISES: bool = true;
+
     fn run(
         &mut self,
         system: &mut System<T>,

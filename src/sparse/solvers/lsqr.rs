@@ -20,7 +20,7 @@ pub(super) fn solve<T: FloatOrComplex>(
 ) -> Result<Solution<T>> {
     let shape @ [height, width] = a.shape_with_adjoint()?;
     let b = right_hand_side(&a, b)?;
-    if b.shape() != [height] {
+    if b.shape() != [height] && b.shape() != [height, 1] {
         fail!(
             Shape,
             "the operator has shape {}, so `b` must have shape ({height},), not {}",
@@ -28,8 +28,9 @@ pub(super) fn solve<T: FloatOrComplex>(
             tuple(b.shape())
         );
     }
-    b.device().scope(|| {
-        let (x0, norm) = (guess(&mut options, &[width])?, finite_norm("b", &b)?);
+    let (x_shape, b) = ([&[width], &b.shape()[1..]].concat(), b.ravel().eval()?);
+    let found = b.device().scope(|| {
+        let (x0, norm) = (guess(&mut options, &x_shape)?, finite_norm("b", &b)?);
         let rtol = options.rtol.unwrap_or(DEFAULT_RTOL).max(epsilon::<T>());
         let mut method = Lsqr { rtol, noise: epsilon::<T>() * norm, operator_norm: 0.0 };
         let monitor = Monitor::new(step_limit(&options, width), options.callback.take());
@@ -61,7 +62,8 @@ pub(super) fn solve<T: FloatOrComplex>(
         )?;
         let r = (&b - a.borrow_mut().apply(&found.x)?).eval()?;
         Ok(Solution { residual: safe_norm(&r)?, ..found })
-    })
+    })?;
+    Ok(Solution { x: found.x.reshape(x_shape).eval()?, ..found })
 }
 
 struct Lsqr {

@@ -19,6 +19,8 @@ pub(super) fn solve<T: FloatOrComplex>(
 struct Minres;
 
 impl<T: FloatOrComplex> Method<T> for Minres {
+    const MINIMISES: bool = true;
+
     fn run(
         &mut self,
         system: &mut System<T>,

@@ -32,7 +32,8 @@ macro_rules! solvers {
     ($($(#[$doc:meta])* fn $name:ident, $with:ident [$($option:ident),*] = $solve:path;)*) => {$(
         $(#[$doc])*
         ///
-        /// It waits for the device after every few steps. See [`Options`] for an example.
+        /// `b` is a vector, or a matrix of one column, and `x` is too. It waits for the device after every few steps.
+        /// See [`Options`] for an example.
         ///
         /// # Errors
         /// A `Value` error if it does not converge, which says why and gives the residual. Also those of

@@ -95,6 +95,7 @@ impl<'a, T: FloatOrComplex> LinearOperator<'a, T> {
             (Some(own @ [height, width]), _) if height != width => {
                 fail!(Shape, "{role} must be square, and has shape {}", tuple(&own))
             }
+            (Some([height, _]), &[rows, 1]) if rows == height => Ok(self),
             (Some(own), _) if shape != [own[0]] => {
                 fail!(
                     Shape,

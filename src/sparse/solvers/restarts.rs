@@ -19,7 +19,7 @@ const ENOUGH_PROGRESS: f64 = 0.9;
 pub struct Solution<T: FloatOrComplex> {
     /// The solution if the solver has converged, and otherwise its last finite attempt.
     pub x: Array<T>,
-    /// Whether the true residual is within the tolerance.
+    /// Whether the true residual is within the tolerance, or for [`lsqr`](super::lsqr) is as small as it can be.
     pub converged: bool,
     /// The number of steps.
     pub iterations: usize,
@@ -81,6 +81,9 @@ impl<T: FloatOrComplex> System<'_, T> {
 }
 
 pub(super) trait Method<T: FloatOrComplex> {
+    /// Whether each step should cut the residual, so that a greater one shows that the steps were worthless.
+    const MINIMISES: bool = false;
+
     /// Solves for `r`, whose norm is 1, from a guess of 0, until the monitor or the method ends the run.
     fn run(
         &mut self,
@@ -195,10 +198,10 @@ impl<T: FloatOrComplex> Problem<T> {
         Self { x0: x0.filter(|_| norm > 0.0), b, norm, tolerance }
     }
 
-    pub fn solve(
+    pub fn solve<M: Method<T>>(
         &self,
         system: &mut System<T>,
-        method: &mut impl Method<T>,
+        method: &mut M,
         mut monitor: Monitor,
     ) -> Result<Solution<T>> {
         let mut best = self.attempt(system, method, self.x0.clone())?;
@@ -224,7 +227,7 @@ impl<T: FloatOrComplex> Problem<T> {
             let enough = if monitor.end == Some(End::Reached) { ENOUGH_PROGRESS } else { 1.0 };
             let goes_on = next.has_converged
                 || next.error < enough * best.error
-                || is_at_limit && next.error.is_finite();
+                || is_at_limit && !M::MINIMISES && next.error.is_finite();
             let has_broken = monitor.end == Some(End::Broke) || !next.error.is_finite();
             if goes_on || next.error < best.error {
                 best = next;

@@ -68,8 +68,51 @@ fn eigsh_finds_every_copy_of_a_repeated_value() -> Result<()> {
     largest("so.sparse.diags_array(np.r_[np.linspace(0, 1, 90), 2, 3, 3, 3, 3])", 5)?;
     largest("so.sparse.eye_array(30)", 3)?;
     largest("so.sparse.csr_array((25, 25))", 2)?;
+    largest("so.sparse.csr_array(np.outer(*[np.cos(np.arange(70))] * 2))", 3)?;
     largest("so.poisson(2)", 4)?;
     largest("so.poisson(1)", 1).map(drop)
+}
+
+#[test]
+fn a_few_huge_eigenvalues_do_not_swamp_the_others() -> Result<()> {
+    let line = "so.sparse.diags_array([-1., 2., -1.], offsets=[-1, 0, 1], shape=(60, 60))";
+    let walled = |left: f64, right: f64| {
+        format!("({line} + so.sparse.diags_array(np.r_[{left}, np.zeros(58), {right}]))")
+    };
+    // Walls this high hold the ends at 0.
+    let inner = |ends: &str| format!("np.linalg.eigvalsh({line}.toarray()[1:-1, 1:-1]){ends}");
+    let lowest = Which::SmallestAlgebraic;
+    let found =
+        sparse::eigsh_with(matrix::<f32>(&walled(1e6, 1e6)), 3, Options::new().which(lowest))?;
+    assert_near(found.values.cast::<f64>(), &inner("[:3]"), 1e-5);
+    let found =
+        sparse::eigsh_with(matrix::<f64>(&walled(1e15, 1e15)), 3, Options::new().which(lowest))?;
+    assert_near(found.values, &inner("[:3]"), 1e-12);
+    let (values, _) = sparse::eigsh(matrix::<f32>(&walled(1e7, -1e9)), 4)?;
+    assert_near(values.slice(s![1..3]).cast::<f64>(), &inner("[-2:]"), 1e-5);
+    let (_, s, _) = sparse::svds(matrix::<f32>(&walled(5000.0, 5000.0)), 4)?;
+    assert_near(s.slice(s![..2]).cast::<f64>(), &inner("[-2:]"), 1e-4);
+
+    // The inverse has two such values if the shift is at a double eigenvalue.
+    let shifted = "(so.poisson(8) - (so.eigenvalues(so.poisson(8), 2, 'SA')[1] + 1e-12) * so.sparse.eye_array(64))";
+    let (inverses, _) = sparse::eigsh(sparse::splu(&matrix::<f64>(shifted))?, 4)?;
+    assert_near((1.0 / inverses).sort(0), &format!("so.eigenvalues({shifted}, 4, 'SM')"), 1e-10);
+    Ok(())
+}
+
+#[test]
+fn the_scale_of_the_operator_does_not_matter() -> Result<()> {
+    for scale in [1e-25, 1e25] {
+        let a = (matrix::<f32>("so.poisson(8)") * scale)?;
+        for values in [sparse::eigsh(&a, 3)?.0, sparse::svds(&a, 3)?.1] {
+            assert_near(
+                (values / scale).cast::<f64>(),
+                "so.eigenvalues(so.poisson(8), 3, 'LM')",
+                1e-4,
+            );
+        }
+    }
+    Ok(())
 }
 
 #[test]

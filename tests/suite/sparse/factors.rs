@@ -35,6 +35,18 @@ fn factors_solve_again_and_again() -> Result<()> {
 }
 
 #[test]
+fn complex_pivots_may_be_huge_or_tiny() -> Result<()> {
+    for scale in [1e170, 1e-170] {
+        let a =
+            (matrix::<Complex<f64>>("so.sparse.tril(so.poisson(2))") * Complex::new(scale, scale))?;
+        for factor in [sparse::triangular(&a)?, sparse::ilu0(&a)?, sparse::splu(&a)?] {
+            assert_near(factor.solve(a.sum(1))?, "np.ones(4, complex)", 1e-14);
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn a_factor_serves_views_and_several_streams() -> Result<()> {
     let a = matrix::<f64>(A).tril(0)?;
     let (factor, b) = (sparse::triangular(&a)?, cp::arange(0.0, 197.0, 1.0).eval()?);
@@ -96,6 +108,7 @@ fn matrices_that_cannot_be_factored_are_refused() -> Result<()> {
     );
     assert_fails(sparse::spsolve(&swap, cp::ones([3])), ErrorKind::Shape, &["(2, 2)", "(3,)"]);
     assert_fails(sparse::splu(&swap.slice(s![1..])?), ErrorKind::Shape, &["square", "(1, 2)"]);
+    assert_fails(sparse::spsolve(&swap.slice(s![.., 1..])?, &b), ErrorKind::Shape, &["square"]);
     assert_fails(sparse::jacobi(&swap), ErrorKind::Value, &["0 in row 0"]);
     assert_fails(
         sparse::ilu0(&of([[1.0, 2.0], [2.0, 4.0]])),

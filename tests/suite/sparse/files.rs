@@ -191,6 +191,7 @@ fn a_bad_file_gives_its_line_and_the_cause() {
         let text = format!("%%MatrixMarket matrix {kind}\n{rest}\n");
         assert_fails(load_text(text.as_bytes()), ErrorKind::Format, phrases);
     }
+    assert_fails(load_text(b"BZh91AY&SY\xc1\x00"), ErrorKind::Format, &["bzip2", "unpack"]);
     assert_fails(load_text(b""), ErrorKind::Format, &["line 1", "banner"]);
     assert_fails(load_text(b"1,2\n3,4\n"), ErrorKind::Format, &["\"1,2\"", "banner"]);
     let complex = b"%%MatrixMarket matrix coordinate complex general\n1 1 1\n1 1 0 1\n";

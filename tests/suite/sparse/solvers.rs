@@ -142,6 +142,10 @@ fn dense_arrays_and_closures_of_any_rank_are_operators() -> Result<()> {
     let expected = format!("so.linalg.spsolve({in_a}, {in_b})");
     assert_near(sparse::cg(a.to_dense(), &b)?, &expected, 1e-3);
     assert_near(sparse::cg(a.to_coo()?.t(), &b)?, &expected, 1e-3);
+    let column = b.reshape([196, 1]);
+    for x in [sparse::cg(&a, &column)?, sparse::lsqr(&a, &column)?] {
+        assert_near(x, &format!("{expected}[:, None]"), 1e-3);
+    }
     let stencil = |u: &Array<f64>| {
         let around = u.pad(1, cp::Pad::Constant(0.0));
         cp::ix!(4.0 * u - around[..-2, 1..-1] - around[2.., 1..-1] - around[1..-1, ..-2] - around[1..-1, 2..]).eval()
@@ -275,6 +279,14 @@ fn a_failure_is_never_a_plain_answer() -> Result<()> {
         &["cg: it did not converge", "broke down", "solvers.rs"],
     );
     assert_fails(sparse::lsqr(&spoilt, &b), ErrorKind::Value, &["broke down"]);
+
+    // Rounding ruins these steps, and so they are not returned.
+    let neumann = (&a - sparse::diags([a.sum(1)], [0], [196, 196])?)?;
+    let found = sparse::minres_with(&neumann, &b + 1.0, Options::new())?;
+    assert!(
+        !found.converged && found.residual <= cp::linalg::norm(&b + 1.0).item()? * 1.001,
+        "{found:?}"
+    );
 
     // The recurrence converges, but the operator that it saw was not linear.
     let rounded = |v: &Array<f64>| a.matmul(v.round_to(3));
