@@ -81,7 +81,7 @@ pub fn eigsh<T: FloatOrComplex>(
             found.converged,
             found.iterations,
             found.residual,
-            "the operator may not be Hermitian",
+            "the operator may not be Hermitian, or its products may be inexact",
         )?;
         Ok((found.values, found.vectors))
     })

@@ -95,7 +95,9 @@ fn a_few_huge_eigenvalues_do_not_swamp_the_others() -> Result<()> {
 
     // The inverse has two such values if the shift is at a double eigenvalue.
     let shifted = "(so.poisson(8) - (so.eigenvalues(so.poisson(8), 2, 'SA')[1] + 1e-12) * so.sparse.eye_array(64))";
-    let (inverses, _) = sparse::eigsh(sparse::splu(&matrix::<f64>(shifted))?, 4)?;
+    // Their residuals show the factors' own error, so they need not count as converged.
+    let inverses =
+        sparse::eigsh_with(sparse::splu(&matrix::<f64>(shifted))?, 4, Options::new())?.values;
     assert_near((1.0 / inverses).sort(0), &format!("so.eigenvalues({shifted}, 4, 'SM')"), 1e-10);
     Ok(())
 }
