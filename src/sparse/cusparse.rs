@@ -192,7 +192,9 @@ pub(super) fn product<T: FloatOrComplex>(
                 }
             };
         }
-        // The first stage scans an element that it has not written, which compute-sanitizer would report.
+        let mut scratch = |bytes| context.scratch(bytes).map(|address| address as Raw);
+        stage!(cusparseSpGEMM_workEstimation, scratch);
+        // This stage scans an element that it has not written, which compute-sanitizer would report.
         let mut zeros = None;
         let mut zeroed = |bytes| {
             zeros
@@ -200,9 +202,7 @@ pub(super) fn product<T: FloatOrComplex>(
                 .device_ptr_mut()
                 .map(|address| address as Raw)
         };
-        stage!(cusparseSpGEMM_workEstimation, zeroed);
-        let mut scratch = |bytes| context.scratch(bytes).map(|address| address as Raw);
-        stage!(cusparseSpGEMM_compute, scratch);
+        stage!(cusparseSpGEMM_compute, zeroed);
 
         let (mut height, mut width, mut nnz) = (0i64, 0i64, 0i64);
         call!(cusparseSpMatGetSize(result.0, &raw mut height, &raw mut width, &raw mut nnz));

@@ -41,8 +41,7 @@ rows! { |n, rng|
     sp_parts(GRID; sp = laplacian(n)) => Csr::from_parts(sp.indptr(), sp.indices(), sp.data(), sp.shape());
     sp_from_dense(side(4096); a = d([n, n])) => Csr::from_dense(cp::where_(a.lt(0.1), &a, 0.0));
     sp_to_dense(side(64); sp = laplacian(n)) => sp.to_dense();
-    sp_to_csr(Q; sp = uneven_rows(n)) => sp.t().to_csr();
-    sp_same_format(GRID; sp = laplacian(n)) => sp.to_csr();
+    sp_to_csr(Q; sp = uneven_rows(n)) => { let sp = sp.t(); sp.to_csr() };
     sp_to_csc(GRID; sp = laplacian(n)) => sp.to_csc();
     sp_to_coo(GRID; sp = laplacian(n)) => sp.to_coo();
     sp_to_device(GRID; sp = laplacian(n)) => sp.to_device(sp.device());

@@ -1,7 +1,7 @@
 //! Matrices from users' arrays, which are checked so that no kernel can read out of bounds.
 
 use cupric::ext::CallSite;
-use cupric::{self as cp, Array, Expr, FloatOrComplex, Integer, IntoExpr, Result, s};
+use cupric::{self as cp, Array, Device, Expr, FloatOrComplex, Integer, IntoExpr, Result, s};
 
 use super::{CompressedFormat, Coo, Format, Matrix, oriented};
 use crate::scipy_style::{fail, tuple};
@@ -45,24 +45,25 @@ fn within<I: Integer>(indices: &Array<I>, axis: usize, shape: [usize; 2]) -> Res
     Ok(wide)
 }
 
-fn values_of<T: FloatOrComplex>(values: Expr<T>, len: usize) -> Result<Expr<T>> {
-    match values.shape()? {
-        [] => Ok(values.broadcast_to([len])),
-        [own] if *own == len => Ok(values),
-        other => {
-            fail!(Shape, "there are {len} indices, and the values have shape {}", tuple(other))
-        }
-    }
-}
-
-/// Fails if the parts of a matrix are on different devices, and puts a value that has none with the others.
-fn triplets<T: FloatOrComplex>(
-    shape: [usize; 2],
-    arrays: [Expr<i64>; 2],
+/// The values for the entries of `indices`. They and the `other` index array must be on its device.
+fn values_of<T: FloatOrComplex>(
     values: Expr<T>,
-) -> Result<Triplets<T>> {
-    cp::explain((&arrays, &values))?;
-    Triplets::new(shape, arrays, values)
+    indices: &Array<impl Integer>,
+    other: Device,
+) -> Result<Expr<T>> {
+    let (len, device) = (indices.len(), indices.device());
+    if !matches!(values.shape()?, []) && values.shape()? != [len] {
+        fail!(
+            Shape,
+            "there are {len} indices, and the values have shape {}",
+            tuple(values.shape()?)
+        );
+    }
+    let values = device.scope(|| values.broadcast_to([len]).eval())?;
+    if let Some(other) = [values.device(), other].into_iter().find(|&other| other != device) {
+        fail!(Value, "the arrays are on both {device} and {other}; use `to_device`");
+    }
+    Ok(values.into_expr())
 }
 
 impl<T: FloatOrComplex> Coo<T> {
@@ -93,9 +94,9 @@ impl<T: FloatOrComplex> Coo<T> {
                     columns.len()
                 );
             }
-            let values = values_of(values.into_expr(), rows.len())?;
+            let values = values_of(values.into_expr(), &rows, columns.device())?;
             let arrays = [within(&rows, 0, shape)?, within(&columns, 1, shape)?];
-            rows.device().scope(|| triplets(shape, arrays, values)).map(Self::from_triplets)
+            rows.device().scope(|| Triplets::new(shape, arrays, values)).map(Self::from_triplets)
         })
     }
 }
@@ -127,11 +128,11 @@ impl<T: FloatOrComplex, F: CompressedFormat> Matrix<T, F> {
             let own_shape = oriented(F::MAJOR, check_shape(shape)?);
             let (indptr, indices) =
                 (vector("pointers", indptr.into_expr())?, vector("indices", indices.into_expr())?);
-            let values = values_of(data.into_expr(), indices.len())?;
+            let values = values_of(data.into_expr(), &indices, indptr.device())?;
             check_pointers(&indptr, AXIS_NAMES[F::MAJOR], own_shape[0], indices.len())?;
             let minor = within(&indices, 1 - F::MAJOR, shape)?;
             let major = runs_of(&indptr, indices.len());
-            let compress = || triplets(own_shape, [major, minor], values)?.compress();
+            let compress = || Triplets::new(own_shape, [major, minor], values)?.compress();
             Self::from_compressed(indptr.device().scope(compress)?, F::MAJOR)
         })
     }

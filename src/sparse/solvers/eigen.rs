@@ -8,7 +8,7 @@ use cupric::{self as cp, Array, Device, Expr, FloatOrComplex, Result, s};
 use super::lanczos::{self, RitzPairs, Settings, random_vector, scale_of};
 use super::restarts::{guess, step_limit};
 use super::vectors::{epsilon, real, safe_norm};
-use super::{LinearOperator, Operator, Options};
+use super::{LinearOperator, Operator, Options, Progress};
 use crate::scipy_style::{fail, tuple};
 
 const OPTIONS: &[&str] = &["x0", "rtol", "maxiter", "callback", "which", "ncv"];
@@ -224,7 +224,7 @@ fn judged<T: FloatOrComplex>(
 fn singular_triplets<T: FloatOrComplex>(
     mut a: LinearOperator<T>,
     k: usize,
-    options: Options<T>,
+    mut options: Options<T>,
 ) -> Result<SingularTriplets<T>> {
     let (shape, device) = (a.shape_with_adjoint()?, a.device);
     let (side, is_tall) = (shape[0].min(shape[1]), shape[0] >= shape[1]);
@@ -244,6 +244,11 @@ fn singular_triplets<T: FloatOrComplex>(
         Ok(apply(&image, true)? * &shrink)
     });
     gram.device = Some(device);
+    if let Some(mut callback) = options.callback.take() {
+        let unscaled =
+            move |step: Progress| callback(Progress { residual: step.residual * scale, ..step });
+        options.callback = Some(Box::new(unscaled));
+    }
     let Eigenpairs { vectors, converged, iterations, residual, .. } = eigenpairs(gram, k, options)?;
 
     // The decomposition of the vectors' images makes both sets orthonormal, even for a singular value of 0.

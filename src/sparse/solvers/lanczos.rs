@@ -284,11 +284,17 @@ impl<'o, 'a, T: FloatOrComplex> Lanczos<'o, 'a, T> {
         Ok((rest, norm, parts.slice(s![0, -1])))
     }
 
-    /// Makes vector `row` random, and orthogonal to the one or more before it.
+    /// Makes vector `row` random, and orthogonal to those before it.
     fn draw(&mut self, row: usize) -> Result<()> {
         let w = random_vector(&mut self.random, self.basis.vectors.shape()[1])?;
-        let (w, norm, _) = self.orthogonalised(0, row, &self.orthogonalised(0, row, &w)?.0)?;
-        self.basis.set(row, w / norm)
+        self.set_orthonormal(row, w)
+    }
+
+    fn set_orthonormal(&mut self, row: usize, mut w: Array<T>) -> Result<()> {
+        if row > 0 {
+            w = self.orthogonalised(0, row, &self.orthogonalised(0, row, &w)?.0)?.0;
+        }
+        self.basis.set(row, &w / real::<T>(safe_norm(&w)?))
     }
 
     /// The outliers' vectors, and then the Ritz vectors of some pairs, as rows.
@@ -330,6 +336,13 @@ impl<'o, 'a, T: FloatOrComplex> Lanczos<'o, 'a, T> {
         (self.basis, self.projected) =
             (Basis::new(locked + len + 1, side)?, Mat::zeros(len + 1, len));
         self.basis.vectors.assign(s![..locked], vectors)?;
+        // A step of the power method clears them of the other eigenvectors, even if the operator is inexact.
+        for row in locked - chosen.len()..locked {
+            let image =
+                (self.a.apply(&self.basis.get(row)?)? * real::<T>(self.scale.recip())).eval()?;
+            self.set_orthonormal(row, image)?;
+            self.steps += 1;
+        }
         self.draw(locked)
     }
 
