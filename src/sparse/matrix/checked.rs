@@ -1,7 +1,7 @@
 //! Matrices from users' arrays, which are checked so that no kernel can read out of bounds.
 
 use cupric::ext::CallSite;
-use cupric::{self as cp, Array, Device, Expr, FloatOrComplex, Integer, IntoExpr, Result, s};
+use cupric::{Array, Device, Expr, FloatOrComplex, Integer, IntoExpr, Result, s};
 
 use super::{CompressedFormat, Coo, Format, Matrix, oriented};
 use crate::scipy_style::{fail, tuple};
