@@ -94,7 +94,12 @@ impl Error {
 
     /// Sets the line of the user's program, for a message that already names the operation.
     pub(crate) fn at(mut self, location: Option<&'static Location<'static>>) -> Self {
-        Arc::make_mut(&mut self.0).location = location;
+        let details = Arc::make_mut(&mut self.0);
+        // The name stays, even if a later call is blamed too.
+        if let Some(operation) = details.operation.take() {
+            details.message = format!("{operation}: {}", details.message);
+        }
+        details.location = location;
         self
     }
 

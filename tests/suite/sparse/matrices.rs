@@ -138,7 +138,7 @@ fn check_arithmetic<T: Value, F: Format>(a: Matrix<T, F>) -> Result<()> {
     let b = matrix::<T>(B);
     assert_matches(&(&a + &b)?, &format!("({A}.tocsr() + {B})"));
     assert_matches(&(&a - b.to_csc()?)?, &format!("({A}.tocsr() - {B})"));
-    assert_matches(&(&a - &a)?, &format!("({A}.tocsr() - {A})"));
+    assert_matches(&(&a - a.clone())?, &format!("({A}.tocsr() - {A})"));
     assert_matches(&a.multiply(&b)?, &format!("{A}.tocsr().multiply({B}.tocsr())"));
     assert_matches(&((-&a)? / (T::one() + T::one()))?, &format!("(-{A}.tocsr() / 2)"));
     assert_matches(&a.conj()?.map(|v| v * v)?, &format!("{A}.tocsr().conj().power(2)"));
