@@ -13,7 +13,7 @@ const THREADS: usize = 256;
 const MATRIX_THREADS: usize = 128;
 /// A slot has at most a warp.
 const MAX_SLOT_WIDTH: usize = 32;
-/// A matrix with no longer row is multiplied faster by a thread for each row.
+/// Up to this length, a thread for each row is about as fast as tiles, and its kernel fuses with what follows.
 const MAX_UNTILED_ROW: usize = 12;
 
 /// For each tile, and for the end of the path, how many rows end before it. It is `None` if tiles would not help.
