@@ -39,6 +39,8 @@ pub enum ErrorKind {
     Io,
     /// A file that is damaged, or not of the format that was asked for.
     Format,
+    /// Another rank has failed, has ended, disagrees with this one, or does not answer.
+    Communication,
 }
 
 /// A failure, with its cause and the values involved.

@@ -56,6 +56,7 @@
 //! | multiply, solve and transform | [`Array::matmul`], [`einsum`], and the modules of the features `linalg` and `fft` |
 //! | filter and measure images and signals | the modules of the features `ndimage` and `signal` |
 //! | use sparse matrices and iterative solvers | the module of the feature `sparse` |
+//! | use several GPUs or machines | the module of the feature `distributed` |
 //! | control the device | [`Device`], [`Stream`], [`PinnedArray`], [`Graph`], [`interop`] |
 //! | add an operation with kernels or library calls of its own | [`ext`] |
 //! | inspect kernels and the set-up | [`Expr::explain`], [`stats`], [`doctor`] |
@@ -82,9 +83,15 @@ mod lang;
 
 mod device;
 
+#[cfg(feature = "distributed")]
+mod ranks;
+
 mod primitive;
 
 mod graph;
+
+#[cfg(feature = "distributed")]
+mod split;
 
 mod rewrite;
 
@@ -101,6 +108,9 @@ mod routines;
 pub mod interop;
 
 pub mod ext;
+
+#[cfg(feature = "distributed")]
+pub mod distributed;
 
 // These use only the public API, as another crate would. `tests/outside` builds them as one.
 #[cfg(any(feature = "ndimage", feature = "signal", feature = "sparse"))]
@@ -292,6 +302,7 @@ pub mod manual {
             // Markdown uses a link's first definition, so these override the page's links to files.
             /// [accuracy]: crate::manual::accuracy
             /// [devices]: crate::manual::devices
+            /// [distributed]: crate::manual#modules
             /// [extending]: crate::manual::extending
             /// [files]: crate::manual::files
             /// [generic]: crate::manual::generic
@@ -320,6 +331,7 @@ pub mod manual {
         accuracy "accuracy.md"
         cuda_c "cuda-c.md"
         devices "devices.md"
+        #[cfg(feature = "distributed")] distributed "distributed.md"
         extending "extending.md"
         #[cfg(feature = "fft")] fft "fft.md"
         files "files.md"

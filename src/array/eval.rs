@@ -35,7 +35,7 @@ pub trait Evaluate {
     #[doc(hidden)]
     fn evaluate(&self) -> Result<Self::Arrays> {
         let roots = roots(self)?;
-        let mut results = exec::evaluate(&roots)?;
+        let mut results = evaluate(&roots)?;
         // A view stays tracked, so that it does not make each write to its array a copy.
         for (result, root) in results.iter_mut().zip(roots).filter(|(_, root)| !root.is_anchored())
         {
@@ -88,7 +88,22 @@ pub fn eval<E: Evaluate>(expressions: E) -> Result<E::Arrays> {
 /// It returns the error that an expression holds, a `Device` error if the expressions read arrays
 /// of two devices, and the error of an operation that their device cannot do.
 pub fn explain(expressions: impl Evaluate) -> Result<Explanation> {
-    Explanation::new(&roots(&expressions)?)
+    let roots = roots(&expressions)?;
+    #[cfg(feature = "distributed")]
+    if roots.iter().any(|root| root.reads_split()) {
+        return exec::split::explain(&roots);
+    }
+    Explanation::new(&roots)
+}
+
+/// An array for each root. Unlike `exec::evaluate`, whose callers go on to use a buffer, it may give split arrays.
+#[inline]
+fn evaluate(roots: &[NodeRef]) -> Result<SmallVec<[NodeRef; 2]>> {
+    #[cfg(feature = "distributed")]
+    if roots.iter().any(|root| root.reads_split()) {
+        return exec::split::evaluate(roots);
+    }
+    exec::evaluate(roots)
 }
 
 /// The node of each expression.
@@ -154,6 +169,9 @@ impl<T: Element> Evaluate for Expr<T> {
     fn evaluate(&self) -> Result<Array<T>> {
         match self.root()? {
             view if !view.is_anchored() => Ok(Array::new(view.clone())),
+            root if root.reads_split() => {
+                Ok(Array::new(evaluate(std::slice::from_ref(root))?.swap_remove(0)))
+            }
             root => exec::evaluate_one(root).map(Array::new),
         }
     }

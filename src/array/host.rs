@@ -201,9 +201,9 @@ fn to_ndarray<T: Element>(node: &NodeRef) -> Result<ArrayD<T>> {
 methods! {
     /// The same elements, as an array on the given device. An expression is evaluated first.
     ///
-    /// The elements are copied only if they are on another device, and between two GPUs they pass
-    /// through the host. A copy waits for the current stream of each GPU that takes part. With
-    /// nothing to copy, it waits only where [`eval`](fn@crate::eval) would.
+    /// The elements are copied only if they are on another device. Between two GPUs the copy is direct, where
+    /// the hardware allows. A copy waits for the current stream of each GPU that takes part. With nothing to
+    /// copy, it waits only where [`eval`](fn@crate::eval) would.
     ///
     /// ```
     /// use cupric as cp;

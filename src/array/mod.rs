@@ -56,7 +56,7 @@ pub use views::*;
 // rustc quotes the next line when it refuses `a < b`, which no message can be attached to.
 #[rustfmt::skip]
 pub struct Array<T: Element> { // For a mask, write `a.lt(&b)`, or `cupric::ix!(a < b)`.
-    /// A stored node, which is one that has a buffer.
+    /// A stored node, which is one that has a buffer, or else a split array.
     pub(crate) node: NodeRef,
     element: PhantomData<T>,
 }
@@ -103,7 +103,10 @@ pub struct Expr<T: Element> {
 
 impl<T: Element> Array<T> {
     pub(crate) fn new(node: NodeRef) -> Self {
-        assert!(node.dtype == T::DTYPE && node.buffer().is_some(), "an array holds its own type");
+        assert!(
+            node.dtype == T::DTYPE && (node.buffer().is_some() || node.reads_split()),
+            "an array holds its own type"
+        );
         Self { node, element: PhantomData }
     }
 
@@ -164,7 +167,7 @@ impl<T: Element> Array<T> {
     ///
     /// See [`Array`] for an example.
     pub fn device(&self) -> Device {
-        self.node.buffer().expect("an array is stored").device()
+        self.node.devices.device().expect("an array is on one device")
     }
 }
 

@@ -31,7 +31,14 @@ pub struct Diagnosis {
 /// ```
 pub fn doctor() -> Diagnosis {
     let mut diagnosis = Diagnosis::default();
-    let features = [("linalg", cfg!(feature = "linalg")), ("fft", cfg!(feature = "fft"))];
+    let features = [
+        ("linalg", cfg!(feature = "linalg")),
+        ("fft", cfg!(feature = "fft")),
+        ("ndimage", cfg!(feature = "ndimage")),
+        ("signal", cfg!(feature = "signal")),
+        ("sparse", cfg!(feature = "sparse")),
+        ("distributed", cfg!(feature = "distributed")),
+    ];
     let features: Vec<_> = features.iter().filter(|(_, on)| *on).map(|(name, _)| name).collect();
     let version = env!("CARGO_PKG_VERSION");
     diagnosis.add_finding("cupric", Ok(format!("{version}, with the features {features:?}")));
@@ -41,6 +48,8 @@ pub fn doctor() -> Diagnosis {
         diagnosis.add_finding("driver", Ok(format!("no GPU was found: {}", cuda::why_no_gpu())));
     }
 
+    #[cfg(feature = "distributed")]
+    diagnosis.examine_engines();
     let current = Device::current();
     let compiler = Device::cpu().and_then(|cpu| Ok(cpu.backend().compiler()?.description()));
     let is_optional = current.as_ref().is_ok_and(Device::is_gpu);
@@ -113,6 +122,15 @@ impl Diagnosis {
             format!("see problem {}", number + 1)
         });
         self.findings.push((subject.into(), finding));
+    }
+
+    #[cfg(feature = "distributed")]
+    fn examine_engines(&mut self) {
+        use library::engines::{NCCL, describe, mpi};
+        self.add_finding("MPI", describe(mpi(), "CUPRIC_MPI"));
+        if cuda::has_gpu() {
+            self.add_finding("NCCL", describe(Ok(&NCCL), "CUPRIC_NCCL"));
+        }
     }
 
     fn examine_gpus(&mut self) {

@@ -46,6 +46,8 @@ struct Started {
 }
 
 static STARTED: ForkSafeMutex<Vec<Device>> = ForkSafeMutex::new(Vec::new);
+/// The default device of a process that a launcher started as one of several ranks.
+static OF_RANK: OnceLock<Device> = OnceLock::new();
 
 impl Device {
     /// The device on which this thread makes new arrays: that of the innermost
@@ -67,7 +69,8 @@ impl Device {
             let _no_fork = fork::hold_off_forks();
             DEFAULT.get_or_init(Self::choose)
         };
-        current::device().map_or_else(|| DEFAULT.get().unwrap_or_else(start).clone(), Ok)
+        let chosen = current::device().or_else(|| OF_RANK.get().copied());
+        chosen.map_or_else(|| DEFAULT.get().unwrap_or_else(start).clone(), Ok)
     }
 
     /// The CPU device, which runs the same kernels as a GPU, built by the system's C++ compiler.
@@ -182,6 +185,25 @@ impl Device {
 
     pub(super) fn usage(&self) -> &'static Usage {
         &self.0.usage
+    }
+
+    /// The device of a rank that has this number among those on its machine. Unless a scope or `CUPRIC_DEVICE` names
+    /// one, the ranks take the GPUs in turn, and each one's becomes its process's default.
+    #[cfg(feature = "distributed")]
+    pub(crate) fn of_local_rank(local_rank: usize) -> Result<Self> {
+        let is_named =
+            super::non_empty_variable("CUPRIC_DEVICE").is_some_and(|name| name != "cuda");
+        if is_named || current::device().is_some() || !cuda::has_gpu() {
+            return Self::current();
+        }
+        let device = Self::cuda(local_rank % cuda::count()?.max(1))?;
+        Ok(*OF_RANK.get_or_init(|| device))
+    }
+
+    /// Makes a GPU's context current, for a library's call that follows.
+    #[cfg(feature = "distributed")]
+    pub(crate) fn bind(&self) -> Result<()> {
+        self.require_gpu()?.bind()
     }
 
     /// Picks the process's default device.

@@ -61,13 +61,15 @@ pub(crate) use memory::{
 pub(crate) use process::exit;
 pub(crate) use process::fork::ForkSafeMutex;
 pub(crate) use profile::Profile;
+#[cfg(feature = "distributed")]
+pub(crate) use stats::count_traffic;
 pub use stats::{Stats, stats};
 pub(crate) use stats::{count_plan, count_write_copy};
 pub use sync::{Event, Stream};
 pub(crate) use texture::TextureContents;
 
 /// The value of an environment variable. An empty one counts as unset.
-fn non_empty_variable(name: &str) -> Option<OsString> {
+pub(crate) fn non_empty_variable(name: &str) -> Option<OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
 }
 

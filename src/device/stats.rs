@@ -80,6 +80,10 @@ counters! {
     write_copies,
     /// The bytes of those copies.
     bytes_copied_for_writes,
+    /// Bytes of arrays sent to other ranks.
+    bytes_sent,
+    /// Bytes of arrays received from other ranks.
+    bytes_received,
 }
 
 pub(crate) fn count_plan() {
@@ -89,4 +93,10 @@ pub(crate) fn count_plan() {
 pub(crate) fn count_write_copy(bytes: usize) {
     COUNTERS.write_copies.add(1);
     COUNTERS.bytes_copied_for_writes.add(bytes);
+}
+
+#[cfg(feature = "distributed")]
+pub(crate) fn count_traffic(sent: usize, received: usize) {
+    COUNTERS.bytes_sent.add(sent);
+    COUNTERS.bytes_received.add(received);
 }

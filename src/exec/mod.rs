@@ -7,6 +7,8 @@ mod hints;
 mod primitives;
 mod program;
 mod replay;
+#[cfg(feature = "distributed")]
+pub(crate) mod split;
 mod transfer;
 mod write;
 
@@ -41,6 +43,10 @@ pub(crate) fn device_of<'a>(nodes: impl IntoIterator<Item = &'a NodeRef>) -> Res
 
 /// Gives an anchored array for each root. They are planned together, so they share their work.
 pub(crate) fn evaluate(roots: &[NodeRef]) -> Result<SmallVec<[NodeRef; 2]>> {
+    #[cfg(feature = "distributed")]
+    if roots.iter().any(|root| root.reads_split()) {
+        return split::evaluate_whole(roots);
+    }
     let device = device_of(roots)?;
     hints::note_work(roots, device);
     let keeping = Keeping::beneath(roots, true, device);
@@ -78,7 +84,7 @@ pub(crate) fn evaluate_one(root: &NodeRef) -> Result<NodeRef> {
     if root.buffer().is_some() {
         return Ok(root.anchored());
     }
-    if root.contents.has(Contents::COSTLY) {
+    if root.contents.has(Contents::COSTLY) || root.reads_split() {
         return Ok(evaluate(roots)?.swap_remove(0));
     }
     let device = root.devices.device()?;
@@ -140,6 +146,11 @@ fn run<R>(
 pub(crate) unsafe fn scatter(effect: &NodeRef) -> Result<()> {
     if effect.layout.len() == 0 {
         return Ok(());
+    }
+    #[cfg(feature = "distributed")]
+    if effect.reads_split() {
+        // SAFETY: the lowered node has the same values and addresses.
+        return unsafe { scatter(&split::lowered(effect)?) };
     }
     let (roots, device) = (slice::from_ref(effect), effect.devices.device()?);
     // A scatter's kernel has no outputs, so the values to keep get a plan of their own.

@@ -14,6 +14,7 @@
 //! | load a library, and keep a handle for each stream | [`Library`], [`Context::with_handle`] |
 //! | call a library at once, when only it knows the size of a result | [`Context::run`] |
 //! | choose between a kernel for a GPU and one for the CPU device | [`prefers_cooperation`] |
+//! | tell an array that is split among ranks, which a kernel cannot take | [`is_split`] |
 //! | save a file whole or not at all | [`replace_file`] |
 //!
 //! An operation that can be written with expressions, ufuncs or [`RawKernel`](crate::RawKernel)
@@ -72,4 +73,15 @@ pub fn error(kind: ErrorKind, message: impl Into<String>) -> Error {
 /// ```
 pub fn prefers_cooperation(device: Device) -> bool {
     device.profile().has_cheap_barriers
+}
+
+/// Whether an array is split among ranks, by the feature `distributed`. Expressions work on such an array. So does a
+/// [`Primitive`] that states its [reach](Primitive::reach) along the split axis, but no other kernel.
+///
+/// ```
+/// assert!(!cupric::ext::is_split(&cupric::asarray(&[1, 2])?));
+/// # Ok::<(), cupric::Error>(())
+/// ```
+pub fn is_split<T: crate::Element>(array: &crate::Array<T>) -> bool {
+    array.node.reads_split()
 }

@@ -15,6 +15,8 @@ mod node_ref;
 mod primitive;
 mod reduction;
 mod signature;
+#[cfg(feature = "distributed")]
+pub(crate) mod split;
 mod stored;
 mod views;
 mod window;
@@ -32,10 +34,16 @@ pub(crate) use elementwise::{
 #[cfg(feature = "fft")]
 pub(crate) use gather::index_maps::folded_index;
 pub(crate) use gather::index_maps::{IndexRange, coordinate, divide_index};
+#[cfg(feature = "distributed")]
+pub(crate) use gather::index_spans::{index_spans, leading_axis};
 pub(crate) use gather::{Pick, gather, gather_along, index_type, picked_positions, picks_of};
 pub(crate) use kept::Mark;
+#[cfg(feature = "distributed")]
+pub(crate) use node::no_split_rule;
 pub(crate) use node::{Constant, Contents, HostValues, Inputs, Node, NodeKind};
 pub(crate) use node_ref::NodeRef;
+#[cfg(feature = "distributed")]
+pub(crate) use primitive::reapply;
 pub(crate) use primitive::{apply, apply_one, primitive_node};
 pub(crate) use reduction::{index_in_row, reduce, reduction_node, scan};
 pub(crate) use signature::{Identity, write_array_signature};

@@ -11,7 +11,7 @@ use crate::device::{Buffer, Device, ViewId};
 use crate::dtype::{DType, Scalar};
 use crate::error::{Error, Result, error};
 use crate::ir::{Helper, Opcode, Reducer};
-use crate::layout::{AxisSet, Layout};
+use crate::layout::{AxisSet, Layout, Tuple};
 use crate::primitive::Application;
 
 /// A deeper expression comes from a loop that never evaluates, and would go on to fill the host.
@@ -69,6 +69,9 @@ impl Contents {
     pub const FOREIGN: Self = Self(8);
     /// Anything but arrays, constants and elementwise operations.
     pub const NOT_ELEMENTWISE: Self = Self(16);
+    /// An array or an operation that is divided among ranks. `split` lowers such a graph before it is planned.
+    #[cfg(feature = "distributed")]
+    const SPLIT: Self = Self(32);
 
     pub fn of<'a>(nodes: impl IntoIterator<Item = &'a NodeRef>) -> Self {
         Self(nodes.into_iter().fold(0, |all, node| all | node.contents.0))
@@ -139,6 +142,9 @@ pub(crate) enum NodeKind {
     Primitive(Arc<Application>),
     /// One result of the `Primitive` that is its input, by number.
     Result(usize),
+    /// A split array, or an operation on such arrays that comes with its own rule.
+    #[cfg(feature = "distributed")]
+    Split(Arc<super::split::SplitNode>),
 }
 
 /// A scalar in the graph. It becomes a kernel's argument, so plans do not depend on its value.
@@ -205,6 +211,12 @@ impl Node {
         let cost = match &kind {
             NodeKind::Constant(_) | NodeKind::Address | NodeKind::Primitive(_) => 0,
             NodeKind::Iota => Opcode::Iota.cost(dtype),
+            #[cfg(feature = "distributed")]
+            NodeKind::Split(split) => {
+                devices = devices.and(Devices::One(split.group.device()));
+                contents |= Contents::SPLIT.0;
+                Opcode::Load.cost(dtype)
+            }
             NodeKind::View => input_cost,
             NodeKind::Compute(opcode) => input_cost.saturating_add(opcode.cost(inputs[0].dtype)),
             NodeKind::Gather(_) => input_cost.saturating_add(Helper::ADVANCE.cost),
@@ -284,6 +296,21 @@ impl Node {
         if depth > MAX_DEPTH { Err(too_deep(depth)) } else { Ok(()) }
     }
 
+    /// Whether the node is computed from a split array, or is one.
+    #[inline(always)]
+    pub fn reads_split(&self) -> bool {
+        #[cfg(feature = "distributed")]
+        return self.contents.has(Contents::SPLIT);
+        #[cfg(not(feature = "distributed"))]
+        false
+    }
+
+    /// Refuses a node that [reads a split array](Self::reads_split), for work that needs the whole of it.
+    #[inline(always)]
+    pub fn refuse_split(&self) -> Result<()> {
+        if self.reads_split() { Err(no_split_rule("this", self.shape())) } else { Ok(()) }
+    }
+
     /// Whether the node is a small part of a short elementwise expression, such as one column.
     #[inline]
     pub fn is_narrow_slice(&self) -> bool {
@@ -305,6 +332,17 @@ fn is_narrow(slice: &Layout, whole: &Node) -> bool {
         && !whole.contents.has(Contents::NOT_ELEMENTWISE)
         && whole.cost <= MAX_COST_OF_NARROWLY_SLICED
         && (1..=whole.layout.len() / MIN_NARROWING).contains(&slice.len())
+}
+
+/// The error for work that would need all of a split array on one rank.
+#[cold]
+pub(crate) fn no_split_rule(what: &str, shape: &[usize]) -> Error {
+    error!(
+        Value,
+        "{what} needs all of an array of shape {}, which is split among ranks; call `gather` for the whole on every \
+         rank, or `local` for this rank's part",
+        Tuple(shape)
+    )
 }
 
 #[cold]

@@ -26,7 +26,20 @@ pub(crate) fn apply(
 ) -> Result<Results> {
     let types = inputs.iter().map(|input| ArrayType::new(input.dtype, input.shape()));
     let results = primitive.results(&types.collect::<SmallVec<[_; 3]>>())?;
-    result_nodes(Application { primitive: Box::new(primitive), results, call_site }, inputs)
+    result_nodes(Application { primitive: Arc::new(primitive), results, call_site }, inputs)
+}
+
+/// The results of the same primitive for other inputs, which may have other shapes.
+#[cfg(feature = "distributed")]
+pub(crate) fn reapply(application: &Application, inputs: Inputs) -> Result<Results> {
+    let Application { primitive, call_site, .. } = application;
+    let types =
+        Vec::from_iter(inputs.iter().map(|input| ArrayType::new(input.dtype, input.shape())));
+    let results = application.blamed(primitive.results(&types))?;
+    result_nodes(
+        Application { primitive: primitive.clone(), results, call_site: *call_site },
+        inputs,
+    )
 }
 
 fn result_nodes(application: Application, inputs: Inputs) -> Result<Results> {

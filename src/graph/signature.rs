@@ -83,6 +83,8 @@ impl Node {
             NodeKind::Result(_) => 12,
             NodeKind::Compute(_) => 13,
             NodeKind::Window(_) => 14,
+            #[cfg(feature = "distributed")]
+            NodeKind::Split(_) => unreachable!("a split graph is lowered before it is planned"),
         };
         write_header(kind, self.dtype, self.shape().len(), self.inputs.len(), words);
         match &self.kind {
@@ -104,6 +106,8 @@ impl Node {
                 return self.shape().iter().for_each(|&extent| words.extend([word_for(extent)]));
             }
             NodeKind::Stored(_) | NodeKind::Iota | NodeKind::View => {}
+            #[cfg(feature = "distributed")]
+            NodeKind::Split(_) => {}
         }
         words.extend([self.layout.offset as usize]);
         write_axes(&self.layout, words, word_for);

@@ -59,5 +59,6 @@ pub mod cudarc {
 
 /// Fails if an array that is about to be handed to another library holds a known fault.
 fn refuse_known_fault(stored: &NodeRef) -> Result<()> {
+    stored.refuse_split()?;
     crate::exec::taint_of([stored]).check_without_waiting()
 }

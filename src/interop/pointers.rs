@@ -90,7 +90,13 @@ impl<T: Element> Array<T> {
     /// assert_ne!(x.device_ptr_mut()?.cast_const(), shared.device_ptr()); // `x` is now a copy
     /// # Ok::<(), cupric::Error>(())
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the array is split among ranks, and so has no one address.
+    #[track_caller]
     pub fn device_ptr(&self) -> *const T {
+        self.assert_not_split("device_ptr");
         self.node.exposed_layout();
         let node = self.node.anchored();
         // Ordering fails only if the context is lost, or during the caller's own stream capture. In
@@ -121,8 +127,21 @@ impl<T: Element> Array<T> {
     /// The distance in memory from one element to the next along each axis. Unlike NumPy's strides,
     /// these count elements and not bytes. A stride may be 0 or negative. See
     /// [`device_ptr`](Self::device_ptr) for an example.
+    ///
+    /// # Panics
+    ///
+    /// If the array is split among ranks.
+    #[track_caller]
     pub fn strides(&self) -> &[isize] {
+        self.assert_not_split("strides");
         &self.node.exposed_layout().strides
+    }
+
+    #[track_caller]
+    fn assert_not_split(&self, name: &str) {
+        if let Err(error) = self.node.refuse_split() {
+            panic!("{name}: {error}");
+        }
     }
 }
 

@@ -6,6 +6,8 @@ mod nest;
 mod overlap;
 mod position;
 mod rearrange;
+#[cfg(feature = "distributed")]
+mod region;
 mod shape;
 mod slice;
 
@@ -17,6 +19,8 @@ pub(crate) use axes::AxisSet;
 pub use axes::{Axes, Axis, AxisList, AxisOrAll, Keep};
 pub(crate) use nest::LoopNest;
 pub use position::{Position, Signed};
+#[cfg(feature = "distributed")]
+pub(crate) use region::{Parts, Region, Span};
 pub(crate) use shape::{
     Dims, Tuple, broadcast_shapes, check_computed_shape, check_shape, infer_shape,
 };

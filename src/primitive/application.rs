@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use super::{Absorbed, ArrayType, InputOperation, PlanBuilder, PlannedArray, Primitive};
 use crate::error::{CallSite, Result};
@@ -9,7 +10,7 @@ use crate::error::{CallSite, Result};
 /// A primitive that has been applied to inputs of certain types and shapes.
 #[derive(Debug)]
 pub(crate) struct Application {
-    pub primitive: Box<dyn AnyPrimitive>,
+    pub primitive: Arc<dyn AnyPrimitive>,
     pub results: Vec<ArrayType>,
     /// The user's call, which is blamed if the primitive's work fails. Without one, the call that
     /// evaluates is blamed.
@@ -42,6 +43,8 @@ impl PartialEq for Application {
 /// The methods of [`Primitive`] in a form that can be called through `dyn`.
 pub(crate) trait AnyPrimitive: Any + Debug + Send + Sync {
     fn name(&self) -> &'static str;
+    #[cfg(feature = "distributed")]
+    fn results(&self, inputs: &[ArrayType]) -> Result<Vec<ArrayType>>;
     fn can_read(&self, input: usize, array: &PlannedArray) -> bool;
     fn can_write(&self, result: usize, array: &PlannedArray) -> bool;
     fn reach(&self, input: usize, axis: usize) -> Option<[usize; 2]>;
@@ -51,7 +54,7 @@ pub(crate) trait AnyPrimitive: Any + Debug + Send + Sync {
         inputs: &[PlannedArray],
         results: &[PlannedArray],
     ) -> Result<()>;
-    fn absorb(&self, input: usize, operation: &Absorbed) -> Option<Box<dyn AnyPrimitive>>;
+    fn absorb(&self, input: usize, operation: &Absorbed) -> Option<Arc<dyn AnyPrimitive>>;
     fn reports(&self) -> bool;
     fn equals(&self, other: &dyn AnyPrimitive) -> bool;
 }
@@ -59,6 +62,11 @@ pub(crate) trait AnyPrimitive: Any + Debug + Send + Sync {
 impl<P: Primitive> AnyPrimitive for P {
     fn name(&self) -> &'static str {
         Primitive::name(self)
+    }
+
+    #[cfg(feature = "distributed")]
+    fn results(&self, inputs: &[ArrayType]) -> Result<Vec<ArrayType>> {
+        Primitive::results(self, inputs)
     }
 
     fn can_read(&self, input: usize, array: &PlannedArray) -> bool {
@@ -82,8 +90,8 @@ impl<P: Primitive> AnyPrimitive for P {
         Primitive::plan(self, builder, inputs, results)
     }
 
-    fn absorb(&self, input: usize, operation: &Absorbed) -> Option<Box<dyn AnyPrimitive>> {
-        Some(Box::new(Primitive::absorb(self, input, operation)?))
+    fn absorb(&self, input: usize, operation: &Absorbed) -> Option<Arc<dyn AnyPrimitive>> {
+        Some(Arc::new(Primitive::absorb(self, input, operation)?))
     }
 
     fn reports(&self) -> bool {

@@ -10,6 +10,8 @@ mod support;
 mod array;
 mod codegen;
 mod device;
+#[cfg(feature = "distributed")]
+mod distributed;
 mod dtype;
 mod error;
 mod exec;

@@ -1,6 +1,8 @@
 //! Finding and loading shared libraries at run time: NVIDIA's, and any that an extension declares.
 
 mod choice;
+#[cfg(feature = "distributed")]
+pub(crate) mod engines;
 pub(super) mod link_map;
 mod nvidia;
 pub(super) mod search;
@@ -92,7 +94,14 @@ impl Library {
         Self {
             name,
             purpose: None,
-            search: SearchSpec { stem, major_versions, variable, needs: &[], toolkit: None },
+            search: SearchSpec {
+                stem,
+                major_versions,
+                variable,
+                needs: &[],
+                toolkit: None,
+                first_roots: Vec::new,
+            },
             status_names: "",
             first_minor_in_cuda_13: None,
             opened: OnceLock::new(),
@@ -211,7 +220,7 @@ impl Library {
     }
 
     /// The version and path of the copy in use, for `doctor`.
-    pub(super) fn describe(&self) -> Result<String> {
+    pub(crate) fn describe(&self) -> Result<String> {
         self.open().map(ToString::to_string)
     }
 

@@ -36,6 +36,8 @@ pub struct SearchSpec {
     pub needs: &'static [&'static str],
     /// `None` for a library that is not part of the CUDA toolkit.
     pub toolkit: Option<ToolkitPackage>,
+    /// Gives the folders to search before the usual ones.
+    pub first_roots: fn() -> Vec<PathBuf>,
 }
 
 /// The names under which NVIDIA packages one library of the CUDA toolkit.
@@ -141,7 +143,11 @@ impl SearchSpec {
         let usual = TOOLKIT_FOLDERS.map(PathBuf::from).into_iter();
         let usual = usual.chain(glob_under(Path::new("/usr/local"), "cuda-*"));
         let python = std::iter::once_with(python_package_folders).flatten();
-        let places = self.places_in_use().chain(variables.filter_map(path_in_variable).map(search));
+        let first = (self.first_roots)().into_iter().map(labelled).map(search);
+        let places = self
+            .places_in_use()
+            .chain(first)
+            .chain(variables.filter_map(path_in_variable).map(search));
         let places = places.chain([("the system's loader".into(), by_name)]);
         Box::new(places.chain(usual.chain(python).map(labelled).map(search)))
     }

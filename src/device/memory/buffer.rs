@@ -197,8 +197,7 @@ impl Buffer {
         self.taint.get().check()
     }
 
-    /// Copies `len` bytes from `start` on to a new buffer on another device. Between two GPUs they
-    /// pass through the host.
+    /// Copies `len` bytes from `start` on to a new buffer on another device.
     pub fn copy_to(
         self: &Arc<Self>,
         device: Device,
@@ -206,23 +205,59 @@ impl Buffer {
         len: usize,
     ) -> Result<Arc<Self>> {
         capture::refuse("a move to another device")?;
-        assert!(len == 0 || start + len <= self.bytes, "a copy runs past its buffer");
-        let copy = if len == 0 {
-            Arc::new(Self::new(device, 0)?)
-        } else if self.device.is_gpu() {
-            let host = Arc::new(Self::new(Device::cpu()?, len)?);
-            // SAFETY: that is new host memory of this length.
-            self.download(start, unsafe {
-                std::slice::from_raw_parts_mut(host.address as _, len)
-            })?;
-            if device.is_gpu() { host.copy_to(device, 0, len)? } else { host }
-        } else {
-            let from = (self.acquire_for_reading()? + start as u64) as *const _;
-            // SAFETY: the CPU device's memory is the host's, and is not written while it is shared.
-            Self::upload(device, unsafe { std::slice::from_raw_parts(from, len) })?
-        };
+        let copy = Self::new(device, len)?;
+        // SAFETY: the buffer is new.
+        unsafe { copy.copy_from(0, self, start, len)? };
         copy.taint.add(&self.taint.get());
-        Ok(copy)
+        Ok(Arc::new(copy))
+    }
+
+    /// Copies `len` bytes of a buffer on any device, from `start` on, to this one at `at`, and waits for the copy.
+    /// Reading a GPU's buffer reports faults, as a download does.
+    ///
+    /// # Safety
+    ///
+    /// Nobody else can see the bytes that are written, and the current stream is ready to write them.
+    pub unsafe fn copy_from(
+        &self,
+        at: usize,
+        source: &Arc<Self>,
+        start: usize,
+        len: usize,
+    ) -> Result<()> {
+        if len == 0 {
+            return Ok(());
+        }
+        assert!(
+            start + len <= source.bytes && at + len <= self.bytes,
+            "a copy runs past its buffer"
+        );
+        let (to, from) = (self.address + at as u64, source.acquire_for_reading()? + start as u64);
+        let stream = current::raw_stream(self.device)?;
+        // SAFETY: both ranges were checked. The CPU device's memory is the host's, the source is not written while it
+        // is shared, and the caller vouches for the destination.
+        unsafe {
+            match (source.device.gpu(), self.device.gpu()) {
+                (None, _) => {
+                    let _span = tracing::debug_span!("upload", bytes = len).entered();
+                    self.device.backend().upload(
+                        stream,
+                        to,
+                        std::slice::from_raw_parts(from as _, len),
+                    )?;
+                    stats::COUNTERS.bytes_uploaded.add(len);
+                    Ok(())
+                }
+                (Some(_), None) => {
+                    source.download(start, std::slice::from_raw_parts_mut(to as _, len))
+                }
+                (Some(peer), Some(gpu)) => {
+                    source.download(0, &mut [])?;
+                    gpu.copy_from_peer(stream, to, peer, from, len)?;
+                    gpu.synchronize_stream(stream)
+                }
+            }
+        }
     }
 
     pub fn device(&self) -> Device {

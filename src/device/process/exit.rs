@@ -109,7 +109,7 @@ pub(in crate::device) fn forget_other_threads() {
 
 /// Whether the process has begun to exit, after which no launch may be queued for batching.
 #[inline]
-pub(in crate::device) fn has_begun() -> bool {
+pub(crate) fn has_begun() -> bool {
     HAS_BEGUN.load(SeqCst)
 }
 

@@ -16,6 +16,10 @@ pub(crate) fn explain_assign(
     slice: &Layout,
     value: NodeRef,
 ) -> Result<Explanation> {
+    #[cfg(feature = "distributed")]
+    if target.reads_split() || value.reads_split() {
+        return crate::exec::split::explain_assign(target, slice, value);
+    }
     let device = Devices::of([&**target, &*value]).device()?;
     // Planning anchors the target. That must not outlast this call if others share the buffer, since
     // their writes would then copy it.

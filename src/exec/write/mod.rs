@@ -56,6 +56,10 @@ struct Write<'a> {
 /// Writes `value` to a slice of the stored node `target`. The slice counts positions in row-major
 /// order and has the value's shape. The target changes only in the last launch, or after it.
 pub(crate) fn assign(target: &mut NodeRef, slice: &Layout, value: NodeRef) -> Result<()> {
+    #[cfg(feature = "distributed")]
+    if target.reads_split() || value.reads_split() {
+        return super::split::assign(target, slice, value);
+    }
     let device = Devices::of([&**target, &*value]).device()?;
     if slice.len() == 0 {
         return Ok(());

@@ -78,7 +78,7 @@ impl<'a> Claim<'a> {
 /// Whether nothing else holds any of an array's buffer, so that it can be written as it is. If so,
 /// the current stream is ready to write it.
 pub(crate) fn is_writable(array: &NodeRef) -> bool {
-    let buffer = buffer_of(array);
+    let Some(buffer) = array.buffer() else { return false };
     let is_alone = array.reference_count() == 1 && Arc::strong_count(buffer) == 1;
     // Whoever let go of the buffer last has finished queueing their reads.
     std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
@@ -91,6 +91,7 @@ pub(crate) fn is_writable(array: &NodeRef) -> bool {
 /// Anchors an array, and replaces it by a row-major copy unless it [is writable](is_writable) and has
 /// a layout that suits. Its whole buffer can then be handed to another library.
 pub(crate) fn make_unshared(array: &mut NodeRef, suits: impl Fn(&Layout) -> bool) -> Result<()> {
+    array.refuse_split()?;
     array.anchor();
     if is_writable(array) && suits(&array.layout) { Ok(()) } else { copy_whole(array, usize::MAX) }
 }
@@ -102,6 +103,7 @@ pub(crate) fn make_writable(
     written: usize,
     suits: impl Fn(&Layout) -> bool,
 ) -> Result<()> {
+    array.refuse_split()?;
     array.anchor();
     let len = array.layout.len();
     if len == 0 {

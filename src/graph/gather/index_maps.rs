@@ -16,10 +16,10 @@ use crate::layout::Layout;
 
 const HEADER: &str = "cupric/routines/gather.cuh";
 const WITHIN: &Helper = &Helper::new("index_within", HEADER, 2);
-const CLAMP: &Helper = &Helper::new("clamp_index", HEADER, 2);
-const WRAP: &Helper = &Helper::new("wrap_index", HEADER, 2);
-const MIRROR: &Helper = &Helper::new("mirror_index", HEADER, 2);
-const DIVIDE: &Helper = &Helper::new("divide_index", HEADER, 6);
+pub(super) const CLAMP: &Helper = &Helper::new("clamp_index", HEADER, 2);
+pub(super) const WRAP: &Helper = &Helper::new("wrap_index", HEADER, 2);
+pub(super) const MIRROR: &Helper = &Helper::new("mirror_index", HEADER, 2);
+pub(super) const DIVIDE: &Helper = &Helper::new("divide_index", HEADER, 6);
 
 /// The part of a result's axis that the source occupies: source index 0 lies at `start`.
 #[derive(Clone, Copy)]

@@ -1,6 +1,8 @@
 //! Nodes that read another node at computed indices.
 
 pub(super) mod index_maps;
+#[cfg(feature = "distributed")]
+pub(super) mod index_spans;
 
 use smallvec::{SmallVec, smallvec};
 

@@ -1,6 +1,8 @@
 //! A plan, for people to read. It is made from the same tasks that evaluating would run.
 
 mod kernel;
+#[cfg(feature = "distributed")]
+mod split;
 
 use std::fmt;
 use std::sync::Arc;
@@ -46,6 +48,10 @@ pub struct Explanation {
     reaches: Vec<String>,
     /// For a write, how it is done, and the bytes that it copies.
     write: Option<(String, usize)>,
+    /// The bytes that would go to other ranks, and come from them.
+    traffic: [usize; 2],
+    /// The bytes of the arrays that exchanges would pack and fetch, and of the values that they would wait for.
+    exchanged_temporaries: usize,
 }
 
 type Temporaries = SmallVec<[usize; 2]>;
@@ -67,7 +73,16 @@ impl Explanation {
 
     pub(crate) fn empty(device: Device) -> Self {
         let (kernels, library_calls, steps, reaches) = Default::default();
-        Self { device, kernels, library_calls, steps, reaches, write: None }
+        Self {
+            device,
+            kernels,
+            library_calls,
+            steps,
+            reaches,
+            write: None,
+            traffic: [0; 2],
+            exchanged_temporaries: 0,
+        }
     }
 
     pub(crate) fn of_write(self, summary: String, copied_bytes: usize) -> Self {
@@ -160,7 +175,7 @@ impl Explanation {
     /// See [`Explanation`] for an example.
     pub fn temporary_bytes(&self) -> usize {
         let temporaries = self.steps.iter().flat_map(|step| &step.temporaries);
-        temporaries.fold(0, |sum, &bytes| sum.saturating_add(bytes))
+        temporaries.fold(self.exchanged_temporaries, |sum, &bytes| sum.saturating_add(bytes))
     }
 
     /// The bytes that would be allocated for partial results, where several blocks share each row
@@ -177,6 +192,21 @@ impl Explanation {
     /// See [`Array::explain_assign`](crate::Array::explain_assign) for an example.
     pub fn copied_bytes(&self) -> usize {
         self.write.as_ref().map_or(0, |&(_, bytes)| bytes)
+    }
+
+    /// The bytes that this rank would send to others, as [`Stats`](crate::Stats) counts them. It is 0 without split
+    /// arrays. Nothing waits.
+    ///
+    /// See [`Explanation`] for an example.
+    pub fn sent_bytes(&self) -> usize {
+        self.traffic[0]
+    }
+
+    /// The bytes that this rank would receive from others. Nothing waits.
+    ///
+    /// See [`Explanation`] for an example.
+    pub fn received_bytes(&self) -> usize {
+        self.traffic[1]
     }
 }
 

@@ -77,6 +77,7 @@ impl Leaves {
         self.is_small = !is_forced;
         for root in roots {
             root.check_depth(0)?;
+            root.refuse_split()?;
             self.is_small &= has_little_work(root);
         }
         let start = key.words.len();

@@ -12,6 +12,23 @@ fn filled<T: Number>(name: &str, shape: crate::Result<&[usize]>, value: Value) -
     Expr::build(name, || graph::constant(value.to_scalar(T::DTYPE)?, shape?))
 }
 
+/// What `make` gives for the shape of `model`, and divided among ranks as that is.
+#[track_caller]
+fn like<T: Element>(
+    name: &str,
+    model: Expr<T>,
+    make: impl FnOnce(&[usize]) -> crate::Result<graph::NodeRef>,
+) -> Expr<T> {
+    Expr::build(name, || {
+        let model = model.node?;
+        #[cfg(feature = "distributed")]
+        if model.reads_split() {
+            return crate::split::like(make(model.shape())?, &model);
+        }
+        make(model.shape())
+    })
+}
+
 /// An array of zeros, of this shape. For strings, a zero is the empty string.
 #[doc = page!(lazy)]
 /// ```
@@ -38,7 +55,7 @@ pub fn empty<T: Element>(shape: impl Shape) -> Expr<T> {
 #[doc = page!(lazy, see(full_like))]
 #[track_caller]
 pub fn empty_like<T: Element>(x: impl IntoExpr<Element = T>) -> Expr<T> {
-    Expr::build("empty_like", || graph::zeros(T::DTYPE, x.into_expr().shape()?))
+    like("empty_like", x.into_expr(), |shape| graph::zeros(T::DTYPE, shape))
 }
 
 /// An array of ones, of this shape.
@@ -67,14 +84,16 @@ pub fn full<T: Number>(shape: impl Shape, value: T) -> Expr<T> {
 #[doc = page!(lazy, see(full_like))]
 #[track_caller]
 pub fn zeros_like<T: Element>(x: impl IntoExpr<Element = T>) -> Expr<T> {
-    Expr::build("zeros_like", || graph::zeros(T::DTYPE, x.into_expr().shape()?))
+    like("zeros_like", x.into_expr(), |shape| graph::zeros(T::DTYPE, shape))
 }
 
 /// An array of ones with the shape and element type of `x`, which is not evaluated.
 #[doc = page!(lazy, see(full_like))]
 #[track_caller]
 pub fn ones_like<T: Number>(x: impl IntoExpr<Element = T>) -> Expr<T> {
-    filled("ones_like", x.into_expr().shape(), Value::Integer(1))
+    like("ones_like", x.into_expr(), |shape| {
+        graph::constant(Value::Integer(1).to_scalar(T::DTYPE)?, shape)
+    })
 }
 
 /// An array in which every element is `value`, with the shape and element type of `x`, which is not
@@ -90,7 +109,7 @@ pub fn ones_like<T: Number>(x: impl IntoExpr<Element = T>) -> Expr<T> {
 /// ```
 #[track_caller]
 pub fn full_like<T: Number>(x: impl IntoExpr<Element = T>, value: T) -> Expr<T> {
-    filled("full_like", x.into_expr().shape(), Scalar::new(value).value())
+    like("full_like", x.into_expr(), |shape| graph::constant(Scalar::new(value), shape))
 }
 
 /// The range of values from `start` in steps of `step`, up to but not including `stop`.

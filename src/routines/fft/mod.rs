@@ -36,6 +36,8 @@ mod frequencies;
 mod hermitian;
 mod options;
 mod pass;
+#[cfg(feature = "distributed")]
+mod split;
 mod symmetric;
 mod transform;
 

@@ -23,7 +23,23 @@ pub(super) fn transformed(
     options: &Options,
 ) -> Result<NodeRef> {
     let signal = signal_shape(node.shape(), kind, axes, options.lengths.as_deref())?;
-    let mut spectrum = signal.clone();
+    let points = axes.iter().map(|&axis| signal[axis]).product();
+    scaled(unscaled(node, kind, complex, axes, &signal)?, kind, options.norm, points)
+}
+
+/// The same before any scaling, given the shape of the signal.
+pub(super) fn unscaled(
+    node: NodeRef,
+    kind: Kind,
+    complex: DType,
+    axes: &[usize],
+    signal: &[usize],
+) -> Result<NodeRef> {
+    #[cfg(feature = "distributed")]
+    if node.reads_split() {
+        return super::split::unscaled_in_parts(node, kind, complex, axes, signal);
+    }
+    let mut spectrum = Dims::from_slice(signal);
     let mut remaining: Dims = axes.iter().copied().filter(|&axis| signal[axis] > 1).collect();
     remaining.sort_unstable();
     let mut real_axes = Dims::new();
@@ -35,27 +51,27 @@ pub(super) fn transformed(
             remaining.retain(|axis| *axis != halved);
             real_axes.push(halved);
         } else {
-            real_axes = take_neighbours(&mut remaining, halved, &signal);
+            real_axes = take_neighbours(&mut remaining, halved, signal);
         }
     }
 
     // Along an axis of length 1 a transform changes nothing but the type.
-    let mut node = resized(node, if kind == Kind::ToReal { &spectrum } else { &signal })?;
+    let mut node = resized(node, if kind == Kind::ToReal { &spectrum } else { signal })?;
     if kind == Kind::FromReal && !real_axes.is_empty() {
-        node = pass(graph::cast(node, complex.real()), kind, &real_axes, &signal)?;
+        node = pass(graph::cast(node, complex.real()), kind, &real_axes, signal)?;
     }
     node = graph::cast(node, complex);
     while let Some(&last) = remaining.last() {
-        let neighbours = take_neighbours(&mut remaining, last, &signal);
+        let neighbours = take_neighbours(&mut remaining, last, signal);
         node = pass(node, kind.between_complex(), &neighbours, &spectrum)?;
     }
     if kind == Kind::ToReal {
         node = match real_axes.is_empty() {
             true => graph::unary(Op::Real, node),
-            false => pass(node, kind, &real_axes, &signal)?,
+            false => pass(node, kind, &real_axes, signal)?,
         };
     }
-    scaled(node, kind, options.norm, axes.iter().map(|&axis| signal[axis]).product())
+    Ok(node)
 }
 
 /// The shape after cropping or padding to `lengths`. For a real transform, it is the shape of the

@@ -7,6 +7,8 @@ mod descr;
 mod header;
 mod literal;
 mod other_formats;
+#[cfg(feature = "distributed")]
+mod parts;
 mod read;
 pub(crate) mod replace;
 mod savez;
@@ -26,6 +28,8 @@ use write::Evaluated;
 
 pub use any_array::AnyArray;
 pub use archive::Npz;
+#[cfg(feature = "distributed")]
+pub(crate) use parts::load_in_parts;
 pub use savez::{Savable, savez, savez_compressed};
 
 /// What messages call a reader, which has no path.
@@ -77,7 +81,8 @@ pub fn load_any(path: impl AsRef<Path>) -> Result<AnyArray> {
 
 /// Writes an array or an expression to a .npy file. Unlike NumPy, it adds no extension to the path.
 ///
-/// It evaluates `x` and waits for the device. See [`load`] for an example.
+/// It evaluates `x` and waits for the device. See [`load`] for an example. Every rank saves a split array
+/// together, and each writes its own part of the one file.
 ///
 /// # Errors
 /// It returns an `Io` error if the file cannot be written, and any error or fault from evaluating
@@ -87,6 +92,10 @@ pub fn save(path: impl AsRef<Path>, x: impl IntoExpr) -> Result<()> {
     let path = path.as_ref();
     let x = x.into_expr();
     CallSite::here("save").run(|| {
+        #[cfg(feature = "distributed")]
+        if let Some(parts) = crate::split::parts_of(x.root()?)? {
+            return parts::save_in_parts(path, &x, &parts);
+        }
         let array = Evaluated::new(x.root()?)?;
         replace::file(path, &mut |file| array.write(file))
     })

@@ -39,21 +39,39 @@ fn write_and_rename(
     write: &mut Writer,
 ) -> Result<()> {
     let target = follow_links(path);
-    let folder =
-        target.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    // The old file may be private, so the new one is too until it has the old one's permissions.
-    let mode = if old_permissions.is_some() { 0o600 } else { 0o666 };
-    let mut temporary = TemporaryFile::new(folder, mode)
-        .map_err(|cause| error!(Io, "no file can be made in {}: {cause}", folder.display()))?;
+    let mut temporary = temporary_beside(&target, old_permissions.is_some(), TemporaryFile::new)?;
     write(&mut temporary.file)?;
+    finish(temporary, &target, old_permissions)
+}
+
+pub(super) fn folder_of(target: &Path) -> &Path {
+    target.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+}
+
+pub(super) fn temporary_beside<'a>(
+    target: &'a Path,
+    has_old_file: bool,
+    create: fn(&'a Path, u32) -> io::Result<TemporaryFile<'a>>,
+) -> Result<TemporaryFile<'a>> {
+    // The old file may be private, so the new one is too until it has the old one's permissions.
+    let (folder, mode) = (folder_of(target), if has_old_file { 0o600 } else { 0o666 });
+    create(folder, mode)
+        .map_err(|cause| error!(Io, "no file can be made in {}: {cause}", folder.display()))
+}
+
+pub(super) fn finish(
+    temporary: TemporaryFile,
+    target: &Path,
+    old_permissions: Option<Permissions>,
+) -> Result<()> {
     if let Some(permissions) = old_permissions {
         temporary.file.set_permissions(permissions).map_err(io_error)?;
     }
-    temporary.finish(&target).map_err(io_error)
+    temporary.finish(target).map_err(io_error)
 }
 
 /// Follows symbolic links. Unlike `canonicalize`, it allows a target that does not exist yet.
-fn follow_links(path: &Path) -> PathBuf {
+pub(super) fn follow_links(path: &Path) -> PathBuf {
     const MAX_LINKS: usize = 40;
     let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
     let chain = std::iter::successors(Some(path.to_owned()), follow);

@@ -42,12 +42,17 @@ impl<'a> TemporaryFile<'a> {
     }
 
     /// Creates a file with a hidden name, for a file system that lacks `O_TMPFILE`.
-    fn named(folder: &'a Path, mode: u32) -> io::Result<Self> {
+    pub fn named(folder: &'a Path, mode: u32) -> io::Result<Self> {
         remove_abandoned(folder);
         let create =
             |path: &Path| File::options().write(true).create_new(true).mode(mode).open(path);
         let (file, name) = with_hidden_name(folder, create)?.into_parts();
         Ok(Self { file, name: Some(name), folder })
+    }
+
+    #[cfg(feature = "distributed")]
+    pub fn name(&self) -> Option<&std::ffi::OsStr> {
+        self.name.as_ref()?.file_name()
     }
 
     /// Flushes the file to the disk and gives it the target's name, in place of any file there.

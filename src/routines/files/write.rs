@@ -28,9 +28,15 @@ impl Evaluated {
 
     /// Writes the header and the data, with zeros for the padding in records.
     pub fn write(&self, writer: &mut dyn Write) -> Result<()> {
+        writer
+            .write_all(&header::encode(&descr(self.0.dtype), self.0.shape())?)
+            .map_err(io_error)?;
+        self.write_data(writer)
+    }
+
+    pub fn write_data(&self, writer: &mut dyn Write) -> Result<()> {
         let dtype = self.0.dtype;
         let layout = &self.0.layout;
-        writer.write_all(&header::encode(&descr(dtype), &layout.shape)?).map_err(io_error)?;
 
         let size = dtype.size();
         let gaps = padding(dtype);

@@ -43,6 +43,22 @@ pub(super) enum Output {
 
 /// Sorts along the last axis.
 pub(super) fn sort_rows(keys: &NodeRef, output: Output) -> Result<NodeRef> {
+    #[cfg(feature = "distributed")]
+    if keys.reads_split() {
+        let (last, dtype) = (
+            keys.shape().len() - 1,
+            if output == Output::Values { keys.dtype } else { DType::Int64 },
+        );
+        let axes = vec![(0..=last).map(|axis| Some(axis).filter(|_| axis != last)).collect()];
+        let result = ArrayType::new(dtype, keys.shape());
+        return crate::split::blockwise(
+            "sort",
+            &result,
+            smallvec![keys.clone()],
+            axes,
+            move |part| sort_rows(&part[0], output),
+        );
+    }
     let len = *keys.shape().last().expect("rows have an axis");
     graph::apply_one(Sort::new(keys.dtype, len, output), smallvec![keys.clone()])
 }

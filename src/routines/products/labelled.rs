@@ -34,7 +34,7 @@ impl Labelled {
         Self { node: graph::part(node, &view), labels: distinct }
     }
 
-    fn axis(&self, label: usize) -> Option<usize> {
+    pub fn axis(&self, label: usize) -> Option<usize> {
         self.labels.iter().position(|&own| own == label)
     }
 

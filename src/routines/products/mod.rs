@@ -8,6 +8,8 @@ mod labelled;
 mod network;
 mod pair;
 mod shapes;
+#[cfg(feature = "distributed")]
+mod split;
 mod stacks;
 mod subscripts;
 mod unsummed;

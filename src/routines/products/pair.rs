@@ -31,6 +31,10 @@ pub(super) fn contract(
     let a = a.summed_to(|label| b.has(label) || kept.contains(&label))?;
     let b = b.summed_to(|label| a.has(label) || kept.contains(&label))?;
     let kept: Dims = kept.iter().copied().filter(|&label| a.has(label) || b.has(label)).collect();
+    #[cfg(feature = "distributed")]
+    if a.node.reads_split() || b.node.reads_split() {
+        return super::split::contract_in_parts(a, b, &kept, precision);
+    }
     // The operand with the result's last axis gives the columns.
     let last = kept.iter().rfind(|&&label| a.has(label) != b.has(label));
     let (left, right) = if last.is_some_and(|&label| a.has(label)) { (b, a) } else { (a, b) };

@@ -49,6 +49,10 @@ pub(crate) fn join_along(mut pieces: Vec<NodeRef>, axis: usize) -> Result<NodeRe
     pieces.retain(|piece| piece.layout.len() != 0);
     match pieces.len() {
         1 => Ok(pieces.swap_remove(0)),
+        #[cfg(feature = "distributed")]
+        _ if pieces.iter().any(|piece| piece.reads_split()) => {
+            crate::split::join(pieces, axis, &shape, join_along)
+        }
         _ if should_fuse(&pieces) => select_among(&pieces, axis, &shape),
         _ => graph::apply_one(Concatenate { axis }, pieces.into()),
     }

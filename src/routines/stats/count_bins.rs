@@ -52,12 +52,41 @@ pub(crate) fn count_bins(
         }
     };
     let count = CountBins { bins, rule, has_weights: weights.is_some() };
-    graph::apply_one(count, [values].into_iter().chain(edges).chain(weights).collect())
+    let inputs: graph::Inputs = [values].into_iter().chain(edges).chain(weights).collect();
+    #[cfg(feature = "distributed")]
+    if inputs.iter().any(|input| input.reads_split()) {
+        return count_in_parts(count, inputs);
+    }
+    graph::apply_one(count, inputs)
+}
+
+/// Each rank counts its own values, and the counts are added.
+#[cfg(feature = "distributed")]
+fn count_in_parts(count: CountBins, mut inputs: graph::Inputs) -> Result<NodeRef> {
+    let last = inputs.len() - 1;
+    let is_counted = |input: usize| input == 0 || count.has_weights && input == last;
+    if count.has_weights {
+        inputs[last] = graph::reshape(&inputs[last], inputs[0].shape())?;
+    }
+    let mut parts = None;
+    for (_, counted) in inputs.iter().enumerate().filter(|&(input, _)| is_counted(input)) {
+        parts = parts.or(crate::split::parts_of(counted)?);
+    }
+    let Some(parts) =
+        parts.filter(|_| inputs.iter().all(|input| input.layout.len() != 0) && count.bins != 0)
+    else {
+        return graph::apply_one(count, inputs);
+    };
+    let axes = (0..=last).map(|input| is_counted(input).then_some(parts.axis)).collect();
+    let result = &count.results(&[])?[0];
+    crate::split::sum_of_parts("histogram", result, &parts, inputs, axes, move |own| {
+        graph::apply_one(count, own)
+    })
 }
 
 /// The primitive behind [`count_bins`]. Its inputs are the values, then any edges or their spacing,
 /// then any weights.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 struct CountBins {
     bins: usize,
     rule: Rule,

@@ -195,7 +195,7 @@ fn count_numbers<T: Bits>(
     vector_len(x.root()?, "the array")?;
     check_weights(x.root()?, weights.as_ref())?;
     let device = exec::device_of(weights.iter().chain([x.root()?]))?;
-    let x = Array::<T>::new(exec::move_to(x.root()?, device)?);
+    let x = device.scope(|| x.eval())?;
     let needed = match extremes(&x)? {
         None => 0,
         Some([Value::Integer(low @ ..0), _]) => bail!(Value, "{low} is negative, so it has no bin"),

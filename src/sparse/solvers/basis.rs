@@ -20,8 +20,9 @@ pub(super) struct Basis<T: FloatOrComplex> {
 }
 
 impl<T: FloatOrComplex> Basis<T> {
-    pub fn new(capacity: usize, len: usize) -> Result<Self> {
-        Ok(Self { vectors: cp::empty([capacity, len]).eval()? })
+    /// The vectors are as long as `model`, and are split among ranks as it is.
+    pub fn new(capacity: usize, model: &Array<T>) -> Result<Self> {
+        Ok(Self { vectors: cp::empty_like(model.broadcast_to([capacity, model.len()])).eval()? })
     }
 
     pub fn get(&self, row: usize) -> Result<Array<T>> {
@@ -35,7 +36,7 @@ impl<T: FloatOrComplex> Basis<T> {
     /// The inner products of some vectors with `w`, and below them those with the last of those vectors.
     pub fn project(&self, rows: Range<usize>, w: &Array<T>) -> Result<Array<T>> {
         let vectors = self.vectors.slice(s![rows.clone()]);
-        if !ext::prefers_cooperation(w.device()) {
+        if !ext::prefers_cooperation(w.device()) || ext::is_split(&self.vectors) {
             let products =
                 [w, &self.get(rows.end - 1)?].map(|x| vectors.clone().matmul(x.conj()).conj());
             return cp::stack(products, 0).eval();
@@ -56,8 +57,11 @@ impl<T: FloatOrComplex> Basis<T> {
                 "raw T vectors, raw T weights, int64 len, int64 k, T w", "T y",
                 "y = w;\n#pragma unroll 4\nfor (int row = 0; row < (int)weights.size(); ++row) y -= weights[row] * vectors[row * len + k]")
         }
-        let (vectors, len) = (self.vectors.slice(s![rows]).ravel(), w.len());
-        let rest = SUBTRACT.call::<T>((vectors, weights, len as i64, cp::iota(len), w));
+        let (vectors, len) = (self.vectors.slice(s![rows]), w.len());
+        let rest = match ext::is_split(&self.vectors) {
+            true => w - weights.matmul(vectors),
+            false => SUBTRACT.call::<T>((vectors.ravel(), weights, len as i64, cp::iota(len), w)),
+        };
         cp::eval((&rest, squared_norm(&rest).sqrt()))
     }
 }

@@ -35,7 +35,9 @@ impl<T: FloatOrComplex> Method<T> for Cg {
     ) -> Result<Array<T>> {
         let mut p = system.preconditioned(&r)?;
         let (mut x, mut rho) = cp::eval((cp::zeros_like(&r), real_dot(&r, &p)))?;
-        let is_fused = system.preconditioner.is_none() && ext::prefers_cooperation(r.device());
+        let is_fused = system.preconditioner.is_none()
+            && ext::prefers_cooperation(r.device())
+            && !ext::is_split(&r);
         monitor.run(|gate| {
             let q = system.a.apply(&p)?;
             if is_fused {

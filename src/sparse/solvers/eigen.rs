@@ -5,6 +5,7 @@ use cupric::linalg::{self, Svd};
 use cupric::random::Generator;
 use cupric::{self as cp, Array, Device, Expr, FloatOrComplex, Result, s};
 
+use super::basis::Basis;
 use super::lanczos::{self, RitzPairs, Settings, random_vector, scale_of};
 use super::restarts::{guess, step_limit};
 use super::vectors::{epsilon, real, safe_norm};
@@ -236,8 +237,13 @@ fn singular_triplets<T: FloatOrComplex>(
         |x: &Array<T>, back: bool| if is_tall != back { a.apply(x) } else { a.apply_adjoint(x) };
     // The product of the two is divided by the square of a scale, which might itself overflow.
     let device = device.map_or_else(Device::current, Ok)?;
+    let model = options
+        .x0
+        .clone()
+        .filter(|x0| x0.shape().is_ok_and(|shape| shape == [side]))
+        .unwrap_or_else(|| cp::zeros([side]));
     let scale =
-        device.scope(|| scale_of(apply(&random_vector(&mut Generator::new(0), side)?, false)?))?;
+        device.scope(|| scale_of(apply(&random_vector(&mut Generator::new(0), model)?, false)?))?;
     let shrink = real::<T>(scale.recip());
     let mut gram = LinearOperator::new([side; 2], |x| -> Result<Expr<T>> {
         let image = (apply(x, false)? * &shrink).eval()?;
@@ -254,11 +260,42 @@ fn singular_triplets<T: FloatOrComplex>(
     // The decomposition of the vectors' images makes both sets orthonormal, even for a singular value of 0.
     let images = (0..k).map(|column| apply(&vectors.slice(s![.., column]).eval()?, false)?.eval());
     let images = vectors.device().scope(|| images.collect::<Result<Vec<_>>>())?;
-    let (long, s, turn) = linalg::svd_reduced(cp::stack(images, 1))?;
+    let (long, s, turn) = svd_of_columns(images)?;
     let largest = s.cast::<f64>().max(..).item()?;
     let residual = if largest > 0.0 { residual * scale * (scale / largest) } else { 0.0 };
     let (long, short) = (long.flip(1), turn.flip(0).matmul(vectors.t().conj()));
     let (u, vh) = if is_tall { (long, short) } else { (short.t().conj(), long.t().conj()) };
     let (u, s, vh) = cp::eval((u, s.flip(0), vh))?;
     Ok(SingularTriplets { u, s, vh, converged, iterations, residual })
+}
+
+/// The reduced decomposition of the matrix that has these columns. Vectors that are split among ranks are first made
+/// orthonormal, so that only their small triangle of inner products is decomposed.
+fn svd_of_columns<T: FloatOrComplex>(columns: Vec<Array<T>>) -> Result<Svd<T>> {
+    if !cp::ext::is_split(&columns[0]) {
+        return linalg::svd_reduced(cp::stack(columns, 1));
+    }
+    let (mut basis, mut random) = (Basis::new(columns.len(), &columns[0])?, Generator::new(0));
+    // The longest come first, so that a column which is only rounding error spoils no other.
+    for (row, column) in columns.iter().rev().enumerate() {
+        let mut rest = column.clone();
+        loop {
+            let norm = safe_norm(&rest)?;
+            rest = if norm > 0.0 {
+                (&rest / real::<T>(norm)).eval()?
+            } else {
+                random_vector(&mut random, rest.into())?
+            };
+            if row == 0 {
+                break;
+            }
+            rest = basis.subtract(0..row, basis.project(0..row, &rest)?.slice(s![0]), &rest)?.0;
+            if safe_norm(&rest)? > 0.5 {
+                break;
+            }
+        }
+        basis.set(row, &rest / real::<T>(safe_norm(&rest)?))?;
+    }
+    let (turn, s, vh) = linalg::svd_reduced(basis.vectors.conj().matmul(cp::stack(columns, 1)))?;
+    Ok((basis.vectors.t().matmul(turn).eval()?, s, vh))
 }

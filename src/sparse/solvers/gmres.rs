@@ -41,7 +41,7 @@ impl<T: FloatOrComplex> Method<T> for Gmres<T> {
         let most = self.restart.min(r.len());
         let basis = match &mut self.basis {
             Some(basis) => basis,
-            empty => empty.insert(Basis::new(most + 1, r.len())?),
+            empty => empty.insert(Basis::new(most + 1, &r)?),
         };
         basis.set(0, r.into_expr())?;
         // Row j of the first has the inner products of vector j with those before it, which should be 0. Row j of

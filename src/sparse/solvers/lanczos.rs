@@ -85,12 +85,13 @@ fn greatest(values: impl IntoIterator<Item = f64>) -> f64 {
     values.into_iter().fold(0.0, |so_far, value| so_far.max(value.abs()))
 }
 
-/// A vector of norm 1 with no pattern.
+/// A vector of norm 1 with no pattern, which is split among ranks if `model` is.
 pub(super) fn random_vector<T: FloatOrComplex>(
     random: &mut Generator,
-    len: usize,
+    model: Expr<T>,
 ) -> Result<Array<T>> {
-    let vector = (random.random::<T::Real>([len]) * 2 - 1).cast::<T>().eval()?;
+    let values = (random.random::<T::Real>(model.shape()?) * 2 - 1).cast::<T>();
+    let vector = (cp::zeros_like(model) + values).eval()?;
     (&vector / real::<T>(safe_norm(&vector)?)).eval()
 }
 
@@ -211,8 +212,11 @@ impl Projected {
 impl<'o, 'a, T: FloatOrComplex> Lanczos<'o, 'a, T> {
     fn new(a: &'o mut LinearOperator<'a, T>, start: Option<Array<T>>, ncv: usize) -> Result<Self> {
         let (side, mut random) = (a.shape.expect("it has a shape")[0], Generator::new(0));
-        let first = random_vector(&mut random, side)?;
-        let (scale, mut basis) = (scale_of(a.apply(&first)?)?, Basis::new(ncv + 1, side)?);
+        let first = random_vector(
+            &mut random,
+            start.as_ref().map_or_else(|| cp::zeros([side]), Expr::from),
+        )?;
+        let (scale, mut basis) = (scale_of(a.apply(&first)?)?, Basis::new(ncv + 1, &first)?);
         match start {
             Some(start) => basis.set(0, &start / real::<T>(safe_norm(&start)?))?,
             None => basis.set(0, first.into_expr())?,
@@ -286,7 +290,7 @@ impl<'o, 'a, T: FloatOrComplex> Lanczos<'o, 'a, T> {
 
     /// Makes vector `row` random, and orthogonal to those before it.
     fn draw(&mut self, row: usize) -> Result<()> {
-        let w = random_vector(&mut self.random, self.basis.vectors.shape()[1])?;
+        let w = random_vector(&mut self.random, self.basis.vectors.slice(s![0]))?;
         self.set_orthonormal(row, w)
     }
 
@@ -334,7 +338,7 @@ impl<'o, 'a, T: FloatOrComplex> Lanczos<'o, 'a, T> {
         let (locked, len) =
             (self.outliers.len(), self.projected.ncols().min(side - self.outliers.len()));
         (self.basis, self.projected) =
-            (Basis::new(locked + len + 1, side)?, Mat::zeros(len + 1, len));
+            (Basis::new(locked + len + 1, &self.basis.get(0)?)?, Mat::zeros(len + 1, len));
         self.basis.vectors.assign(s![..locked], vectors)?;
         // A step of the power method clears them of the other eigenvectors, even if the operator is inexact.
         for row in locked - chosen.len()..locked {

@@ -1,6 +1,6 @@
 //! Runs a method on the true residual, again and again, until that is small enough or no longer falls.
 
-use cupric::{self as cp, Array, Expr, FloatOrComplex, Result};
+use cupric::{self as cp, Array, Expr, FloatOrComplex, Result, s};
 
 use super::monitor::{End, Monitor};
 use super::vectors::{epsilon, real, safe_norm};
@@ -75,6 +75,16 @@ impl<T: FloatOrComplex> System<'_, T> {
         self.preconditioner.as_mut().map(|inverse| inverse.apply(r)).transpose()
     }
 
+    /// A solution of zeros, which is split among ranks if `b` is.
+    fn zeros_for(&mut self, b: &Array<T>) -> Result<Array<T>> {
+        match self.a.shape.expect("it has a shape") {
+            [height, width] if height == width => cp::zeros_like(b),
+            _ if cp::ext::is_split(b) => cp::zeros_like(self.a.apply_adjoint(b)?),
+            [_, width] => cp::zeros([width]),
+        }
+        .eval()
+    }
+
     pub fn preconditioned(&mut self, r: &Array<T>) -> Result<Array<T>> {
         self.precondition(r)?.map_or_else(|| Ok(r.clone()), |z| z.eval())
     }
@@ -133,7 +143,7 @@ pub(super) fn finite_norm<T: FloatOrComplex>(name: &str, x: &Array<T>) -> Result
         fail!(
             Value,
             "the norm of `{name}` is {norm}; its element {position} is {}",
-            x.take(position, 0).item()?
+            x.slice(s![position]).item()?
         );
     }
     Ok(norm)
@@ -260,11 +270,7 @@ impl<T: FloatOrComplex> Problem<T> {
                 let norm = safe_norm(&r)?;
                 (x, r, norm)
             }
-            None => (
-                cp::zeros(&system.a.shape.expect("it has a shape")[1..]).eval()?,
-                self.b.clone(),
-                self.norm,
-            ),
+            None => (system.zeros_for(&self.b)?, self.b.clone(), self.norm),
         };
         let (error, is_small) =
             if norm <= self.tolerance { (norm, true) } else { method.error(system, &r, norm)? };

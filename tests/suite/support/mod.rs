@@ -16,6 +16,8 @@ pub mod model;
 pub mod numpy;
 pub mod nvrtc;
 pub mod process;
+#[cfg(feature = "distributed")]
+pub mod ranks;
 pub mod samples;
 
 use std::fmt::Debug;

@@ -19,7 +19,9 @@ use crate::error::{Result, bail};
 
 pub struct Allocator {
     /// The stream-ordered pool. Some virtual GPUs have none.
-    pool: Option<sys::CUmemoryPool>,
+    pub(super) pool: Option<sys::CUmemoryPool>,
+    /// The ordinals of the GPUs that have asked to reach this one's memory.
+    pub(super) peers: Mutex<Vec<usize>>,
     /// `None` under a sanitizer, from which a free list would hide that a block has been freed, or
     /// is new.
     free_list: Option<Mutex<FreeList>>,
@@ -43,6 +45,7 @@ impl Allocator {
         let pool = pool.transpose().doing("making a memory pool")?;
         Ok(Self {
             pool,
+            peers: Mutex::default(),
             free_list: keeps_free_list.then(Mutex::default),
             backing: Backing::of(context).doing("examining the GPU's memory")?,
             checks_free_memory: AtomicBool::new(false),

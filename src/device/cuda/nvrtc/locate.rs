@@ -18,6 +18,7 @@ const NVRTC: SearchSpec = SearchSpec {
     stem: "libnvrtc",
     major_versions: &[13, 12],
     variable: "CUPRIC_NVRTC",
+    first_roots: Vec::new,
     needs: &[],
     toolkit: Some(ToolkitPackage { wheel: "cuda_nvrtc", conda: "cuda-nvrtc" }),
 };

@@ -28,6 +28,7 @@ pub enum Dimension {
     Fixed(usize),
 }
 
+#[derive(Clone, Copy)]
 #[doc(hidden)]
 pub struct Signature {
     pub text: &'static str,
@@ -137,7 +138,8 @@ fn apply(
     // The results follow the largest input, so that the cores of both are walked in the same way.
     let largest =
         each().filter(|(_, rank)| *rank > 0).rev().max_by_key(|(input, _)| input.layout.len());
-    let are_cores_first = largest.is_some_and(|(input, rank)| has_interleaved_cores(input, rank));
+    let are_cores_first = largest.is_some_and(|(input, rank)| has_interleaved_cores(input, rank))
+        && !inputs.iter().any(|input| input.reads_split());
 
     let length = |dimension: &Dimension| match *dimension {
         Dimension::Fixed(len) => len,
@@ -150,7 +152,30 @@ fn apply(
         let shape = if are_cores_first { [&core[..], &loops] } else { [&loops[..], &core] };
         ArrayType::new(dtype, &shape.concat())
     });
-    let results = results.collect();
+    let results: Vec<_> = results.collect();
+    #[cfg(feature = "distributed")]
+    if inputs.iter().any(|input| input.reads_split()) {
+        let loop_axes = |(input, core): (&NodeRef, usize)| {
+            let own = input.shape().len() - core;
+            (loops.len() - own..loops.len())
+                .map(Some)
+                .chain(std::iter::repeat_n(None, core))
+                .collect()
+        };
+        let (axes, given): (Vec<_>, _) = (
+            each().map(loop_axes).collect(),
+            (*signature, given_lengths.to_vec(), dtypes.to_vec()),
+        );
+        let of_result = |(number, result): (usize, &ArrayType)| {
+            let (translation, (signature, lengths, dtypes)) = (translation.clone(), given.clone());
+            let on_part = move |own| {
+                Ok(apply(call_site, name, translation.clone(), &signature, own, &lengths, &dtypes)?
+                    .swap_remove(number))
+            };
+            crate::split::blockwise(name, result, inputs.clone(), axes.clone(), on_part)
+        };
+        return results.iter().enumerate().map(of_result).collect();
+    }
     let primitive =
         Gufunc { name, translation, loops: loops.clone(), cores, results, are_cores_first };
     let stored = graph::apply(Some(call_site), primitive, inputs)?.into_iter();

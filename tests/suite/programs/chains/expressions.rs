@@ -6,6 +6,7 @@ use super::exact::Exact;
 use super::host::{Host, len_of};
 use super::paired::{Paired, upload};
 use super::program::{ARRAYS, Program};
+use super::splitting::on_whole_if_refused;
 use super::windows::{can_slice, fits};
 
 fn with_extent(shape: &[usize], axis: usize, extent: usize) -> Vec<usize> {
@@ -159,10 +160,14 @@ impl<T: Exact> Program<T> {
         let x = self.expression(&with_extent(shape, axis, extent), size);
         let (name, device, indices) = if self.form.bool() {
             let (indices, host) = self.index_list(shape, axis, extent);
-            ("take", x.expr().take(indices, axis), host)
+            ("take", on_whole_if_refused(x.expr(), |x| x.take(&indices, axis)), host)
         } else {
             let (indices, host) = self.indices(shape, extent);
-            ("take_along_axis", x.expr().take_along_axis(indices, axis), host)
+            (
+                "take_along_axis",
+                on_whole_if_refused(x.expr(), |x| x.take_along_axis(&indices, axis)),
+                host,
+            )
         };
         x.gathered(&format!("{name}({} random, {axis})", shape[axis]), device, axis, &indices)
     }

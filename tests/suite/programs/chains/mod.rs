@@ -10,6 +10,7 @@ mod expressions;
 mod host;
 mod paired;
 mod program;
+mod splitting;
 mod windows;
 
 use std::sync::Mutex;
@@ -167,4 +168,22 @@ fn generated_programs_match_the_model() {
          {compiles} kernels compiled and {disk_cache_hits} loaded from disk",
         scripts.len()
     );
+}
+
+/// Each program runs on its own number of ranks, from 1 to 5, or on a launcher's processes.
+#[cfg(feature = "distributed")]
+#[test]
+fn generated_programs_match_the_model_on_split_arrays() {
+    let first = setting("CUPRIC_TEST_SEED", 0);
+    let programs = setting("CUPRIC_TEST_OPERATIONS", QUICK_STEPS) / 56;
+    // Each rank would model a program of over 2^20 elements for itself.
+    for seed in (first..first + programs).filter(|seed| seed % ROUND != 1) {
+        let script = Script { repeats: 3, ..Script::new(seed, 1) };
+        crate::support::ranks::on_ranks(&[1 + (seed as usize + 1) % 5], |comm| {
+            splitting::as_rank(comm, seed, || {
+                [Script::run::<i32>, Script::run::<f32>][seed as usize % 2](&script)
+            });
+            Ok(())
+        });
+    }
 }

@@ -4,6 +4,7 @@ use cupric::{self as cp, prelude::*};
 
 use super::exact::Exact;
 use super::host::{Host, indexed_positions, len_of};
+use super::splitting::whole;
 use super::windows::Window;
 use crate::support::mock::is_mock;
 
@@ -47,7 +48,7 @@ pub fn check<T: Exact>(array: &Array<T>, host: &Host, what: &str) {
     if is_mock() {
         return;
     }
-    let (ours, model) = (array.to_vec().unwrap(), &host.values[..]);
+    let (ours, model) = (whole(array.into()).to_vec().unwrap(), &host.values[..]);
     let wrong: Vec<_> = (0..model.len()).filter(|&k| ours[k] != T::of(model[k])).collect();
     if let Some(&k) = wrong.first() {
         let (count, len) = (wrong.len(), model.len());

@@ -6,6 +6,7 @@ use fastrand::Rng;
 use super::exact::Exact;
 use super::host::{Host, indexed_positions, len_of};
 use super::paired::{Paired, check, stays_exact, stays_within, upload};
+use super::splitting::{split, whole};
 
 pub const ARRAYS: usize = 3;
 const MAX_WITNESSES: usize = 3;
@@ -48,11 +49,11 @@ fn random<T: Exact>(detail: &mut Rng, shape: &[usize], name: &str) -> Paired<T> 
         .map(|_| T::from_parts(detail.i8(..).into(), detail.i64(-3..4)))
         .collect();
     let host = Host::new(shape, values);
-    Paired { device: upload(&host).into(), host, text: name.into() }
+    Paired { device: split(upload(&host)).into(), host, text: name.into() }
 }
 
 fn stored<T: Exact>(x: Paired<T>) -> (Array<T>, Host) {
-    (x.device.eval().unwrap(), x.host)
+    (split(x.device.eval().unwrap()), x.host)
 }
 
 impl<T: Exact> Program<T> {
@@ -130,7 +131,8 @@ impl<T: Exact> Program<T> {
                 self.log.push(format!("a{one} = new values, {margin} into their buffer"));
                 let (array, host) = stored(random::<T>(&mut self.detail, &[margin + len], ""));
                 let array = array.slice(s![margin..]).reshape(&self.shape[..]).eval().unwrap();
-                self.arrays[one] = (array, Host::new(&self.shape, host.values[margin..].into()));
+                self.arrays[one] =
+                    (split(array), Host::new(&self.shape, host.values[margin..].into()));
             }
             8 if self.detail.u8(..3) == 0 && !self.shape.is_empty() => {
                 // The new array is the only owner of its buffer, but its rows share their memory.
@@ -253,6 +255,11 @@ impl<T: Exact> Program<T> {
             && stays_within::<T, 2>(T::UNROUNDED, [host, &values], |[a, b]| a + b * count as u128);
         let name = if adds { "add_at" } else { "put_at" };
         self.log.push(format!("a{target}.{name}({count} random on axis {axis}, {text})"));
+        // Scatters have no rule for split arrays.
+        let device = whole(device);
+        if cp::ext::is_split(array) {
+            *array = whole((&*array).into()).eval().unwrap();
+        }
         let outcome = match (adds, axis) {
             (true, 0) => array.add_at(&indices, device),
             (true, _) => array.add_at((.., &indices), device),
@@ -260,6 +267,7 @@ impl<T: Exact> Program<T> {
             (false, _) => array.put_at((.., &indices), device),
         };
         outcome.unwrap();
+        *array = split(array.clone());
         host.update(&places, &values, |a, b| if adds { T::wrap(a.wrapping_add(b)) } else { b });
     }
 }

@@ -354,6 +354,9 @@ int cuMemFree_v2(void* memory) { ENTERED; return release_now(memory); }
 int cuMemFreeHost(void* memory) { ENTERED; return release(memory), wait_for_all(); }
 int cuMemcpyAsync(void* to, void* from, size_t bytes, Stream* stream) { ENTERED; return queue(named(stream), [=] { trace(bytes), memcpy(to, from, bytes); }); }
 // As with ordinary host memory, these two are over when they return.
+int cuMemcpyPeerAsync(void* to, void*, void* from, void*, size_t bytes, Stream* stream) { return cuMemcpyAsync(to, from, bytes, stream); }
+int cuMemPoolSetAccess(void*, const int* access, size_t) { return access[0] == 1 && access[2] == 3 ? 0 : UNSUPPORTED; }
+int cuCtxEnablePeerAccess(void*, unsigned) { return 0; }
 int cuMemcpyHtoDAsync_v2(void* to, void* from, size_t bytes, Stream* stream) {
   int status = cuMemcpyAsync(to, from, bytes, stream);
   return status ? status : cuStreamSynchronize(stream);
