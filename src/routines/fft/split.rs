@@ -47,20 +47,30 @@ pub(super) fn unscaled_in_parts(
     while !remaining.is_empty() {
         let now = next_axes(&remaining, split_axis, kind, halved, &shape, group.size());
         remaining.retain(|axis| !now.contains(axis));
+        let mut new_parts = None;
         if now.contains(&split_axis) {
-            split_axis = axis_to_cut(&shape, group.size(), |axis| !now.contains(&axis))
-                .unwrap_or(split_axis);
+            // Another transformed axis is preferred, since the rest may be few components that are then taken apart.
+            let among = |wanted: &dyn Fn(usize) -> bool| {
+                axis_to_cut(&shape, group.size(), |axis| !now.contains(&axis) && wanted(axis))
+            };
+            if let Some(axis) = among(&|axis| axes.contains(&axis)).or_else(|| among(&|_| true)) {
+                (split_axis, new_parts) =
+                    (axis, Some(Parts::even(axis, shape[axis], group.size())));
+            }
         }
         let kind = if now.last() == halved.as_ref() { kind } else { kind.between_complex() };
         shape = result_shape(&shape, kind, &now, signal);
-        steps.push((now, kind));
+        steps.push((new_parts, now, kind));
     }
     if group.size() == 1 && shape.len() > 1 {
         // One rank has it all, and so takes every axis at once.
         let all = along_whole_axes(split::moved(&group, node, None)?, kind, complex, axes, signal)?;
         return split::moved(&group, all, Some(Parts::even(split_axis, shape[split_axis], 1)));
     }
-    for (axes, kind) in steps {
+    for (new_parts, axes, kind) in steps {
+        if new_parts.is_some() {
+            node = split::moved(&group, node, new_parts)?;
+        }
         let is_vector =
             (0..signal.len()).all(|axis| axes.contains(&axis) || node.shape()[axis] == 1);
         node = match axes[..] {
@@ -97,8 +107,7 @@ fn next_axes(
     if !remaining.contains(&split_axis) {
         remaining.into()
     } else if kind == Kind::FromReal && has_halved && halved == Some(split_axis) {
-        let next = next_split(&|axis| !remaining.contains(&axis))
-            .or(next_split(&|axis| axis != split_axis));
+        let next = next_split(&|axis| axis != split_axis && remaining.contains(&axis));
         those(&|axis| Some(axis) != next)
     } else if !in_place.is_empty() {
         in_place

@@ -16,6 +16,8 @@ fn transforms_along_any_axes_match_the_whole_arrays() {
                 fft::irfftn(x * cupric::scalar(Complex::new(1.0, 0.5)), axes)
             });
         }
+        let components = comm.split(sample::<f32>(&[3, 4, 5, 6], 2), 1)?;
+        assert_eq!(fft::rfftn(components, [1, 2, 3]).eval()?.split_axis(), Some(2));
         let options = Options::new().lengths([9, 3]).norm(Norm::Ortho);
         assert_near(comm, &x, 1e-13, |x| fft::ifft_with(x, [0, 1], options.clone()));
         assert_near(comm, &x, 1e-13, |x| fft::fftshift(x, ..));
