@@ -88,11 +88,16 @@ fn assert_passes(command: &mut Command) -> String {
 #[ignore = "needs MPI"]
 fn the_same_tests_pass_on_processes() {
     for (number, launcher) in launchers().iter().enumerate() {
-        let tests = ["distributed::together::", "on_split_arrays"];
-        let sizes = env::var("CUPRIC_TEST_RANKS").unwrap_or_else(|_| ["3", "2"][number % 2].into());
+        // Another ABI of the same MPI changes only how its functions are called.
+        let tests: &[&str] = match launcher.1 {
+            None => &["distributed::together::", "on_split_arrays"],
+            Some(_) => &["distributed::together::collectives"],
+        };
+        let sizes =
+            env::var("CUPRIC_TEST_RANKS").unwrap_or_else(|_| ["3", "4", "2"][number % 3].into());
         for size in sizes.split(',') {
             assert_passes(
-                launcher.command(size.parse().unwrap(), &tests).env("CUPRIC_TEST_WORLD", "1"),
+                launcher.command(size.parse().unwrap(), tests).env("CUPRIC_TEST_WORLD", "1"),
             );
         }
     }
@@ -222,7 +227,7 @@ fn hand_over(library: &str) -> Result<()> {
 
 #[test]
 #[ignore = "needs MPI"]
-fn a_program_can_hand_over_its_communicator() {
+fn a_program_with_mpich_can_hand_over_its_communicator() {
     if let Some(library) = role() {
         return hand_over(&library).unwrap();
     }
