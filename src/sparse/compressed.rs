@@ -11,6 +11,7 @@ use cupric::{
 use super::indices::{Indices, Runs, runs_of, typed};
 use super::kernels::kernel;
 use super::products::tiles;
+use super::rowwise;
 use super::triplets::Triplets;
 
 /// Where a compressed matrix has its entries. Kernels rely on all of this: the pointers rise from 0 to the
@@ -96,11 +97,17 @@ impl<T: FloatOrComplex> Compressed<T> {
     }
 
     pub fn to_triplets(&self) -> Result<Triplets<T>> {
+        if rowwise::suits(self.device()) {
+            return rowwise::triplets(self);
+        }
         let arrays = self.pattern.arrays.with_first(self.pattern.rows())?;
         Ok(Triplets { shape: self.shape(), arrays, values: self.values.clone() })
     }
 
     pub fn transposed(&self) -> Result<Self> {
+        if rowwise::suits(self.device()) {
+            return rowwise::transposed(self);
+        }
         let [height, width] = self.shape();
         // The sort is stable, so each column's rows still ascend.
         let order = typed!(&self.pattern.arrays, [_, indices] => indices.argsort(0)).eval()?;
@@ -151,6 +158,14 @@ impl<T: FloatOrComplex> Compressed<T> {
 
     /// The listed columns. Each entry is copied once for each time that its column is listed.
     pub fn take_columns(&self, columns: &Array<i64>) -> Result<Self> {
+        let is_table_small =
+            self.shape()[1] <= (self.values.len() + columns.len()).min(i32::MAX as usize);
+        if rowwise::suits(self.device())
+            && is_table_small
+            && columns.diff(0).gt(0).all(..).item()?
+        {
+            return rowwise::ascending_columns(self, columns);
+        }
         let order = columns.argsort(0).eval()?;
         let sorted = columns.take(&order, 0).eval()?;
         let firsts = sorted.searchsorted(self.pattern.columns()).eval()?;
@@ -163,6 +178,9 @@ impl<T: FloatOrComplex> Compressed<T> {
 
     /// The columns from `start` to before `end`.
     pub fn column_range(&self, start: usize, end: usize) -> Result<Self> {
+        if rowwise::suits(self.device()) {
+            return rowwise::column_range(self, start, end);
+        }
         let shifted = self.pattern.columns() - start as i64;
         let kept =
             (shifted.clone().ge(0) & shifted.clone().lt((end - start) as i64)).flatnonzero()?;

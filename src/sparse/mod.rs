@@ -35,6 +35,7 @@ mod indices;
 mod kernels;
 mod matrix;
 mod products;
+mod rowwise;
 mod solvers;
 mod triplets;
 mod union;

@@ -11,6 +11,7 @@ use cupric::{self as cp, Array, FloatOrComplex, Integer, Result};
 use super::compressed::Compressed;
 use super::indices::{hints, is_narrow, typed};
 use super::kernels::kernel;
+use super::rowwise;
 
 #[derive(Clone, Copy)]
 pub(super) enum Operation {
@@ -48,6 +49,9 @@ pub(super) fn union<T: FloatOrComplex>(
             Operation::Multiply => &a.values * &b.values,
         };
         return a.with_values(values)?.without_zeros();
+    }
+    if rowwise::suits(a.device()) {
+        return rowwise::union(operation, a, b);
     }
     match is_narrow(a.shape(), 0) {
         true => merge::<T, i32>(operation, a, b),

@@ -6,6 +6,7 @@ use cupric::{FloatOrComplex, NewAxis, Result, s};
 use super::{Csr, Format, Matrix, check_shape};
 use crate::scipy_style::fail;
 use crate::sparse::compressed::Compressed;
+use crate::sparse::rowwise;
 use crate::sparse::triplets::Triplets;
 
 /// The Kronecker product, whose blocks are `b` times each element of `a`. It waits for the device.
@@ -30,6 +31,9 @@ pub fn kron<T: FloatOrComplex>(
     a.run("kron", || {
         let shape =
             check_shape([0, 1].map(|axis| a.shape()[axis].saturating_mul(b.shape()[axis])))?;
+        if rowwise::suits(a.device()) && shape[0] != 0 {
+            return Csr::from_compressed(rowwise::kron(shape, &a.along(0)?, &b.along(0)?)?, 0);
+        }
         let (a, b) = (a.triplets()?, b.triplets()?);
         let arrays = [0, 1].map(|axis| {
             let corners = a.arrays.get(axis).slice(s![.., NewAxis]) * b.shape[axis] as i64;
@@ -131,6 +135,12 @@ fn join<T: FloatOrComplex, F: Format>(blocks: Vec<([usize; 2], &Matrix<T, F>)>) 
                 Compressed::stack(shape, &parts.collect::<Result<Vec<_>>>()?)?,
                 0,
             );
+        }
+        // Compressing many narrow blocks by rows would take far more memory than they hold.
+        if rowwise::suits(first.device()) && F::IS_COMPRESSED && F::MAJOR == 0 {
+            let parts =
+                blocks.iter().map(|([i, j], block)| ([tops[*i], lefts[*j]], block.own().clone()));
+            return Csr::from_compressed(rowwise::blocks(shape, &Vec::from_iter(parts))?, 0);
         }
         let parts =
             blocks.iter().map(|([i, j], block)| Ok(([tops[*i], lefts[*j]], block.triplets()?)));

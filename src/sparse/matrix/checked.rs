@@ -5,7 +5,9 @@ use cupric::{Array, Device, Expr, FloatOrComplex, Integer, IntoExpr, Result, s};
 
 use super::{CompressedFormat, Coo, Format, Matrix, oriented};
 use crate::scipy_style::{fail, tuple};
-use crate::sparse::indices::runs_of;
+use crate::sparse::compressed::{Compressed, Pattern};
+use crate::sparse::indices::{Indices, runs_of};
+use crate::sparse::rowwise;
 use crate::sparse::triplets::Triplets;
 
 /// An array can be a little longer, as the pointers must be.
@@ -131,8 +133,20 @@ impl<T: FloatOrComplex, F: CompressedFormat> Matrix<T, F> {
             let values = values_of(data.into_expr(), &indices, indptr.device())?;
             check_pointers(&indptr, AXIS_NAMES[F::MAJOR], own_shape[0], indices.len())?;
             let minor = within(&indices, 1 - F::MAJOR, shape)?;
-            let major = runs_of(&indptr, indices.len());
-            let compress = || Triplets::new(own_shape, [major, minor], values)?.compress();
+            let compress = || {
+                if rowwise::suits(indptr.device()) {
+                    let arrays = Indices::new(own_shape, [indptr.cast(), minor.clone()])?;
+                    if rowwise::ascend(&arrays)? {
+                        let values = values.ascontiguousarray().eval()?;
+                        return Ok(Compressed {
+                            pattern: Pattern::new(own_shape, arrays)?,
+                            values,
+                        });
+                    }
+                }
+                Triplets::new(own_shape, [runs_of(&indptr, indices.len()), minor], values)?
+                    .compress()
+            };
             Self::from_compressed(indptr.device().scope(compress)?, F::MAJOR)
         })
     }

@@ -2,11 +2,12 @@
 
 use cupric::ext::CallSite;
 use cupric::random::Generator;
-use cupric::{self as cp, Array, Complex, FloatOrComplex, IntoExpr, Result, s};
+use cupric::{self as cp, Array, Complex, Device, FloatOrComplex, IntoExpr, Result, s};
 
 use super::{Csr, check_shape};
 use crate::scipy_style::{fail, is_complex, tuple};
 use crate::sparse::compressed::Compressed;
+use crate::sparse::rowwise;
 use crate::sparse::triplets::Triplets;
 
 /// The identity matrix with `side` rows. It waits for the device.
@@ -60,7 +61,7 @@ pub fn diags<T: FloatOrComplex>(
             if offsets[..k].contains(&offset) {
                 fail!(Value, "the offset {offset} is given twice");
             }
-            let Some((corner, len)) = diagonal_of(shape, offset) else {
+            let Some((_, len)) = diagonal_of(shape, offset) else {
                 fail!(Index, "the offset {offset} is out of range for shape {}", tuple(&shape));
             };
             let diagonal = diagonal.into_expr();
@@ -73,15 +74,27 @@ pub fn diags<T: FloatOrComplex>(
                     tuple(other)
                 ),
             };
-            let values = values.eval()?;
-            let arrays = [cp::iota(len), cp::iota(len)];
-            parts.push((
-                corner,
-                values.device().scope(|| Triplets::new([len; 2], arrays, (&values).into_expr()))?,
-            ));
+            parts.push((offset as i64, values.eval()?));
         }
-        Csr::from_compressed(Triplets::assemble(shape, &parts)?.compress()?.without_zeros()?, 0)
+        let device =
+            parts.first().map_or_else(Device::current, |(_, values)| Ok(values.device()))?;
+        Csr::from_compressed(device.scope(|| from_diagonals(shape, parts))?, 0)
     })
+}
+
+/// Each diagonal has its offset, and its full length.
+fn from_diagonals<T: FloatOrComplex>(
+    shape: [usize; 2],
+    diagonals: Vec<(i64, Array<T>)>,
+) -> Result<Compressed<T>> {
+    if rowwise::suits(Device::current()?) && !diagonals.is_empty() {
+        return rowwise::diagonals(shape, diagonals);
+    }
+    let parts = diagonals.into_iter().map(|(offset, values)| {
+        let (corner, len) = ([-offset, offset].map(|start| start.max(0) as usize), values.len());
+        Ok((corner, Triplets::new([len; 2], [cp::iota(len), cp::iota(len)], values.into_expr())?))
+    });
+    Triplets::assemble(shape, &parts.collect::<Result<Vec<_>>>()?)?.compress()?.without_zeros()
 }
 
 /// A diagonal's first element and its length, unless it starts past the matrix's edge.

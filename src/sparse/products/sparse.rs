@@ -4,7 +4,7 @@
 //! What cuSPARSE refuses is computed by listing every term as a triplet, and compressing those.
 
 use cupric::ext::InputList;
-use cupric::{self as cp, Array, Complex, FloatOrComplex, Integer, IntoExpr, Result};
+use cupric::{Complex, FloatOrComplex, Result};
 use sprs::CsMat;
 
 use crate::sparse::compressed::Compressed;
@@ -12,6 +12,7 @@ use crate::sparse::cusparse;
 use crate::sparse::host::in_double;
 use crate::sparse::indices::{Runs, is_narrow};
 use crate::sparse::kernels::kernel;
+use crate::sparse::rowwise;
 use crate::sparse::triplets::Triplets;
 
 /// The longest rows of the two operands that a thread merges. The first is the `Ways` of the kernels below.
@@ -44,7 +45,7 @@ pub(in crate::sparse) fn sparse<T: FloatOrComplex>(
 ) -> Result<Compressed<T>> {
     let shape = [a.shape()[0], b.shape()[1]];
     if a.pattern.longest_row <= MAX_MERGED_ROWS[0] && b.pattern.longest_row <= MAX_MERGED_ROWS[1] {
-        return if is_narrow(shape, 0) { merged::<T, i32>(a, b) } else { merged::<T, i64>(a, b) };
+        return rowwise::build([&COUNT, &FILL], shape, || b.after(a.after(InputList::new())));
     }
     let terms = Runs::new(b.pattern.row_lens().take(a.pattern.columns(), 0))?;
     if terms.len > MAX_TERMS && shape[0] > 1 {
@@ -64,22 +65,6 @@ pub(in crate::sparse) fn sparse<T: FloatOrComplex>(
         }
     };
     product.map_or_else(|| expanded(a, b, &terms), Ok)?.without_zeros()
-}
-
-fn merged<T: FloatOrComplex, K: Integer>(
-    a: &Compressed<T>,
-    b: &Compressed<T>,
-) -> Result<Compressed<T>> {
-    let operands = || b.after(a.after(InputList::new()));
-    let rows = Runs::new(COUNT.call::<i64>(operands().with(cp::iota(a.shape()[0]))).eval()?)?;
-    let (mut indices, mut values): (Array<K>, Array<T>) =
-        cp::eval((cp::empty([rows.len]), cp::empty([rows.len])))?;
-    FILL.call_into(operands().with(rows.starts.slice(cp::s![..-1])), (&mut indices, &mut values))?;
-    Compressed::new(
-        [a.shape()[0], b.shape()[1]],
-        [rows.starts.into_expr(), indices.cast()],
-        values.into_expr(),
-    )
 }
 
 /// `terms` has a run for each entry of `a`, as long as the row of `b` that it names.

@@ -78,6 +78,12 @@ fn raw_parts_are_sorted_and_summed() -> Result<()> {
         &Csc::from_parts(&indptr, &indices, &data, [4, 3])?,
         &format!("so.sparse.csc_array({parts}, (4, 3))"),
     );
+    for indices in [[0, 1, 3, 0, 2], [0, 1, 1, 0, 2]] {
+        assert_matches(
+            &Csr::from_parts(&indptr, cp::asarray(&indices)?, &data, [3, 4])?,
+            &format!("so.sparse.csr_array(([1., 2, 3, 0, 5], {indices:?}, [0, 3, 3, 5]), (3, 4))"),
+        );
+    }
     Ok(())
 }
 
@@ -265,6 +271,19 @@ fn matrices_are_built_from_diagonals_and_blocks() -> Result<()> {
     assert_fails(sparse::vstack([&a, &blocks]), ErrorKind::Shape, &["[1, 0] has 40 columns", "17"]);
     assert_fails(sparse::hstack(&Vec::<Csr<f64>>::new()), ErrorKind::Shape, &["no matrices"]);
     Ok(())
+}
+
+#[test]
+fn the_cpu_devices_own_kernels_give_the_same_results() {
+    process::on_plain_cpu(|| {
+        conversions_sum_duplicates_and_keep_explicit_zeros()?;
+        matrices_without_entries_or_without_rows_work()?;
+        raw_parts_are_sorted_and_summed()?;
+        indices_have_64_bits_where_32_do_not_fit()?;
+        arithmetic_is_scipys()?;
+        parts_are_scipys()?;
+        matrices_are_built_from_diagonals_and_blocks()
+    });
 }
 
 #[test]
