@@ -80,7 +80,7 @@ counters! {
     write_copies,
     /// The bytes of those copies.
     bytes_copied_for_writes,
-    /// Bytes of arrays sent to other ranks.
+    /// Bytes of arrays sent to other ranks, by all of this process's.
     bytes_sent,
     /// Bytes of arrays received from other ranks.
     bytes_received,

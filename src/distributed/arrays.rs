@@ -95,10 +95,13 @@ impl Comm {
             parts.axis
         );
         self.group.share(&Call::new(text, &parts), &[])?;
-        Expr::new(Ok(moved)).eval()
+        let divided = exec::split::evaluate(&[moved])?.swap_remove(0);
+        let (split, part) = divided.as_split_array().expect("it has parts");
+        let history = history_of(T::DTYPE, divided.shape(), (split.history, self.group.calls()));
+        Ok(Array::new(split::array(&self.group, parts, divided.shape(), history, part.clone())))
     }
 
-    /// The split array whose parts are the ranks' own arrays, joined along an axis in their order. No element moves. It
+    /// The split array whose parts are the ranks' own arrays, joined along an axis in their order. A number counts as a vector of one. No element moves. It
     /// waits for all the ranks, to learn their lengths.
     ///
     /// ```
@@ -144,6 +147,7 @@ impl Comm {
 
     /// `name` is that of the user's call.
     pub(super) fn joined(&self, name: &str, part: NodeRef, axis: impl Axis) -> Result<NodeRef> {
+        let part = if part.shape().is_empty() { graph::ravel(&part) } else { part };
         let axis = self.or_break(axis.of(part.shape()))?;
         let call = Call::new(format!("`{name}` of {} along axis {axis}", part.dtype), ());
         let shapes = Vec::from_iter(
@@ -168,7 +172,7 @@ impl Comm {
             (Parts::of_lengths(axis, shapes.iter().map(|shape| shape[axis])), first.clone());
         shape[axis] = parts.extent();
         check_computed_shape(&shape)?;
-        let history = history_of(part.dtype, &shape, ("join", &parts));
+        let history = history_of(part.dtype, &shape, ("join", self.group.calls()));
         Ok(split::array(&self.group, parts, &shape, history, part))
     }
 
@@ -211,8 +215,11 @@ pub(super) fn gathered(node: &NodeRef) -> Result<NodeRef> {
 methods! {
     //! Split arrays
 
-    /// This rank's part of a split array, as an ordinary array that shares its memory. An array that is not split is given
-    /// as it is. An expression is evaluated first, which every rank must do, and which waits if it exchanges elements.
+    /// This rank's part of a split array, as an ordinary array. An array that is not split is given as it is. An expression
+    /// is evaluated first, which every rank must do, and which waits if it exchanges elements.
+    ///
+    /// As with any view, it copies nothing, and a write to it leaves the split array as it was. [`Comm::join`] makes a
+    /// split array of the changed parts.
     ///
     /// See [the module](crate::distributed) for an example.
     ///
@@ -246,6 +253,32 @@ impl<T: Element> Array<T> {
     /// See [`Comm::split`] for an example.
     pub fn split_axis(&self) -> Option<usize> {
         Some(self.node.as_split_array()?.0.parts.as_ref()?.axis)
+    }
+
+    /// The length of each rank's part along the split axis, or `None` for an ordinary array.
+    ///
+    /// See [`comm`](Self::comm) for an example.
+    pub fn split_lengths(&self) -> Option<Vec<usize>> {
+        let parts = self.node.as_split_array()?.0.parts.as_ref()?;
+        Some((0..parts.ranks()).map(|rank| parts.span(rank).len()).collect())
+    }
+
+    /// The communicator whose ranks share the array, or `None` for an ordinary array.
+    ///
+    /// ```
+    /// use cupric::{self as cp, Device, distributed::Comm};
+    ///
+    /// Comm::threads(&[Device::current()?; 2], |comm| {
+    ///     let u = comm.split_with(cp::iota(5), 0, &[1, 4])?;
+    ///     let lengths = u.split_lengths().unwrap();
+    ///     let pairs = u.comm().unwrap().split_with(cp::zeros::<f32>([5, 2]), 0, &lengths)?;
+    ///     assert_eq!(pairs.local_range(), u.local_range());
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), cp::Error>(())
+    /// ```
+    pub fn comm(&self) -> Option<Comm> {
+        Some(Comm { group: self.node.as_split_array()?.0.group.clone() })
     }
 
     /// The indices along the split axis that this rank holds, or `None` for an ordinary array.

@@ -107,7 +107,8 @@ impl Comm {
         })
     }
 
-    /// The ranks' arrays, joined along an axis in their order. Their lengths along it may differ. It waits for all the ranks.
+    /// The ranks' arrays, joined along an axis in their order. Their lengths along it may differ, and a number counts as a
+    /// vector of one. It waits for all the ranks.
     ///
     /// See [`all_reduce`](Self::all_reduce) for an example.
     ///

@@ -75,6 +75,11 @@ impl Group {
         *lock(&self.world().timeout) = timeout;
     }
 
+    /// How many calls the whole group has made, which tells apart the arrays that those give.
+    pub fn calls(&self) -> u64 {
+        self.0.calls.load(Relaxed)
+    }
+
     /// Breaks the world, since this rank cannot take its part in a call that the others may have begun.
     pub fn fail(&self, error: &Error) {
         lock(&self.world().link).fail(error);
@@ -89,7 +94,7 @@ impl Group {
             world: self.0.world.clone(),
             ranks: same.iter().map(|&rank| self.0.ranks[rank]).collect(),
             rank: same.partition_point(|&rank| rank < self.rank()),
-            id: FxBuildHasher.hash_one((self.0.id, self.0.calls.load(Relaxed), colour)),
+            id: FxBuildHasher.hash_one((self.0.id, self.calls(), colour)),
             calls: AtomicU64::new(0),
         })))
     }

@@ -120,14 +120,15 @@ pub(super) fn kron<T: FloatOrComplex>(
     build(kernels, shape, || b.after(a.after(InputList::new())).with(b.shape()[1] as i64))
 }
 
-/// A matrix from its diagonals, without their zeros. The offsets differ, and each diagonal has its full length.
+/// A matrix from its diagonals, without their zeros. There are some, their offsets differ, and each has its full length.
 pub(super) fn diagonals<T: FloatOrComplex>(
     shape: [usize; 2],
     mut diagonals: Vec<(i64, Array<T>)>,
 ) -> Result<Compressed<T>> {
     // SAFETY: an element within the shape is one of its diagonal's.
     let kernels = passes!(unsafe("rows_of_diagonals", "raw int64 offsets, raw int64 starts, raw T values, int64 width",
-        "for (long long k = lower_bound(offsets, 0, offsets.size(), -row); k < offsets.size() && row + offsets[k] < width; ++k) {
+        "const long long first = row + offsets[0] >= 0 ? 0 : lower_bound(offsets, 0, offsets.size(), -row);
+         for (long long k = first; k < offsets.size() && row + offsets[k] < width; ++k) {
            const T value = values[starts[k] + (offsets[k] < 0 ? row + offsets[k] : row)];
            if (value != T(0)) emit(row + offsets[k], value);
          }"));

@@ -14,6 +14,7 @@
 //! |---|---|
 //! | `rules`, `views`, `gathers` | the kinds of node that `graph` has |
 //! | `merges` | reductions and scans along the split axis, which become partial results and a merge |
+//! | `reach` | primitives and convolutions, which need a halo |
 //! | `operations` | what routines build where a kind of node says too little: transforms, products and joins |
 
 mod fetches;
@@ -22,6 +23,7 @@ mod heuristics;
 mod merges;
 mod operations;
 mod placement;
+mod reach;
 mod rules;
 mod schedule;
 mod views;
@@ -37,8 +39,9 @@ use crate::ranks::Group;
 
 pub(crate) use fetches::Fetches;
 pub(crate) use merges::sum_of_parts;
-pub(crate) use operations::{axis_to_cut, blockwise, join, like, moved, stored};
+pub(crate) use operations::{axis_to_cut, blockwise, join, like, moved, rowwise, stored};
 pub(crate) use placement::{Placement, history_of, parts_of, placement_of};
+pub(crate) use reach::sliding;
 pub(crate) use schedule::{Goal, Schedule, Source};
 pub(crate) use views::SliceOfParts;
 

@@ -2,18 +2,17 @@
 //! otherwise make say too little about which elements depend on which.
 
 use std::hash::Hash;
-use std::sync::Arc;
 
 use smallvec::smallvec;
 
 use super::placement::{Placement, Placements, history_of, placement_of};
 use super::rules::{whole_along, with_empty_inputs};
-use super::{cut, whole};
+use crate::dtype::DType;
 use crate::error::Result;
 use crate::graph::split::{Cost, Need, Needs, Rule, SplitContents, SplitNode};
-use crate::graph::{self, Inputs, Node, NodeKind, NodeRef, no_split_rule};
+use crate::graph::{self, Inputs, Node, NodeRef, no_split_rule};
 use crate::layout::{AxisSet, Dims, Parts, Region, Span};
-use crate::primitive::{Application, ArrayType};
+use crate::primitive::ArrayType;
 use crate::ranks::Group;
 
 /// A node for an operation. `details` tell it from others with the same inputs.
@@ -155,9 +154,9 @@ impl Rule for Blockwise {
 /// each axis of each input, the result's axis that it runs along, or `None` if all of it is read.
 ///
 /// The result is divided as its largest split input is. If that is along an axis that is read whole, it is divided along
-/// another, which takes an all-to-all.
+/// another, which takes an all-to-all. If it has no other, `what` names the operation in the error.
 pub(crate) fn blockwise(
-    name: &str,
+    what: &str,
     result: &ArrayType,
     inputs: Inputs,
     axes: Vec<Vec<Option<usize>>>,
@@ -174,7 +173,7 @@ pub(crate) fn blockwise(
         }
         let axis = axis_to_cut(shape, group.size(), |axis| axes[axis].is_some())
             .and_then(|axis| axes[axis]);
-        let axis = axis.ok_or_else(|| no_split_rule(&format!("`{name}`"), shape))?;
+        let axis = axis.ok_or_else(|| no_split_rule(what, shape))?;
         Ok(Parts::even(axis, result.shape[axis], group.size()))
     });
     let whole_axes = (0..result.shape.len())
@@ -184,10 +183,22 @@ pub(crate) fn blockwise(
         &group,
         result,
         parts.transpose()?,
-        name,
+        what,
         Blockwise { axes, whole_axes, build: Box::new(build) },
         inputs,
     )
+}
+
+/// [`blockwise`], for an operation that makes each row along the inputs' last axis into one of `len` elements.
+pub(crate) fn rowwise(
+    what: &str,
+    (dtype, len): (DType, usize),
+    inputs: Inputs,
+    build: impl Fn(Inputs) -> Result<NodeRef> + Send + Sync + 'static,
+) -> Result<NodeRef> {
+    let (_, leading) = inputs[0].shape().split_last().expect("rows have an axis");
+    let axes = vec![(0..leading.len()).map(Some).chain([None]).collect(); inputs.len()];
+    blockwise(what, &ArrayType::new(dtype, &[leading, &[len]].concat()), inputs, axes, build)
 }
 
 /// The group of some nodes, of which one reads a split array, and the number and parts of the largest that is split.
@@ -254,119 +265,5 @@ pub(crate) fn join(
         ("join", axis),
         Join { places, join },
         pieces.into(),
-    )
-}
-
-/// How a primitive's results are divided. It must state its [reach](crate::primitive::Primitive::reach) along the split
-/// axis of each split input, and keep that axis in each result.
-pub(super) fn parts_by_reach(
-    application: &Application,
-    inputs: &[NodeRef],
-    placements: &[Placement],
-) -> Result<Parts> {
-    let mut split =
-        (0..inputs.len()).filter_map(|input| Some((input, placements[input].parts.as_ref()?)));
-    let (first, parts) = split.clone().next().expect("an input is split");
-    let has_axis = |shape: &[usize]| shape.get(parts.axis) == Some(&parts.extent());
-    let reaches = |input: usize| {
-        has_axis(inputs[input].shape()) && application.primitive.reach(input, parts.axis).is_some()
-    };
-    if split.all(|(input, _)| reaches(input))
-        && application.results.iter().all(|result| has_axis(&result.shape))
-    {
-        return Ok(parts.clone());
-    }
-    application.blamed(Err(no_split_rule(
-        &format!("`{}`", application.primitive.name()),
-        inputs[first].shape(),
-    )))
-}
-
-/// One result of a primitive that states its reach. Each rank applies it to its part and a halo.
-struct Reach {
-    application: Arc<Application>,
-    result: usize,
-    axis: usize,
-    /// The inputs that are cut, and the furthest that any of them is reached into.
-    is_cut: Vec<bool>,
-    halo: [usize; 2],
-}
-
-impl Reach {
-    fn covered(&self, node: &Node, region: &Region) -> Span {
-        let Span { start, end } = region.0[self.axis];
-        Span::from(
-            start.saturating_sub(self.halo[0])
-                ..end.saturating_add(self.halo[1]).min(node.shape()[self.axis]),
-        )
-    }
-}
-
-impl Rule for Reach {
-    fn needs(&self, node: &Node, region: &Region) -> Needs {
-        let need = |(input, own): (usize, &NodeRef)| {
-            let all = Region::whole(own.shape())?;
-            let region = if self.is_cut[input] {
-                all.with(self.axis, self.covered(node, region))?
-            } else {
-                all
-            };
-            Some(Need { input, region })
-        };
-        node.inputs.iter().enumerate().filter_map(need).collect()
-    }
-
-    fn build(
-        &self,
-        node: &Node,
-        region: &Region,
-        needs: &[Need],
-        inputs: Inputs,
-    ) -> Result<NodeRef> {
-        let result = graph::reapply(&self.application, with_empty_inputs(node, needs, inputs)?)?
-            .into_iter()
-            .nth(self.result);
-        let held =
-            whole(node).with(self.axis, self.covered(node, region)).expect("it holds the region");
-        match result.filter(|result| (result.dtype, result.shape()) == (node.dtype, &held.shape()))
-        {
-            Some(result) => cut(&result, &held, region),
-            None => Err(no_split_rule(
-                &format!("`{}`", self.application.primitive.name()),
-                node.shape(),
-            )),
-        }
-    }
-
-    fn cost(&self) -> Cost {
-        Cost::High
-    }
-}
-
-/// An operation with the values of a primitive's result, which [`parts_by_reach`] has placed.
-pub(super) fn by_reach(group: &Group, node: &Node, parts: &Parts) -> Result<NodeRef> {
-    let primitive = &node.inputs[0];
-    let (&NodeKind::Result(result), NodeKind::Primitive(application)) =
-        (&node.kind, &primitive.kind)
-    else {
-        unreachable!("a result reads its primitive")
-    };
-    let reach = |(input, own): (usize, &NodeRef)| {
-        let has_axis = own.shape().get(parts.axis) == Some(&parts.extent());
-        has_axis.then(|| application.primitive.reach(input, parts.axis)).flatten()
-    };
-    let reaches = Vec::from_iter(primitive.inputs.iter().enumerate().map(reach));
-    let halo =
-        [0, 1].map(|side| reaches.iter().flatten().map(|reach| reach[side]).max().unwrap_or(0));
-    let is_cut = reaches.iter().map(Option::is_some).collect();
-    let rule = Reach { application: application.clone(), result, axis: parts.axis, is_cut, halo };
-    let details = (application.primitive.name(), result);
-    operation(
-        group,
-        &application.results[result],
-        Some(parts.clone()),
-        details,
-        rule,
-        primitive.inputs.clone(),
     )
 }

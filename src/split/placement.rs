@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHasher};
 use smallvec::SmallVec;
 
 use super::views::ViewMap;
-use super::{gathers, operations};
+use super::{gathers, reach};
 use crate::dtype::DType;
 use crate::error::{Result, bail};
 use crate::graph::{Node, NodeKind, NodeRef, no_split_rule};
@@ -21,7 +21,8 @@ pub(crate) struct Placement {
     pub parts: Option<Parts>,
     /// Whether a slice has moved the bounds from those of an array. Another operand's are then preferred.
     pub is_shifted: bool,
-    /// A hash of the operations that give the node. Ordinary operands count only by their types and shapes.
+    /// A hash of the operations that give the node. Ordinary operands count only by their types and shapes, and
+    /// scalars by their values too.
     pub history: u64,
 }
 
@@ -77,9 +78,16 @@ impl Placements {
     }
 
     fn get(&self, node: &Node) -> Placement {
-        let ordinary = || Placement {
-            history: history_of(node.dtype, node.shape(), ()),
-            ..Placement::default()
+        let ordinary = || {
+            let value = if let NodeKind::Constant(constant) = &node.kind {
+                Some(constant.value.bytes())
+            } else {
+                None
+            };
+            Placement {
+                history: history_of(node.dtype, node.shape(), value),
+                ..Placement::default()
+            }
         };
         self.known.get(&node.id).cloned().unwrap_or_else(ordinary)
     }
@@ -155,12 +163,12 @@ impl Placements {
                 ((!is_merged).then(|| parts.clone()), first.is_shifted)
             }
             (NodeKind::Primitive(application), _) => {
-                (Some(operations::parts_by_reach(application, &node.inputs, &inputs)?), false)
+                (Some(reach::parts_by_reach(application, &node.inputs, &inputs)?), false)
             }
             (NodeKind::Result(_), parts) => (parts.clone(), false),
             _ => {
                 return Err(no_split_rule(
-                    "a lookup, or a kernel's `raw` argument,",
+                    "work that may read any element, such as a lookup or a kernel's `raw` argument,",
                     node.inputs[0].shape(),
                 ));
             }

@@ -9,7 +9,7 @@ use super::heuristics::{self, Wanted};
 use super::placement::{Placement, Placements};
 use super::rules::NodeRule;
 use super::views::SliceOfParts;
-use super::{Demand, Fetches, cut, merges, operations, whole};
+use super::{Demand, Fetches, cut, merges, reach, whole};
 use crate::error::Result;
 use crate::graph::split::{Cost, Needs};
 use crate::graph::{Contents, Inputs, Node, NodeKind, NodeRef};
@@ -132,7 +132,7 @@ impl Scheduler {
             (NodeKind::Scan(reducer, axes), Some(parts)) => {
                 merges::scan(group, node, reducer, *axes, parts)?
             }
-            (_, Some(parts)) => operations::by_reach(group, node, parts)?,
+            (_, Some(parts)) => reach::by_reach(group, node, parts)?,
             (_, None) => node.clone(),
         };
         self.goal_of.insert(node.id, self.nodes.len());

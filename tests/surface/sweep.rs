@@ -25,7 +25,7 @@ const EXEMPT: &[&str] = &[
     "from_cuda_slice from_cuda_view into_cuda_slice write_to_cuda_slice",
     "with_cuda_view with_cuda_view_mut",
     // These are for split arrays, which `benches/ranks.rs` times.
-    "local gather split_axis local_range",
+    "local gather comm split_axis split_lengths local_range",
 ];
 
 /// The modules whose functions are for writing kernels and primitives, and take no arrays.

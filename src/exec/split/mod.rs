@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use crate::error::Result;
 use crate::graph::{self, Devices, Node, NodeRef, no_split_rule};
-use crate::layout::{Layout, Region};
+use crate::layout::{Layout, Parts, Region};
 use crate::plan::Explanation;
 use crate::split::{
     self, Fetches, Goal, Schedule, SliceOfParts, Source, cut, history_of, parts_of, placement_of,
@@ -103,8 +103,19 @@ fn assign_with(
         return Ok(());
     }
     let Some((split, part)) = target.as_split_array() else {
-        if parts_of(&value)?.is_some() {
-            return Err(no_split_rule("a write to an array that is not split", value.shape()));
+        if let Some(parts) = parts_of(&value)? {
+            if target.buffer().is_some_and(|buffer| buffer.is_foreign()) {
+                return Err(no_split_rule("a write to another library's memory", value.shape()));
+            }
+            let mut divided = divided_for(runner, target, slice, &value, &parts)?;
+            // An explanation leaves the target as it is.
+            let target = if let Runner::Run = runner {
+                *target = divided;
+                target
+            } else {
+                &mut divided
+            };
+            return assign_with(runner, target, slice, value);
         }
         let lowered = lowered_with(runner, &value)?;
         drop(value);
@@ -141,6 +152,23 @@ fn assign_with(
     }
     *target = split::array(&group, parts, &shape, history, target.clone());
     written
+}
+
+/// An ordinary array as a split one, so that a slice of it lies about where a split value does. Nothing is sent.
+fn divided_for(
+    runner: &mut Runner,
+    target: &NodeRef,
+    slice: &Layout,
+    value: &NodeRef,
+    parts: &Parts,
+) -> Result<NodeRef> {
+    let (shape, step) = (target.shape(), slice.strides[parts.axis].unsigned_abs());
+    let strides = Layout::contiguous(shape).strides;
+    let is_stepped = |&axis: &usize| shape[axis] > 1 && strides[axis].unsigned_abs() <= step;
+    let axis = (0..shape.len()).find(is_stepped).unwrap_or(0);
+    let own = graph::copy(target.clone());
+    let moved = split::moved(&placement_of(value)?.0, own, Some(parts.resized(axis, shape[axis])))?;
+    Ok(evaluate_with(runner, &[moved])?.swap_remove(0))
 }
 
 /// A schedule as it runs.

@@ -141,7 +141,7 @@ fn along_whole_axes(
     let loops =
         vec![(0..signal.len()).map(|axis| Some(axis).filter(|_| !is_transformed(axis))).collect()];
     let (axes, lengths) = (Dims::from_slice(axes), Dims::from_slice(signal));
-    split::blockwise("fft", &result, smallvec![node], loops, move |part| {
+    split::blockwise("a Fourier transform", &result, smallvec![node], loops, move |part| {
         let mut signal = Dims::from_slice(part[0].shape());
         axes.iter().for_each(|&axis| signal[axis] = lengths[axis]);
         unscaled(part[0].clone(), kind, complex, &axes, &signal)

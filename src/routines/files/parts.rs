@@ -123,7 +123,7 @@ pub(crate) fn load_in_parts(
         ),
         &[],
     )?;
-    let history = history_of(dtype, &shape, ("load", &parts));
+    let history = history_of(dtype, &shape, ("load", group.calls()));
     Ok(split::array(group, parts, &shape, history, part))
 }
 

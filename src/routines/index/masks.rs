@@ -43,10 +43,14 @@ fn unmasked_axes<'a>(mask: &NodeRef, shape: &'a [usize]) -> Result<&'a [usize]> 
 fn with_one_value(array: &NodeRef, mask: NodeRef, values: NodeRef) -> Result<NodeRef> {
     unmasked_axes(&mask, array.shape())?;
     // A fault in the mask is reported now, while the array is as it was.
-    let mask = exec::evaluate_one(&graph::cast(mask, DType::Bool))?;
-    let (buffer, _) = exec::place_of(&mask);
-    if has_unchecked_launches() || buffer.taint.may_have_fault() {
-        buffer.download(0, &mut [])?;
+    let mut mask = graph::cast(mask, DType::Bool);
+    // A split mask has no one buffer, and its fault follows the array instead.
+    if !mask.reads_split() {
+        mask = exec::evaluate_one(&mask)?;
+        let (buffer, _) = exec::place_of(&mask);
+        if has_unchecked_launches() || buffer.taint.may_have_fault() {
+            buffer.download(0, &mut [])?;
+        }
     }
     let mut column = Dims::from_slice(mask.shape());
     column.resize(array.shape().len(), 1);

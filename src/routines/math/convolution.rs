@@ -61,6 +61,10 @@ fn reversed(node: &NodeRef) -> Result<NodeRef> {
 /// The sum of products at each position of the shorter vector along the longer, from `before`
 /// elements ahead of the longer one's start to `after` elements past its end.
 fn sliding_sums(long: NodeRef, short: NodeRef, [before, after]: [usize; 2]) -> Result<NodeRef> {
+    #[cfg(feature = "distributed")]
+    if long.reads_split() || short.reads_split() {
+        return crate::split::sliding(long, short, [before, after], sliding_sums);
+    }
     let dtype = long.dtype;
     let outputs = before + long.layout.len() + after + 1 - short.layout.len();
     if window_sums::pays(dtype, outputs, short.layout.len()) {

@@ -97,6 +97,14 @@ fn prefers_sorting(rows: &NodeRef) -> bool {
 
 /// [`Partition::about`], for rows in any number of axes.
 fn apply(partition: Partition, position: usize, rows: &NodeRef) -> Result<NodeRef> {
+    #[cfg(feature = "distributed")]
+    if rows.reads_split() {
+        let result = (partition.output.dtype(rows.dtype), partition.wanted);
+        let inputs = [rows.clone()].into_iter().collect();
+        return crate::split::rowwise("a sort", result, inputs, move |part| {
+            apply(partition, position, &part[0])
+        });
+    }
     let (len, leading) = rows.shape().split_last().expect("rows have an axis");
     let matrix = graph::reshape(rows, &[leading.iter().product(), *len])?;
     graph::reshape(&partition.about(position, matrix)?, &[leading, &[partition.wanted]].concat())
@@ -142,6 +150,13 @@ fn first_indices(rows: &NodeRef, k: usize, descends: bool) -> Result<NodeRef> {
 
 /// Each row's elements at its own indices.
 fn taken(rows: &NodeRef, indices: &NodeRef) -> Result<NodeRef> {
+    #[cfg(feature = "distributed")]
+    if rows.reads_split() {
+        let inputs = [rows, indices].into_iter().cloned().collect();
+        return crate::split::rowwise("a sort", (rows.dtype, row_len(indices)), inputs, |part| {
+            taken(&part[0], &part[1])
+        });
+    }
     graph::gather_along(rows, rows.shape().len() - 1, indices.clone(), indices.shape())
 }
 

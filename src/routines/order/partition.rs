@@ -114,7 +114,7 @@ unsafe impl Primitive for Partition {
     }
 
     fn results(&self, inputs: &[ArrayType]) -> Result<Vec<ArrayType>> {
-        let dtype = if self.output == Output::Values { inputs[0].dtype() } else { DType::Int64 };
+        let dtype = self.output.dtype(inputs[0].dtype());
         Ok(vec![ArrayType::new(dtype, &[inputs[0].shape()[0], self.wanted])])
     }
 

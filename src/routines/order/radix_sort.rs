@@ -41,25 +41,25 @@ pub(super) enum Output {
     Indices,
 }
 
+impl Output {
+    pub fn dtype(self, keys: DType) -> DType {
+        if self == Self::Values { keys } else { DType::Int64 }
+    }
+}
+
 /// Sorts along the last axis.
 pub(super) fn sort_rows(keys: &NodeRef, output: Output) -> Result<NodeRef> {
+    let len = *keys.shape().last().expect("rows have an axis");
     #[cfg(feature = "distributed")]
     if keys.reads_split() {
-        let (last, dtype) = (
-            keys.shape().len() - 1,
-            if output == Output::Values { keys.dtype } else { DType::Int64 },
-        );
-        let axes = vec![(0..=last).map(|axis| Some(axis).filter(|_| axis != last)).collect()];
-        let result = ArrayType::new(dtype, keys.shape());
-        return crate::split::blockwise(
-            "sort",
-            &result,
+        let sort = move |part: graph::Inputs| sort_rows(&part[0], output);
+        return crate::split::rowwise(
+            "a sort",
+            (output.dtype(keys.dtype), len),
             smallvec![keys.clone()],
-            axes,
-            move |part| sort_rows(&part[0], output),
+            sort,
         );
     }
-    let len = *keys.shape().last().expect("rows have an axis");
     graph::apply_one(Sort::new(keys.dtype, len, output), smallvec![keys.clone()])
 }
 

@@ -99,7 +99,7 @@ impl Product {
         let axes = [a, b].map(|operand| operand.labels.iter().map(axis_of).collect()).into();
         // `blockwise` follows the largest split input, and of equals the first.
         split::blockwise(
-            "matmul",
+            "a product",
             &self.result,
             smallvec![a.node.clone(), b.node.clone()],
             axes,

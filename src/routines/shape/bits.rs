@@ -107,7 +107,7 @@ fn packed((x, axis): (NodeRef, usize), order: BitOrder) -> Result<NodeRef> {
     let bytes = x.shape()[axis].div_ceil(8);
     let (shape, outer, inner) = resized(&x, axis, bytes)?;
     let (head, tail) = (x.shape()[axis] / 8 * 8, x.shape()[axis] % 8);
-    if (outer, inner) == (1, 1) && head >= MIN_UNPADDED_FLAGS && tail != 0 {
+    if (outer, inner) == (1, 1) && head >= MIN_UNPADDED_FLAGS && tail != 0 && !x.reads_split() {
         let part = |start, len| {
             packed((graph::view(&x, |all| Ok(all.narrowed(axis, start, len)))?, axis), order)
         };

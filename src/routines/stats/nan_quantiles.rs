@@ -27,7 +27,9 @@ operations! {
     /// ```
     #[doc = page!(errors, bad_axes)]
     fn nanmedian(x, axes: impl Axes) -> Expr<T::Quotient> where [T: Number] {
-        Expr::build("nanmedian", || median_of(&Rows::new(x.node?, axes)?, T::Quotient::DTYPE))
+        Expr::build("nanmedian", || {
+            Rows::new(x.node?, axes)?.each(move |rows| median_of(rows, T::Quotient::DTYPE))
+        })
     }
 
     /// The [`quantile`](fn@crate::quantile) `q`, from 0 to 1, along some axes of the elements that are
@@ -36,7 +38,7 @@ operations! {
     /// It holds a `Value` error if `q` is not from 0 to 1.
     fn nanquantile(x, q: f64, axes: impl Axes) -> Expr<T::Quotient> where [T: RealNumber + NonBool] {
         Expr::build("nanquantile", || {
-            quantiles_of(&Rows::new(x.node?, axes)?, &[q], 1.0, &[], T::Quotient::DTYPE)
+            Rows::new(x.node?, axes)?.each(move |rows| quantiles_of(rows, &[q], 1.0, &[], T::Quotient::DTYPE))
         })
     }
 
@@ -46,7 +48,8 @@ operations! {
     /// It holds a `Value` error if one of `qs` is not from 0 to 1.
     fn nanquantiles(x, qs: &[f64], axes: impl Axes) -> Expr<f64> where [T: RealNumber + NonBool] {
         Expr::build("nanquantiles", || {
-            quantiles_of(&Rows::new(x.node?, axes)?, qs, 1.0, &[qs.len()], DType::Float64)
+            let qs = qs.to_vec();
+            Rows::new(x.node?, axes)?.each(move |rows| quantiles_of(rows, &qs, 1.0, &[qs.len()], DType::Float64))
         })
     }
 
@@ -55,7 +58,7 @@ operations! {
     /// It holds a `Value` error if `q` is not from 0 to 100.
     fn nanpercentile(x, q: f64, axes: impl Axes) -> Expr<T::Quotient> where [T: RealNumber + NonBool] {
         Expr::build("nanpercentile", || {
-            quantiles_of(&Rows::new(x.node?, axes)?, &[q], 100.0, &[], T::Quotient::DTYPE)
+            Rows::new(x.node?, axes)?.each(move |rows| quantiles_of(rows, &[q], 100.0, &[], T::Quotient::DTYPE))
         })
     }
 
@@ -65,7 +68,8 @@ operations! {
     /// It holds a `Value` error if one of `qs` is not from 0 to 100.
     fn nanpercentiles(x, qs: &[f64], axes: impl Axes) -> Expr<f64> where [T: RealNumber + NonBool] {
         Expr::build("nanpercentiles", || {
-            quantiles_of(&Rows::new(x.node?, axes)?, qs, 100.0, &[qs.len()], DType::Float64)
+            let qs = qs.to_vec();
+            Rows::new(x.node?, axes)?.each(move |rows| quantiles_of(rows, &qs, 100.0, &[qs.len()], DType::Float64))
         })
     }
 }

@@ -52,9 +52,45 @@ impl Neighbours {
 impl Rows {
     pub fn new(node: NodeRef, axes: impl Axes) -> Result<Self> {
         let (reduced, keep) = axes.set_of(node.shape())?;
+        Ok(Self::of(node, reduced, keep))
+    }
+
+    fn of(node: NodeRef, reduced: AxisSet, keep: bool) -> Self {
         let shape =
             if keep { reduced.collapse(node.shape()) } else { reduced.remove(node.shape()) };
-        Ok(Self { len: reduced.len_in(node.shape()), node, reduced, shape })
+        Self { len: reduced.len_in(node.shape()), node, reduced, shape }
+    }
+
+    /// What `statistic` gives for the rows, which has the shape of the reduction's result after any leading axes. Of a
+    /// split array, each rank takes whole rows.
+    pub fn each(
+        self,
+        statistic: impl Fn(&Self) -> Result<NodeRef> + Send + Sync + 'static,
+    ) -> Result<NodeRef> {
+        #[cfg(feature = "distributed")]
+        if self.node.reads_split() {
+            let (reduced, rank) = (self.reduced, self.node.shape().len());
+            let keeps = self.shape.len() == rank;
+            let with = move |node| statistic(&Self::of(node, reduced, keeps));
+            let model = with(graph::zeros(self.node.dtype, self.node.shape())?)?;
+            let leading = model.shape().len() - self.shape.len();
+            let place = |axis| {
+                leading + (0..axis).filter(|&earlier| keeps || !reduced.contains(earlier)).count()
+            };
+            let axes = vec![
+                (0..rank).map(|axis| (!reduced.contains(axis)).then(|| place(axis))).collect(),
+            ];
+            let result = crate::primitive::ArrayType::new(model.dtype, model.shape());
+            let inputs = [self.node].into_iter().collect();
+            return crate::split::blockwise(
+                "a median or a quantile",
+                &result,
+                inputs,
+                axes,
+                move |part| with(part[0].clone()),
+            );
+        }
+        statistic(&self)
     }
 
     pub fn input_shape(&self) -> &[usize] {

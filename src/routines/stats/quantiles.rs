@@ -25,7 +25,9 @@ operations! {
     /// ```
     #[doc = page!(errors, bad_axes)]
     fn median(x, axes: impl Axes) -> Expr<T::Quotient> where [T: Number] {
-        Expr::build("median", || median_of(&Rows::new(x.node?, axes)?, T::Quotient::DTYPE))
+        Expr::build("median", || {
+            Rows::new(x.node?, axes)?.each(move |rows| median_of(rows, T::Quotient::DTYPE))
+        })
     }
 
     /// The quantile `q`, from 0 to 1, along some axes: the value at index `q * (n - 1)` of the `n`
@@ -37,7 +39,7 @@ operations! {
     /// It holds a `Value` error if `q` is not from 0 to 1.
     fn quantile(x, q: f64, axes: impl Axes) -> Expr<T::Quotient> where [T: RealNumber + NonBool] {
         Expr::build("quantile", || {
-            quantile_of(&Rows::new(x.node?, axes)?, q, 1.0, T::Quotient::DTYPE)
+            Rows::new(x.node?, axes)?.each(move |rows| quantile_of(rows, q, 1.0, T::Quotient::DTYPE))
         })
     }
 
@@ -49,7 +51,10 @@ operations! {
     #[doc = page!(lazy, see(median), errors, bad_axes, empty_axes)]
     /// It holds a `Value` error if one of `qs` is not from 0 to 1.
     fn quantiles(x, qs: &[f64], axes: impl Axes) -> Expr<f64> where [T: RealNumber + NonBool] {
-        Expr::build("quantiles", || quantiles_of(&Rows::new(x.node?, axes)?, qs, 1.0))
+        Expr::build("quantiles", || {
+            let qs = qs.to_vec();
+            Rows::new(x.node?, axes)?.each(move |rows| quantiles_of(rows, &qs, 1.0))
+        })
     }
 
     /// The percentile `q`, from 0 to 100, along some axes, which is the [`quantile`](fn@quantile)
@@ -58,7 +63,7 @@ operations! {
     /// It holds a `Value` error if `q` is not from 0 to 100.
     fn percentile(x, q: f64, axes: impl Axes) -> Expr<T::Quotient> where [T: RealNumber + NonBool] {
         Expr::build("percentile", || {
-            quantile_of(&Rows::new(x.node?, axes)?, q, 100.0, T::Quotient::DTYPE)
+            Rows::new(x.node?, axes)?.each(move |rows| quantile_of(rows, q, 100.0, T::Quotient::DTYPE))
         })
     }
 
@@ -70,7 +75,10 @@ operations! {
     #[doc = page!(lazy, see(median), errors, bad_axes, empty_axes)]
     /// It holds a `Value` error if one of `qs` is not from 0 to 100.
     fn percentiles(x, qs: &[f64], axes: impl Axes) -> Expr<f64> where [T: RealNumber + NonBool] {
-        Expr::build("percentiles", || quantiles_of(&Rows::new(x.node?, axes)?, qs, 100.0))
+        Expr::build("percentiles", || {
+            let qs = qs.to_vec();
+            Rows::new(x.node?, axes)?.each(move |rows| quantiles_of(rows, &qs, 100.0))
+        })
     }
 }
 

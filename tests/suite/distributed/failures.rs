@@ -86,7 +86,7 @@ fn a_rank_that_is_stuck_is_named_after_the_timeout() {
 #[test]
 fn ranks_that_disagree_get_an_error() {
     type Program = fn(&Comm, bool) -> Result<()>;
-    let programs: [(Program, &[&str]); 9] = [
+    let programs: [(Program, &[&str]); 11] = [
         (|comm, odd| comm.split(cp::iota(8 + usize::from(odd)), 0).map(drop), &["(8,)", "(9,)"]),
         (
             |comm, odd| comm.split(cp::zeros::<u8>([4, 4]), usize::from(odd)).map(drop),
@@ -117,6 +117,19 @@ fn ranks_that_disagree_get_an_error() {
                 comm.split(cp::iota(9), 0)
                     .and_then(|x| if odd { x.max(..) } else { x.sum(..) }.item())
                     .map(drop)
+            },
+            &["different operations"],
+        ),
+        (
+            |comm, odd| {
+                (comm.split(cp::iota(9), 0)? * (2 + i64::from(odd))).sum(..).item().map(drop)
+            },
+            &["different operations"],
+        ),
+        (
+            |comm, odd| {
+                let split = |values| comm.split(cp::asarray(values)?, 0);
+                [split(&[1, 2, 3])?, split(&[4, 5, 6])?][usize::from(odd)].sum(..).item().map(drop)
             },
             &["different operations"],
         ),

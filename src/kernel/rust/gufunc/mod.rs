@@ -172,7 +172,13 @@ fn apply(
                 Ok(apply(call_site, name, translation.clone(), &signature, own, &lengths, &dtypes)?
                     .swap_remove(number))
             };
-            crate::split::blockwise(name, result, inputs.clone(), axes.clone(), on_part)
+            crate::split::blockwise(
+                &format!("`{name}`"),
+                result,
+                inputs.clone(),
+                axes.clone(),
+                on_part,
+            )
         };
         return results.iter().enumerate().map(of_result).collect();
     }

@@ -97,7 +97,7 @@ fn subgroups_work_side_by_side() {
         assert_eq!((group.rank(), group.size()), (comm.rank() / 2, members.len()));
         // One group makes more calls than the other.
         for _ in 0..=comm.rank() % 2 {
-            assert_eq!(group.all_gather(cp::full([1], comm.rank() as i64), 0)?.to_vec()?, members);
+            assert_eq!(group.all_gather(comm.rank() as i64, 0)?.to_vec()?, members);
             assert_eq!(group.split(cp::iota(9), 0)?.roll(1, 0).cumsum(0).max(..).item()?, 36);
         }
         assert_eq!(group.subgroup(0)?.size(), group.size());

@@ -2,7 +2,7 @@
 
 use cupric::{self as cp, Pad, Result, prelude::*};
 
-use crate::support::ranks::{assert_same, every_split, on_ranks, sample};
+use crate::support::ranks::{assert_same, every_split, on_ranks, sample, uneven};
 
 #[test]
 fn views_match_the_whole_arrays() {
@@ -107,6 +107,37 @@ fn an_ordinary_array_takes_values_that_are_the_same_on_every_rank() {
         log.assign(s![0], x.sum(..))?;
         log.put(&[2], x.slice(s![7]))?;
         assert_eq!(log.to_vec()?, [45, 0, 7]);
+        Ok(())
+    });
+}
+
+#[test]
+fn an_ordinary_array_becomes_split_when_it_takes_split_values() {
+    on_ranks(&[1, 3], |comm| {
+        let x = comm.split_with(cp::iota(4), 0, &uneven(4, comm.size()))?;
+        let (mut total, mut table) =
+            (cp::ones::<i64>([4]).eval()?, cp::zeros::<i64>([2, 5]).eval()?);
+        let before = total.clone();
+        assert_eq!(total.explain_assign(s![], &x)?.sent_bytes(), 0);
+        assert_eq!(total.split_axis(), None);
+        total += &x;
+        cp::ix!(table[1, 1..] = x)?;
+        assert_eq!((total.local_range(), table.split_axis()), (x.local_range(), Some(1)));
+        assert_eq!((total.gather()?.to_vec()?, before.to_vec()?), (vec![1, 2, 3, 4], vec![1; 4]));
+        cp::ix!(table[table == 0] = -1)?;
+        assert_eq!(table.gather()?.to_vec()?, [-1, -1, -1, -1, -1, -1, -1, 1, 2, 3]);
+        Ok(())
+    });
+}
+
+#[test]
+fn convolutions_of_any_size_need_only_a_halo() {
+    use cp::ConvolveMode::{Full, Same, Valid};
+    on_ranks(&[4], |comm| {
+        for (len, taps, mode) in [(9, 4, Full), (9, 8, Same), (9, 3, Valid), (40_000, 300, Same)] {
+            let (x, taps) = (sample::<i32>(&[len], 1), sample::<i32>(&[taps], 2));
+            assert_same(comm, &x, |x| taps.convolve(x, mode));
+        }
         Ok(())
     });
 }

@@ -30,6 +30,23 @@ fn reductions_merge_partial_results() {
 }
 
 #[test]
+fn order_statistics_take_whole_rows_at_any_size() {
+    on_ranks(&[3], |comm| {
+        for len in [9, 1000] {
+            let x = sample::<f32>(&[5, len], 1);
+            assert_same(comm, &x, |x| x.top_k(3, 1).0);
+            assert_same(comm, &x, |x| x.bottom_k(3, 1).1);
+            assert_same(comm, &x, |x| x.partition(4, 1).slice(s![.., 4]));
+            assert_same(comm, &x, |x| x.median(Keep(1)));
+        }
+        let x = sample::<f32>(&[5, 2, 4], 2);
+        assert_same(comm, &x, |x| x.nanquantiles(&[0.1, 0.5], 1));
+        assert_same(comm, &x, |x| x.median([0, 2]));
+        Ok(())
+    });
+}
+
+#[test]
 fn a_large_result_is_merged_in_shares() {
     on_ranks(&[3], |comm| {
         let x = sample::<f64>(&[5, 9001], 1);
