@@ -11,6 +11,7 @@ use cupric::{self as cp, Device, Result, fft, prelude::*};
 const ROUNDS: usize = 9;
 const ROUND_TIME: Duration = Duration::from_millis(100);
 
+type Table = fn() -> Result<()>;
 type Step = fn(&mut Array<f32>) -> Result<()>;
 
 fn heat(u: &mut Array<f32>) -> Result<()> {
@@ -73,6 +74,7 @@ fn alone() -> Result<()> {
 }
 
 /// Threads that share the device, on both sides of the sizes at which a halo and a merge change their forms.
+/// `CUPRIC_TEST_EDGES` forces either form of the first.
 fn threads() -> Result<()> {
     let on = |ranks: usize,
               name: String,
@@ -90,7 +92,7 @@ fn threads() -> Result<()> {
     };
     println!("| microseconds | ranks | a call |\n|---|--:|--:|");
     on(2, "barrier".into(), &[2], &|comm, _| comm.barrier())?;
-    for side in [64, 128, 256, 362, 512, 724, 1024, 2048] {
+    for side in [64, 128, 256, 362, 512, 724, 1024, 1440, 1456, 2048] {
         on(2, format!("heat of side {side}"), &[side, side], &|_, u| heat(u))?;
     }
     for len in [1, 1 << 10, 1 << 12, (1 << 13) - 1, 1 << 13, 1 << 14, 1 << 16] {
@@ -127,8 +129,7 @@ fn bytes() -> Result<()> {
 fn main() -> Result<()> {
     let wanted =
         Vec::from_iter(std::env::args().skip(1).filter(|argument| !argument.starts_with('-')));
-    let tables: [(&str, fn() -> Result<()>); 3] =
-        [("alone", alone), ("threads", threads), ("bytes", bytes)];
+    let tables: [(&str, Table); 3] = [("alone", alone), ("threads", threads), ("bytes", bytes)];
     for (_, table) in tables
         .iter()
         .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))

@@ -58,6 +58,8 @@ pub(super) fn show(node: &Node) -> String {
         NodeKind::Primitive(application) => application.primitive.name(),
         NodeKind::Window(_) => "window",
         NodeKind::Result(_) => "result",
+        #[cfg(feature = "distributed")]
+        NodeKind::Split(_) => "split",
     };
     let inputs: Vec<_> = node.inputs.iter().map(|input| show(input)).collect();
     format!("{name}({})", inputs.join(", "))

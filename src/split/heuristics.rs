@@ -4,7 +4,7 @@ use crate::graph::split::Cost;
 
 /// A part with this many elements is not copied to get its halo. Its edges are computed apart instead, which takes
 /// more launches.
-const MIN_ELEMENTS_FOR_EDGES: usize = 1 << 18;
+const MIN_ELEMENTS_FOR_EDGES: usize = 1 << 20;
 /// A halo is at most this share of a part. Anything thicker is fetched together with the part.
 const HALO_SHARE: usize = 8;
 /// From this many bytes of partial results on each rank, each merges a share of them and sends that on. Below it, each

@@ -39,8 +39,10 @@ use crate::ranks::Group;
 
 pub(crate) use fetches::Fetches;
 pub(crate) use merges::sum_of_parts;
-pub(crate) use operations::{axis_to_cut, blockwise, join, like, moved, rowwise, stored};
-pub(crate) use placement::{Placement, history_of, parts_of, placement_of};
+#[cfg(feature = "fft")]
+pub(crate) use operations::axis_to_cut;
+pub(crate) use operations::{blockwise, join, like, moved, rowwise, stored};
+pub(crate) use placement::{history_of, parts_of, placement_of};
 pub(crate) use reach::sliding;
 pub(crate) use schedule::{Goal, Schedule, Source};
 pub(crate) use views::SliceOfParts;

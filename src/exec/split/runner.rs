@@ -104,8 +104,8 @@ impl Runner<'_> {
         sends: &[Message],
         receives: &[Message],
     ) -> Result<()> {
-        // SAFETY: the caller vouches for the messages.
         let Self::Explain(explanation) = self else {
+            // SAFETY: the caller vouches for the messages.
             return unsafe { exchange(group, call, sends, receives) };
         };
         let [sent, received] =

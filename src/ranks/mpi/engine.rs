@@ -48,8 +48,8 @@ impl<H: Handle> Processes<H> {
     }
 
     fn forget_sent_notes(&mut self) -> Result<()> {
-        // SAFETY: a request is dropped once it is done.
         while let Some((request, _)) = self.posted.front_mut()
+            // SAFETY: a request is dropped once it is done.
             && unsafe { self.comm.is_done(request)? }
         {
             self.posted.pop_front();
@@ -110,8 +110,8 @@ impl<H: Handle> Engine for Processes<H> {
             return nccl.awaited();
         }
         self.calling(|Self { comm, requests, .. }| {
-            // SAFETY: a request is dropped once it is done.
             while let Some((request, _)) = requests.last_mut()
+                // SAFETY: a request is dropped once it is done.
                 && unsafe { comm.is_done(request)? }
             {
                 requests.pop();

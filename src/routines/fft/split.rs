@@ -18,7 +18,7 @@ use crate::layout::{Dims, Layout, Parts};
 use crate::primitive::ArrayType;
 use crate::ranks::Group;
 use crate::routines::shape::join::join_along;
-use crate::split::{self, Placement, axis_to_cut, placement_of};
+use crate::split::{self, axis_to_cut, placement_of};
 
 /// As [`unscaled`], for a node that reads a split array.
 pub(super) fn unscaled_in_parts(
@@ -37,8 +37,8 @@ pub(super) fn unscaled_in_parts(
     if !node.reads_split() {
         return unscaled(node, kind, complex, axes, signal);
     }
-    let (group, Placement { parts, .. }) = placement_of(&node)?;
-    let Some(mut split_axis) = parts.map(|parts| parts.axis) else {
+    let (group, placement) = placement_of(&node)?;
+    let Some(mut split_axis) = placement.parts.map(|parts| parts.axis) else {
         return along_whole_axes(node, kind, complex, axes, signal);
     };
     let mut steps = Vec::new();

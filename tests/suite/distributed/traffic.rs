@@ -8,7 +8,7 @@ use crate::support::ranks::on_threads;
 
 const RANKS: usize = 4;
 /// Parts of this square are large enough to have their edges computed apart.
-const SIDE: usize = 1200;
+const SIDE: usize = 2100;
 const ROW: usize = SIDE * size_of::<f32>();
 const PART: usize = ROW * SIDE / RANKS;
 

@@ -29,9 +29,9 @@ impl Cuda {
         self.ask_for_access_to(peer);
         let (own, other) = (self.context.cu_ctx(), peer.context.cu_ctx());
         // SAFETY: the caller vouches for both sides, and the contexts live as long as the process.
-        self.call("copying between GPUs", || {
-            unsafe { sys::cuMemcpyPeerAsync(to, own, from, other, bytes, stream) }.result()
-        })
+        let copy =
+            || unsafe { sys::cuMemcpyPeerAsync(to, own, from, other, bytes, stream) }.result();
+        self.call("copying between GPUs", copy)
     }
 
     /// Lets this GPU reach a peer's memory, the first time. A refusal only makes copies slower.

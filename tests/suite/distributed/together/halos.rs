@@ -6,7 +6,8 @@ use crate::support::ranks::{assert_same, every_split, on_ranks, sample, uneven};
 
 #[test]
 fn views_match_the_whole_arrays() {
-    let views: [fn(&Array<i32>) -> Expr<i32>; 14] = [
+    type View = fn(&Array<i32>) -> Expr<i32>;
+    let views: [View; 14] = [
         |x| x.slice(s![2..-1, ..;2]),
         |x| x.slice(s![..;-1, 1]),
         |x| x.slice(s![5]),
@@ -64,7 +65,8 @@ fn rolls_pads_and_joins_match_the_whole_arrays() {
 
 #[test]
 fn writes_match_the_whole_arrays() {
-    let writes: [fn(&mut Array<i32>) -> Result<()>; 10] = [
+    type Write = fn(&mut Array<i32>) -> Result<()>;
+    let writes: [Write; 10] = [
         |u| cp::ix!(u[1..-1, 1..-1] = u[2.., 1..-1] + u[..-2, 1..-1] - u[1..-1, 2..]),
         |u| cp::ix!(u[0] = u[-2]),
         |u| cp::ix!(u[.., 3] += 5),
@@ -105,7 +107,7 @@ fn an_ordinary_array_takes_values_that_are_the_same_on_every_rank() {
     on_ranks(&[2], |comm| {
         let (x, mut log) = (comm.split(cp::iota(10), 0)?, cp::zeros::<i64>([3]).eval()?);
         log.assign(s![0], x.sum(..))?;
-        log.put(&[2], x.slice(s![7]))?;
+        log.put([2], x.slice(s![7]))?;
         assert_eq!(log.to_vec()?, [45, 0, 7]);
         Ok(())
     });

@@ -30,7 +30,7 @@ fn work_without_a_rule_names_gather_and_local() {
         |x| x.extract(x.gt(0)).map(drop),
         |x| x.gt(0).nonzero().map(drop),
         |x| x.searchsorted(3).eval().map(drop),
-        |x| x.put(&[1], 0),
+        |x| x.put([1], 0),
         |x| x.add_at(&cp::asarray(&[1])?, 1),
         |x| x.place(x.gt(0), cp::asarray(&[0])?),
         |x| x.convolve(&*x, cp::ConvolveMode::Same).eval().map(drop),
