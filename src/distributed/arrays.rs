@@ -101,8 +101,8 @@ impl Comm {
         Ok(Array::new(split::array(&self.group, parts, divided.shape(), history, part.clone())))
     }
 
-    /// The split array whose parts are the ranks' own arrays, joined along an axis in their order. A number counts as a vector of one. No element moves. It
-    /// waits for all the ranks, to learn their lengths.
+    /// The split array whose parts are the ranks' own arrays, joined along an axis in their order. A number counts as a
+    /// vector of one. No element moves. It waits for all the ranks, to learn their lengths.
     ///
     /// ```
     /// use cupric::{self as cp, Device, distributed::Comm};

@@ -75,13 +75,18 @@ pub fn prefers_cooperation(device: Device) -> bool {
     device.profile().has_cheap_barriers
 }
 
-/// Whether an array is split among ranks, by the feature `distributed`. Expressions work on such an array. So does a
-/// [`Primitive`] that states its [reach](Primitive::reach) along the split axis, but no other kernel.
+/// Whether an array, or the result of an expression, is split among ranks, by the feature `distributed`. Expressions
+/// work on such an array. So does a [`Primitive`] that states its [reach](Primitive::reach) along the split axis, but no
+/// other kernel. It runs nothing.
 ///
 /// ```
 /// assert!(!cupric::ext::is_split(&cupric::asarray(&[1, 2])?));
 /// # Ok::<(), cupric::Error>(())
 /// ```
-pub fn is_split<T: crate::Element>(array: &crate::Array<T>) -> bool {
-    array.node.reads_split()
+pub fn is_split(x: impl crate::IntoExpr) -> bool {
+    let node = x.into_expr().node;
+    #[cfg(feature = "distributed")]
+    return node.and_then(|node| crate::split::parts_of(&node)).is_ok_and(|parts| parts.is_some());
+    #[cfg(not(feature = "distributed"))]
+    node.is_ok_and(|node| node.reads_split())
 }

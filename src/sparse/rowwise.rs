@@ -49,7 +49,8 @@ macro_rules! passes {
             // SAFETY: likewise.
             static FILL = unsafe($label, &format!("{}, int64 start", $inputs), "raw K new_indices, raw T new_values",
                 concat!("const long long row = i; long long at = start;
-                    auto emit = [&](long long column, T value) { new_indices[at] = column; new_values[at++] = value; };", $body))
+                    auto emit = [&](long long column, T value) { new_indices[at] = column; new_values[at++] = value; };",
+                    $body))
         }
         [&*COUNT, &*FILL]
     }};
@@ -171,7 +172,9 @@ pub(super) fn blocks<T: FloatOrComplex>(
     let mut ends = rows.starts.copy().eval()?;
     for ([top, left], part) in parts {
         let inputs = part.after(InputList::new()).with(*top as i64).with(*left as i64);
-        typed!(&mut arrays, [_, indices] => APPEND.call_over_into([part.shape()[0]], inputs, (&mut ends, indices, &mut values)))?;
+        typed!(&mut arrays, [_, indices] => {
+            APPEND.call_over_into([part.shape()[0]], inputs, (&mut ends, indices, &mut values))
+        })?;
     }
     Ok(Compressed { pattern: Pattern::new(shape, arrays)?, values })
 }

@@ -8,7 +8,8 @@ use crate::device::non_empty_variable;
 use crate::error::Result;
 
 pub(crate) static NCCL: Library =
-    Library::new("NCCL", "libnccl", &[2], "CUPRIC_NCCL").purpose("moves data between the GPUs of several processes (pip's `nvidia-nccl-cu13` or `nvidia-nccl-cu12`)");
+    Library::new("NCCL", "libnccl", &[2], "CUPRIC_NCCL").purpose(NCCL_PURPOSE);
+const NCCL_PURPOSE: &str = "moves data between the GPUs of several processes (pip's `nvidia-nccl-cu13` or `nvidia-nccl-cu12`)";
 
 static OPEN_MPI: Library = mpi_library("Open MPI", "libmpi", &[40]);
 static MPICH: Library = mpi_library("MPICH", "libmpi", &[12]);

@@ -5,6 +5,7 @@ mod runner;
 
 use smallvec::SmallVec;
 
+use crate::device::refuse_while_recording;
 use crate::error::Result;
 use crate::graph::{self, Devices, Node, NodeRef, no_split_rule};
 use crate::layout::{Layout, Parts, Region};
@@ -17,12 +18,16 @@ use runner::Runner;
 
 pub(crate) use runner::exchange;
 
+/// A `Graph` refuses it even where nothing would be sent, so that a program that runs alone also runs on many ranks.
+const WORK: &str = "work on split arrays";
+
 type Arrays = SmallVec<[NodeRef; 2]>;
 /// Ordinary expressions for regions of a goal. The last is the largest.
 type Pieces = SmallVec<[(Region, NodeRef); 1]>;
 
 /// Gives an array for each root: a split one, or an ordinary one if its value is the same on every rank.
 pub(crate) fn evaluate(roots: &[NodeRef]) -> Result<Arrays> {
+    refuse_while_recording(WORK)?;
     super::device_of(roots)?.scope(|| evaluate_with(&mut Runner::Run, roots))
 }
 
@@ -41,6 +46,7 @@ pub(crate) fn explain(roots: &[NodeRef]) -> Result<Explanation> {
 
 /// [`assign`](super::assign), where the target or the value reads a split array.
 pub(super) fn assign(target: &mut NodeRef, slice: &Layout, value: NodeRef) -> Result<()> {
+    refuse_while_recording(WORK)?;
     Devices::of([&**target, &*value])
         .device()?
         .scope(|| assign_with(&mut Runner::Run, target, slice, value))
@@ -59,6 +65,7 @@ pub(super) fn explain_assign(
 
 /// An ordinary expression for a node that has elements, and is the same on every rank.
 pub(super) fn lowered(node: &NodeRef) -> Result<NodeRef> {
+    refuse_while_recording(WORK)?;
     node.devices.device()?.scope(|| lowered_with(&mut Runner::Run, node))
 }
 

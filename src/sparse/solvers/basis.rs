@@ -33,10 +33,15 @@ impl<T: FloatOrComplex> Basis<T> {
         self.vectors.assign(s![row], vector)
     }
 
+    /// An operator that holds split arrays gives a split vector for an ordinary one.
+    fn is_split_with(&self, w: &Array<T>) -> bool {
+        ext::is_split(&self.vectors) || ext::is_split(w)
+    }
+
     /// The inner products of some vectors with `w`, and below them those with the last of those vectors.
     pub fn project(&self, rows: Range<usize>, w: &Array<T>) -> Result<Array<T>> {
         let vectors = self.vectors.slice(s![rows.clone()]);
-        if !ext::prefers_cooperation(w.device()) || ext::is_split(&self.vectors) {
+        if !ext::prefers_cooperation(w.device()) || self.is_split_with(w) {
             let products =
                 [w, &self.get(rows.end - 1)?].map(|x| vectors.clone().matmul(x.conj()).conj());
             return cp::stack(products, 0).eval();
@@ -58,7 +63,7 @@ impl<T: FloatOrComplex> Basis<T> {
                 "y = w;\n#pragma unroll 4\nfor (int row = 0; row < (int)weights.size(); ++row) y -= weights[row] * vectors[row * len + k]")
         }
         let (vectors, len) = (self.vectors.slice(s![rows]), w.len());
-        let rest = match ext::is_split(&self.vectors) {
+        let rest = match self.is_split_with(w) {
             true => w - weights.matmul(vectors),
             false => SUBTRACT.call::<T>((vectors.ravel(), weights, len as i64, cp::iota(len), w)),
         };

@@ -35,12 +35,10 @@ impl<T: FloatOrComplex> Method<T> for Cg {
     ) -> Result<Array<T>> {
         let mut p = system.preconditioned(&r)?;
         let (mut x, mut rho) = cp::eval((cp::zeros_like(&r), real_dot(&r, &p)))?;
-        let is_fused = system.preconditioner.is_none()
-            && ext::prefers_cooperation(r.device())
-            && !ext::is_split(&r);
+        let may_fuse = system.preconditioner.is_none() && ext::prefers_cooperation(r.device());
         monitor.run(|gate| {
             let q = system.a.apply(&p)?;
-            if is_fused {
+            if may_fuse && !ext::is_split(&r) && !ext::is_split(&q) {
                 let inputs = ([&x, &r, &p], q, [&rho, &gate.target]);
                 let results: ([Expr<T>; 3], Expr<T::Real>) =
                     CallSite::here("cg").apply(Step, inputs)?;

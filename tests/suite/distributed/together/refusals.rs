@@ -48,6 +48,8 @@ fn work_without_a_rule_names_gather_and_local() {
             let outcome = work(&mut x).map(|()| number);
             assert_fails(outcome, ErrorKind::Value, &["`gather`", "`local`", "split"]);
         }
+        let recorded = cp::Graph::record(&whole, |state| state.assign(s![], x.max(..)));
+        assert!(recorded.err().unwrap().to_string().contains("split arrays cannot be recorded"));
         assert!(x.to_string().contains("`gather`"));
         let pointer = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| x.device_ptr()));
         assert!(pointer.unwrap_err().downcast_ref::<String>().unwrap().contains("`local`"));

@@ -41,6 +41,21 @@ fn linear_solvers_keep_their_vectors_split() {
 }
 
 #[test]
+fn an_operator_that_holds_split_arrays_splits_the_vectors() {
+    on_ranks(&[2], |comm| {
+        let diagonal = comm.split(cp::linspace(1.0f64, 12.0, 12), 0)?;
+        let (scale, b) = (|v: &Array<f64>| v * &diagonal, cp::ones::<f64>([12]).eval()?);
+        for found in [sparse::cg(scale, &b)?, sparse::gmres(scale, &b)?] {
+            assert_eq!(found.split_axis(), Some(0));
+            assert_close(&(found * &diagonal).gather()?, &b, 1e-4);
+        }
+        let (values, _) = sparse::eigsh(LinearOperator::new([12, 12], scale), 2)?;
+        assert_close(&values, &cp::asarray(&[11.0, 12.0])?, 1e-10);
+        Ok(())
+    });
+}
+
+#[test]
 fn eigensolvers_follow_their_starting_vector() {
     on_ranks(&[2], |comm| {
         let start = comm.split(sample::<f64>(&[12], 1), 0)?;

@@ -257,7 +257,7 @@ impl<T: Exact> Program<T> {
         self.log.push(format!("a{target}.{name}({count} random on axis {axis}, {text})"));
         // Scatters have no rule for split arrays.
         let device = whole(device);
-        if cp::ext::is_split(array) {
+        if cp::ext::is_split(&*array) {
             *array = whole((&*array).into()).eval().unwrap();
         }
         let outcome = match (adds, axis) {
