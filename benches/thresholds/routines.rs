@@ -185,6 +185,8 @@ pub fn matrices() -> Result<()> {
         "eigh: own kernel", 32, {a = positive(64, n)} => linalg::eigh(&a);
         "eigh: batched, side 64", 1, {a = positive(n, 64)} => linalg::eigh(&a);
         "eigh: batched, side 128", 2, {a = positive(n, 128)} => linalg::eigh(&a);
+        "eig: on the host", 64, {a = floats([n, n])} => linalg::eig(&a);
+        "eigvals: on the host", 64, {a = floats([n, n])} => linalg::eigvals(&a);
         "svdvals: own kernel, one matrix", 24, {a = positive(1, n)} => linalg::svdvals(&a);
         "svd: polar", 64, {a = floats([n, n])} => linalg::svd(&a);
         "svdvals: polar", 64, {a = floats([n, n])} => linalg::svdvals(&a);

@@ -1,5 +1,6 @@
 //! Eigenvalues of matrices with no symmetry.
 
+use super::on_host;
 use crate::array::{Array, IntoExpr};
 use crate::dtype::{DType, Kind, Number};
 use crate::error::Result;
@@ -7,9 +8,9 @@ use crate::exec;
 use crate::graph::{self, IndexRange, NodeRef, binary};
 use crate::ir::Op;
 use crate::layout::AxisSet;
-use crate::routines::linalg::lapack::{NOT_FINITE, Routine, When, check, in_working_precision};
+use crate::routines::linalg::lapack::{NOT_FINITE, Routine, When, check};
 use crate::routines::linalg::matrices::{
-    any, either, is_not_finite, joined, replaced, split_square, transposed,
+    any, either, in_double_precision, is_not_finite, joined, replaced, split_square, transposed,
 };
 use crate::routines::linalg::norms::sum_of_squares;
 use crate::routines::linalg::scaling::{Scaled, largest_size, unshifted};
@@ -27,9 +28,14 @@ pub(in crate::routines::linalg) fn eigenpairs(
     if a.layout.len() == 0 {
         return Ok([graph::zeros(DType::Complex128, &shape)?, a.clone()]);
     }
-    let scaled = Scaled::by_matrices(When::Now, &in_working_precision(exec::evaluate_one(a)?)?)?;
-    let [values, mut vectors, info] =
-        Routine::Eig { wants_vectors }.apply(When::Now, &[&scaled.matrices])?;
+    let (a, device) = (exec::evaluate_one(a)?, exec::device_of([a])?);
+    let is_for_host = on_host::suits(device, side);
+    let a = if is_for_host { in_double_precision(a) } else { a };
+    let scaled = Scaled::by_matrices(When::Now, &a)?;
+    let [values, mut vectors, info] = match is_for_host {
+        true => device.scope(|| on_host::geev(&scaled.matrices, wants_vectors))?,
+        false => Routine::Eig { wants_vectors }.apply(When::Now, &[&scaled.matrices])?,
+    };
     let mut is_spoiled = any(is_not_finite(values.clone())?)?;
     if wants_vectors {
         vectors = exec::evaluate_one(&normalised(unpacked(&vectors, &values)?)?)?;
@@ -72,6 +78,8 @@ pub type Eigenpairs<T> = (Array<<T as Number>::WithComplex>, Array<<T as Number>
 /// For `a` of shape `(.., n, n)`, `w` has shape `(.., n)`, in no particular order. `v` has the shape of `a`,
 /// and column `k` is a vector of length 1 for `w[k]`. Both are always complex. It waits for the device.
 ///
+/// The iteration runs on the host: in the crate `faer`, in double precision, or on a GPU for sides over 64 in cuSOLVER.
+///
 /// ```
 /// use cupric::{self as cp, Complex, linalg};
 ///
@@ -84,7 +92,7 @@ pub type Eigenpairs<T> = (Array<<T as Number>::WithComplex>, Array<<T as Number>
 ///
 /// # Errors
 /// It fails if the matrices are not square, if one holds NaN or an infinity, or if the iteration does not
-/// converge. On a GPU, it needs the cuSOLVER of CUDA 12.6.2 or later.
+/// converge. Where it uses cuSOLVER, it needs that of CUDA 12.6.2 or later.
 #[track_caller]
 pub fn eig<T: Solvable>(a: impl IntoExpr<Element = T>) -> Result<Eigenpairs<T>> {
     eagerly("eig", [a.into_expr().node], |[a]| {

@@ -27,7 +27,7 @@ pub(super) enum Routine {
     LuSolve,
     /// `trsm`: from `[b, a]` to the solutions.
     TriangularSolve(Triangle),
-    /// `geev`: from `a` to `[values, vectors, info]`. The values are complex. A real matrix's vectors are
+    /// `geev`, which only a GPU has: from `a` to `[values, vectors, info]`. The values are complex. A real matrix's vectors are
     /// real: a conjugate pair of values, of which the first has the positive imaginary part, has the real
     /// and the imaginary part of that one's vector. Vectors that are not wanted have no columns.
     Eig { wants_vectors: bool },
@@ -193,8 +193,9 @@ unsafe impl Primitive for Routine {
                 lapack.triangular_solve(builder, [&inputs[1], &a], triangle)
             }
             (Self::Eig { .. }, [values, vectors, info]) => {
+                assert!(builder.device().is_gpu(), "the matrices' device chose the routine");
                 builder.zero(info)?;
-                lapack.eig(builder, [&a, values, vectors, info])
+                Gpu::eig(builder, [&a, values, vectors, info])
             }
             (Self::Cholesky, [_, info]) => {
                 builder.zero(info)?;
@@ -245,9 +246,6 @@ pub(super) trait Lapack {
         stacks: Stacks<2>,
         triangle: Triangle,
     ) -> Result<()>;
-
-    /// Plans [`Routine::Eig`] on `[a, values, vectors, info]`.
-    fn eig(&self, builder: &mut PlanBuilder, stacks: Stacks<4>) -> Result<()>;
 
     /// Plans [`Routine::Cholesky`] on `[a, info]`.
     fn cholesky(&self, builder: &mut PlanBuilder, stacks: Stacks<2>) -> Result<()>;

@@ -36,7 +36,9 @@ where
 {
     let mut py = Scope::default();
     let tolerance = if size_of::<T::Real>() == 4 { 1e-3 } else { 1e-11 };
-    for shape in ["(3, 5, 5)", "(1, 1)", "(2, 2)", "(40, 40)"] {
+    // A GPU gives the last to cuSOLVER.
+    let shapes = ["(3, 5, 5)", "(1, 1)", "(2, 2)", "(40, 40)", "(2, 70, 70)"];
+    for shape in &shapes[..if on_gpu() { 5 } else { 4 }] {
         let a = py.array::<T>("a", &noise(shape));
         check_pairs(&py, &a)?;
         assert_same_set(&py, linalg::eigvals(&a)?.into(), "np.linalg.eigvals(a)", tolerance);

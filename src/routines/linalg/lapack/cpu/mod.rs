@@ -1,6 +1,5 @@
 //! LAPACK's routines on the CPU device, by faer. They take only double precision.
 
-mod eig;
 mod householder;
 
 use faer::diag::Diag;
@@ -27,7 +26,7 @@ pub(super) fn routines(dtype: DType) -> &'static dyn Lapack {
 /// faer's routines for elements of type `T`. The field's value is not used.
 struct Faer<T>(T);
 
-trait Double: ComplexField<Real = f64> + eig::Eig + Copy + 'static {}
+trait Double: ComplexField<Real = f64> + Copy + 'static {}
 impl Double for f64 {}
 impl Double for c64 {}
 
@@ -105,10 +104,6 @@ impl<T: Double> Lapack for Faer<T> {
         add_call(builder, "faer triangular solve", stacks, move |stacks| {
             Self::run_triangular_solve(stacks, triangle)
         })
-    }
-
-    fn eig(&self, builder: &mut PlanBuilder, stacks: Stacks<4>) -> Result<()> {
-        add_call(builder, "faer eig", stacks, eig::run::<T>)
     }
 
     fn cholesky(&self, builder: &mut PlanBuilder, stacks: Stacks<2>) -> Result<()> {

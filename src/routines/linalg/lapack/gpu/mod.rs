@@ -143,10 +143,6 @@ impl Lapack for Gpu {
         triangular::plan(builder, stacks, triangle)
     }
 
-    fn eig(&self, builder: &mut PlanBuilder, stacks: Stacks<4>) -> Result<()> {
-        eig::plan(builder, stacks)
-    }
-
     fn cholesky(&self, builder: &mut PlanBuilder, [a, info]: Stacks<2>) -> Result<()> {
         let stack = Stack::of(a);
         let t = stack.dtype;
@@ -335,6 +331,11 @@ impl Gpu {
     /// Whether Jacobi's method is the fastest for `count` matrices whose longer side is `side`.
     pub fn prefers_jacobi_svd(count: usize, side: usize) -> bool {
         count > 1 && side <= MAX_JACOBI_SIDE
+    }
+
+    /// Plans [`Routine::Eig`](super::Routine::Eig) on `[a, values, vectors, info]`.
+    pub fn eig(builder: &mut PlanBuilder, stacks: Stacks<4>) -> Result<()> {
+        eig::plan(builder, stacks)
     }
 
     /// Plans [`Routine::JacobiSvd`](super::Routine::JacobiSvd) on `[a, values, info, u, v]`.
