@@ -1,4 +1,4 @@
-//! Which kernel or library a product of a sparse matrix gets.
+//! Which kernel or library gets a product of a sparse matrix, or a change to its pattern.
 
 use cupric::random::Generator;
 use cupric::sparse::{self, Coo, Csr};
@@ -31,7 +31,25 @@ fn products(name: &str, labels: [usize; 2], sides: [[usize; 2]; 2]) -> Result<()
     both_sides(name, labels, [&mut first?, &mut second?])
 }
 
+/// Times a change to the pattern of matrices whose rows have these lengths.
+fn patterns(
+    name: &str,
+    lens: [usize; 2],
+    change: fn(&Csr<f64>, &Csr<f64>) -> Result<()>,
+) -> Result<()> {
+    let [first, second] = lens.map(|len| {
+        let a = band((1 << 24) / len, len)?;
+        band((1 << 24) / len, len).map(|b| move || change(&a, &b))
+    });
+    both_sides(name, lens, [&mut first?, &mut second?])
+}
+
 pub fn run() -> Result<()> {
+    patterns("row by row: sum", [6, 7], |a, b| (a + b).map(drop))?;
+    patterns("row by row: hstack", [6, 7], |a, b| sparse::hstack([a, b]).map(drop))?;
+    patterns("row by row: listed rows", [6, 7], |a, _| a.slice(cp::s![..;-1]).map(drop))?;
+    patterns("row by row: to_coo", [6, 7], |a, _| a.to_coo().map(drop))?;
+    patterns("row by row: to_csc", [6, 7], |a, _| a.to_csc().map(drop))?;
     dense("tiles: row length", [12, 13], [(1 << 22, 12, None), (1 << 22, 13, None)])?;
     dense("tiles: row length, small", [12, 13], [(4096, 12, None), (4096, 13, None)])?;
     dense("tiles: columns", [3, 4], [(1 << 19, 32, Some(3)), (1 << 19, 32, Some(4))])?;

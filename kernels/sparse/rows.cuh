@@ -17,6 +17,16 @@ __device__ long long run_of(const Starts& starts, const Hints& hints, long long 
   return lower_bound(starts, hints[item >> 5] + 1, hints[(item >> 5) + 1] + 1, item + 1) - 1;
 }
 
+// These two read a `Subset` of src/sparse/subset.rs.
+template <class Words> __device__ bool is_kept(const Words& words, long long entry) {
+  return words[entry >> 5] >> (entry & 31) & 1;
+}
+
+template <class Words, class Counts>
+__device__ long long kept_before(const Words& words, const Counts& earlier, long long entry) {
+  return earlier[entry >> 5] + __popc(words[entry >> 5] & ~(~0u << (entry & 31)));
+}
+
 // Computes one row of the product of `a` and `b`, and calls `emit(column, value)` for each value that is not 0,
 // in the columns' order. The row of `a` has at most `Ways` entries, and the rows of `b` that they name are
 // merged in registers.

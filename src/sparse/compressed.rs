@@ -8,10 +8,11 @@ use cupric::{
     self as cp, Array, Device, Expr, FloatOrComplex, IntoExpr, NoWait, Number, Result, s,
 };
 
-use super::indices::{Indices, Runs, runs_of, typed};
+use super::indices::{Indices, Runs, longest, runs_of, typed};
 use super::kernels::kernel;
 use super::products::tiles;
 use super::rowwise;
+use super::subset::NewColumns;
 use super::triplets::Triplets;
 
 /// Where a compressed matrix has its entries. Kernels rely on all of this: the pointers rise from 0 to the
@@ -34,10 +35,16 @@ pub(super) struct Compressed<T: Number> {
 impl Pattern {
     /// It waits for the length of the longest row. The arrays must be as [`Pattern`] says.
     pub fn new(shape: [usize; 2], arrays: Indices) -> Result<Arc<Self>> {
-        let longest_row = match shape[0] {
-            0 => 0,
-            _ => arrays.get(0).diff(0).max(..).item()? as usize,
-        };
+        let longest_row = longest(arrays.get(0).diff(0)).item()?;
+        Self::with_longest_row(shape, arrays, longest_row as usize)
+    }
+
+    /// It does not wait. Kernels rely on no row's being longer.
+    pub fn with_longest_row(
+        shape: [usize; 2],
+        arrays: Indices,
+        longest_row: usize,
+    ) -> Result<Arc<Self>> {
         let first_rows = tiles::first_rows(&arrays, longest_row)?;
         Ok(Arc::new(Self { shape, arrays, longest_row, first_rows }))
     }
@@ -76,6 +83,26 @@ impl<T: FloatOrComplex> Compressed<T> {
         self.values.device()
     }
 
+    /// Every element of the matrix whose axis `major` these rows lie along. It does not wait.
+    pub fn to_dense(&self, major: usize) -> Result<Array<T>> {
+        kernel! {
+            // SAFETY: there is a thread for each entry, and each has its own element of the output.
+            static SPREAD = unsafe("spread_entries", "int64 position, T value", "raw T dense", "dense[position] = value")
+        }
+        let [height, width] = self.shape();
+        let (shape, steps) =
+            if major == 0 { ([height, width], [width, 1]) } else { ([width, height], [1, height]) };
+        let mut dense = cp::zeros::<T>(shape).ascontiguousarray().eval()?;
+        let positions =
+            self.pattern.rows() * steps[0] as i64 + self.pattern.columns() * steps[1] as i64;
+        SPREAD.call_into((positions, &self.values), &mut dense).map(|()| dense)
+    }
+
+    /// Whether each row is best given to one thread.
+    pub fn suits_rowwise(&self) -> bool {
+        rowwise::suits(self.device(), self.pattern.longest_row)
+    }
+
     /// Appends `indptr`, `indices` and the values to a kernel's inputs.
     pub fn after(&self, inputs: InputList) -> InputList {
         self.pattern.arrays.after(inputs).with(&self.values)
@@ -92,46 +119,33 @@ impl<T: FloatOrComplex> Compressed<T> {
     }
 
     pub fn to_device(&self, device: Device) -> Result<Self> {
-        let pattern = Pattern::new(self.shape(), self.pattern.arrays.to_device(device)?)?;
+        let arrays = self.pattern.arrays.to_device(device)?;
+        let pattern = Pattern::with_longest_row(self.shape(), arrays, self.pattern.longest_row)?;
         Ok(Self { pattern, values: self.values.to_device(device)? })
     }
 
     pub fn to_triplets(&self) -> Result<Triplets<T>> {
-        if rowwise::suits(self.device()) {
+        if self.suits_rowwise() {
             return rowwise::triplets(self);
         }
         let arrays = self.pattern.arrays.with_first(self.pattern.rows())?;
         Ok(Triplets { shape: self.shape(), arrays, values: self.values.clone() })
     }
 
-    pub fn transposed(&self) -> Result<Self> {
-        if rowwise::suits(self.device()) {
-            return rowwise::transposed(self);
-        }
-        let [height, width] = self.shape();
-        // The sort is stable, so each column's rows still ascend.
-        let order = typed!(&self.pattern.arrays, [_, indices] => indices.argsort(0)).eval()?;
-        let mut lens = cp::zeros::<i64>([width]).eval()?;
-        typed!(&self.pattern.arrays, [_, indices] => lens.add_at(NoWait(indices), 1))?;
-        let indptr = lens.pad([(1, 0)], cp::Pad::Constant(0)).cumsum(0);
-        let rows = typed!(self.to_triplets()?.arrays, [rows, _] => rows.take(&order, 0).cast());
-        Self::new([width, height], [indptr, rows], self.values.take(&order, 0))
-    }
-
     /// The entries for which `keeps` is true.
     pub fn filtered(&self, keeps: Expr<bool>) -> Result<Self> {
-        let keeps = keeps.eval()?;
-        if keeps.all(..).item()? {
-            return Ok(self.clone());
+        if self.suits_rowwise() {
+            return rowwise::filtered(self, &keeps.eval()?);
         }
-        let kept = keeps.flatnonzero()?;
-        let arrays =
-            [kept.searchsorted(self.pattern.indptr()), self.pattern.columns().take(&kept, 0)];
-        Self::new(self.shape(), arrays, self.values.take(&kept, 0))
+        self.subset(keeps, NewColumns::Shifted(0), self.shape()[1])
     }
 
     pub fn without_zeros(&self) -> Result<Self> {
-        self.filtered(self.values.cast())
+        if self.values.all(..).item()? {
+            Ok(self.clone())
+        } else {
+            self.filtered(self.values.cast())
+        }
     }
 
     /// The elements at rows and columns that broadcast together. One outside the matrix is 0.
@@ -150,6 +164,9 @@ impl<T: FloatOrComplex> Compressed<T> {
 
     /// The listed rows, which are within the shape.
     pub fn take_rows(&self, rows: &Array<i64>) -> Result<Self> {
+        if self.suits_rowwise() {
+            return rowwise::listed_rows(self, rows);
+        }
         let runs = Runs::new(self.pattern.row_lens().take(rows, 0))?;
         let [_, entries] = runs.expand(self.pattern.indptr().take(rows, 0))?;
         let arrays = [runs.starts.into_expr(), self.pattern.columns().take(entries.clone(), 0)];
@@ -160,11 +177,14 @@ impl<T: FloatOrComplex> Compressed<T> {
     pub fn take_columns(&self, columns: &Array<i64>) -> Result<Self> {
         let is_table_small =
             self.shape()[1] <= (self.values.len() + columns.len()).min(i32::MAX as usize);
-        if rowwise::suits(self.device())
-            && is_table_small
-            && columns.diff(0).gt(0).all(..).item()?
-        {
-            return rowwise::ascending_columns(self, columns);
+        if is_table_small && columns.diff(0).gt(0).all(..).item()? {
+            let mut table = cp::full([self.shape()[1]], -1i32).eval()?;
+            table.put(NoWait(columns), cp::iota(columns.len()).cast::<i32>())?;
+            if self.suits_rowwise() {
+                return rowwise::listed_columns(self, &table, columns.len());
+            }
+            let keeps = table.take(self.pattern.columns(), 0).ge(0);
+            return self.subset(keeps, NewColumns::Listed(&table), columns.len());
         }
         let order = columns.argsort(0).eval()?;
         let sorted = columns.take(&order, 0).eval()?;
@@ -178,14 +198,15 @@ impl<T: FloatOrComplex> Compressed<T> {
 
     /// The columns from `start` to before `end`.
     pub fn column_range(&self, start: usize, end: usize) -> Result<Self> {
-        if rowwise::suits(self.device()) {
+        if self.suits_rowwise() {
             return rowwise::column_range(self, start, end);
         }
-        let shifted = self.pattern.columns() - start as i64;
-        let kept =
-            (shifted.clone().ge(0) & shifted.clone().lt((end - start) as i64)).flatnonzero()?;
-        let arrays = [kept.searchsorted(self.pattern.indptr()), shifted.take(&kept, 0)];
-        Self::new([self.shape()[0], end - start], arrays, self.values.take(&kept, 0))
+        let (shifted, width) = (self.pattern.columns() - start as i64, end - start);
+        self.subset(
+            shifted.clone().ge(0) & shifted.lt(width as i64),
+            NewColumns::Shifted(start),
+            width,
+        )
     }
 
     /// One or more parts, each below the one before and starting at its own column, which fill the rows of `shape`.

@@ -81,6 +81,19 @@ impl Indices {
     }
 }
 
+/// Downloads several numbers in one wait.
+pub(super) fn items<const N: usize>(numbers: [Expr<i64>; N]) -> Result<[i64; N]> {
+    Ok(cp::stack(numbers, 0).to_vec()?.try_into().expect("each is one number"))
+}
+
+/// The greatest of some lengths, or 0 if there are none.
+pub(super) fn longest(lens: impl IntoExpr<Element = i64>) -> Expr<i64> {
+    match lens.into_expr() {
+        lens if lens.shape().is_ok_and(|shape| shape == [0]) => lens.sum(..),
+        lens => lens.max(..),
+    }
+}
+
 /// For each value, how many elements of an ascending vector are less. Unlike `searchsorted`, it does not convert
 /// the vector.
 pub(super) fn count_below<I: Integer>(sorted: &Array<I>, values: Expr<i64>) -> Expr<i64> {

@@ -37,7 +37,10 @@ mod matrix;
 mod products;
 mod rowwise;
 mod solvers;
+mod subset;
+mod transpose;
 mod triplets;
+mod unfilled;
 mod union;
 
 pub use factors::{Factor, ilu0, jacobi, splu, spsolve, spsolve_triangular, triangular};

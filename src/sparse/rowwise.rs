@@ -1,19 +1,23 @@
 //! Changes to a matrix's pattern that give each row to one thread, which walks its entries in order.
 //!
-//! They suit the CPU device, whose few threads make a long row no burden. A GPU gets sorts and searches instead, with
-//! a thread for each entry.
+//! They suit short rows, and the CPU device, whose few threads make a long row no burden. For long rows a GPU gets sorts
+//! and searches instead, with a thread for each entry.
 
 use cupric::ext::{self, InputList};
-use cupric::{self as cp, Array, Device, ElementwiseKernel, FloatOrComplex, IntoExpr, Result, s};
+use cupric::{self as cp, Array, Device, ElementwiseKernel, FloatOrComplex, Result, s};
 
-use super::compressed::{Compressed, Pattern};
-use super::indices::{Indices, Runs, typed};
+use super::compressed::Compressed;
+use super::indices::typed;
 use super::kernels::kernel;
 use super::triplets::Triplets;
+use super::unfilled::Unfilled;
 use super::union::Operation;
 
-pub(super) fn suits(device: Device) -> bool {
-    !ext::prefers_cooperation(device)
+/// On a GPU, the longest row that one thread walks. Neighbouring threads then still share sectors of memory.
+const MAX_WALKED: usize = 6;
+
+pub(super) fn suits(device: Device, longest_row: usize) -> bool {
+    longest_row <= MAX_WALKED || !ext::prefers_cooperation(device)
 }
 
 /// Makes a matrix in two passes. After `inputs`, `count` takes a row and gives its length, and `fill` takes where the
@@ -23,17 +27,12 @@ pub(super) fn build<T: FloatOrComplex>(
     shape: [usize; 2],
     inputs: impl Fn() -> InputList,
 ) -> Result<Compressed<T>> {
-    let rows = Runs::new(count.call::<i64>(inputs().with(cp::iota(shape[0]))).eval()?)?;
-    let (mut arrays, mut values) = allocate(shape, &rows)?;
-    let inputs = inputs().with(rows.starts.slice(s![..-1]));
-    typed!(&mut arrays, [_, indices] => fill.call_into(inputs, (indices, &mut values)))?;
-    Ok(Compressed { pattern: Pattern::new(shape, arrays)?, values })
-}
-
-/// The arrays of a matrix with these rows, whose indices and values are yet to be written.
-fn allocate<T: FloatOrComplex>(shape: [usize; 2], rows: &Runs) -> Result<(Indices, Array<T>)> {
-    let arrays = Indices::new(shape, [(&rows.starts).into_expr(), cp::empty([rows.len])])?;
-    Ok((arrays, cp::empty([rows.len]).eval()?))
+    let lens = count.call::<i64>(inputs().with(cp::iota(shape[0]))).eval()?;
+    let mut matrix = Unfilled::new(shape, lens)?;
+    typed!(&mut matrix.arrays, [indptr, indices] => {
+        fill.call_into(inputs().with(indptr.slice(s![..-1])), (indices, &mut matrix.values))
+    })?;
+    matrix.finish()
 }
 
 /// Gives the two kernels for [`build`], from a body that calls `emit(column, value)` for each entry of `row`, in the
@@ -47,7 +46,7 @@ macro_rules! passes {
         }
         kernel! {
             // SAFETY: likewise.
-            static FILL = unsafe($label, &format!("{}, int64 start", $inputs), "raw K new_indices, raw T new_values",
+            static FILL = unsafe($label, &format!("{}, K start", $inputs), "raw K new_indices, raw T new_values",
                 concat!("const long long row = i; long long at = start;
                     auto emit = [&](long long column, T value) { new_indices[at] = column; new_values[at++] = value; };",
                     $body))
@@ -56,8 +55,8 @@ macro_rules! passes {
     }};
 }
 
-const MATRIX: &str = "raw I indptr, raw I indices, raw T values";
-const OTHER_MATRIX: &str = "raw J other_indptr, raw J other_indices, raw T other_values";
+pub(super) const MATRIX: &str = "raw I indptr, raw I indices, raw T values";
+pub(super) const OTHER_MATRIX: &str = "raw J other_indptr, raw J other_indices, raw T other_values";
 
 /// The matrices have one shape. The result stores no zeros.
 pub(super) fn union<T: FloatOrComplex>(
@@ -92,18 +91,40 @@ pub(super) fn column_range<T: FloatOrComplex>(
     })
 }
 
-/// The listed columns, which strictly ascend. It holds a number for each column of the matrix.
-pub(super) fn ascending_columns<T: FloatOrComplex>(
+/// The entries for which `keeps` is true.
+pub(super) fn filtered<T: FloatOrComplex>(
     a: &Compressed<T>,
-    columns: &Array<i64>,
+    keeps: &Array<bool>,
+) -> Result<Compressed<T>> {
+    // SAFETY: the body stays within the row, and `keeps` has an element for each entry.
+    let kernels = passes!(unsafe("kept_entries", format!("{MATRIX}, raw bool keeps"),
+        "for (long long j = indptr[row], end = indptr[row + 1]; j < end; ++j)
+           if (keeps[j]) emit(indices[j], values[j]);"));
+    build(kernels, a.shape(), || a.after(InputList::new()).with(keeps))
+}
+
+/// The listed rows, which are within the shape.
+pub(super) fn listed_rows<T: FloatOrComplex>(
+    a: &Compressed<T>,
+    rows: &Array<i64>,
+) -> Result<Compressed<T>> {
+    // SAFETY: the result has a row for each of `rows`, and the body stays within the row that it names.
+    let kernels = passes!(unsafe("listed_rows", format!("{MATRIX}, raw int64 rows"),
+        "for (long long j = indptr[rows[row]], end = indptr[rows[row] + 1]; j < end; ++j) emit(indices[j], values[j]);"));
+    build(kernels, [rows.len(), a.shape()[1]], || a.after(InputList::new()).with(rows))
+}
+
+/// `places` has each column's new number, below `width`, or -1 to drop it. The new numbers strictly ascend.
+pub(super) fn listed_columns<T: FloatOrComplex>(
+    a: &Compressed<T>,
+    places: &Array<i32>,
+    width: usize,
 ) -> Result<Compressed<T>> {
     // SAFETY: the body stays within the row, and `places` has an element for each column.
     let kernels = passes!(unsafe("listed_columns", format!("{MATRIX}, raw int32 places"),
         "for (long long j = indptr[row], end = indptr[row + 1]; j < end; ++j)
            if (places[indices[j]] >= 0) emit(places[indices[j]], values[j]);"));
-    let mut places = cp::full([a.shape()[1]], -1i32).eval()?;
-    places.put(columns, cp::iota(columns.len()).cast::<i32>())?;
-    build(kernels, [a.shape()[0], columns.len()], || a.after(InputList::new()).with(&places))
+    build(kernels, [a.shape()[0], width], || a.after(InputList::new()).with(places))
 }
 
 /// The Kronecker product, which has this shape.
@@ -154,7 +175,7 @@ pub(super) fn blocks<T: FloatOrComplex>(
     kernel! {
         // SAFETY: each row of the whole has room for its entries in all the parts, and `ends` passes each one once.
         static APPEND = unsafe("append_to_rows", &format!("{MATRIX}, int64 top, int64 left"),
-            "raw int64 ends, raw K new_indices, raw T new_values",
+            "raw K ends, raw K new_indices, raw T new_values",
             "long long at = ends[top + i];
              for (long long j = indptr[i], end = indptr[i + 1]; j < end; ++j) {
                new_indices[at] = indices[j] + left;
@@ -167,43 +188,15 @@ pub(super) fn blocks<T: FloatOrComplex>(
         let rows = s![*top..top + part.shape()[0]];
         lens.assign(rows, lens.slice(rows) + part.pattern.row_lens())?;
     }
-    let rows = Runs::new(lens)?;
-    let (mut arrays, mut values) = allocate(shape, &rows)?;
-    let mut ends = rows.starts.copy().eval()?;
-    for ([top, left], part) in parts {
-        let inputs = part.after(InputList::new()).with(*top as i64).with(*left as i64);
-        typed!(&mut arrays, [_, indices] => {
-            APPEND.call_over_into([part.shape()[0]], inputs, (&mut ends, indices, &mut values))
-        })?;
-    }
-    Ok(Compressed { pattern: Pattern::new(shape, arrays)?, values })
-}
-
-/// A counting sort by column, on one thread.
-pub(super) fn transposed<T: FloatOrComplex>(a: &Compressed<T>) -> Result<Compressed<T>> {
-    kernel! {
-        // SAFETY: there is one thread, and `lens` has an element for each column.
-        static COUNT = unsafe("count_columns", "raw I indices", "raw int64 lens",
-            "for (long long j = 0; j < indices.size(); ++j) ++lens[indices[j]]")
-    }
-    kernel! {
-        // SAFETY: there is one thread, and `ends` starts at each column's part of the outputs.
-        static FILL = unsafe("fill_columns", MATRIX, "raw K ends, raw K new_indices, raw T new_values",
-            "for (long long row = 0, j = 0; row + 1 < indptr.size(); ++row)
-               for (const long long end = indptr[row + 1]; j < end; ++j) {
-                 const long long at = ends[indices[j]]++;
-                 new_indices[at] = row;
-                 new_values[at] = values[j];
-               }")
-    }
-    let shape = [a.shape()[1], a.shape()[0]];
-    let mut lens = cp::zeros::<i64>([shape[0]]).eval()?;
-    typed!(&a.pattern.arrays, [_, indices] => COUNT.call_over_into([1], indices, &mut lens))?;
-    let (mut arrays, mut values) = allocate(shape, &Runs::new(lens)?)?;
-    typed!(&mut arrays, [indptr, indices] => {
-        FILL.call_over_into([1], a.after(InputList::new()), (&mut indptr.copy().eval()?, indices, &mut values))
-    })?;
-    Ok(Compressed { pattern: Pattern::new(shape, arrays)?, values })
+    let mut matrix = Unfilled::new(shape, lens)?;
+    typed!(&mut matrix.arrays, [indptr, indices] => {
+        let mut ends = indptr.copy().eval()?;
+        for ([top, left], part) in parts {
+            let inputs = part.after(InputList::new()).with(*top as i64).with(*left as i64);
+            APPEND.call_over_into([part.shape()[0]], inputs, (&mut ends, &mut *indices, &mut matrix.values))?;
+        }
+    });
+    matrix.finish()
 }
 
 pub(super) fn triplets<T: FloatOrComplex>(a: &Compressed<T>) -> Result<Triplets<T>> {
@@ -216,16 +209,4 @@ pub(super) fn triplets<T: FloatOrComplex>(a: &Compressed<T>) -> Result<Triplets<
     let indptr = typed!(&a.pattern.arrays, [indptr, _] => InputList::new().with(indptr));
     typed!(&mut arrays, [rows, _] => ROWS.call_over_into([a.shape()[0]], indptr, rows))?;
     Ok(Triplets { shape: a.shape(), arrays, values: a.values.clone() })
-}
-
-/// Whether each row's indices strictly ascend. The pointers rise from 0 to the number of indices. It waits.
-pub(super) fn ascend(arrays: &Indices) -> Result<bool> {
-    kernel! {
-        // SAFETY: the body stays within the row.
-        static ASCENDS = unsafe("row_ascends", "raw I indptr, raw I indices, int64 row", "bool ascends",
-            "ascends = true;
-             for (long long j = indptr[row] + 1, end = indptr[row + 1]; j < end; ++j) ascends &= indices[j - 1] < indices[j]")
-    }
-    let rows = cp::iota(typed!(arrays, [indptr, _] => indptr.len() - 1));
-    ASCENDS.call::<bool>(arrays.after(InputList::new()).with(rows)).all(..).item()
 }

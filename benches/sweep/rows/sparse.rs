@@ -38,7 +38,8 @@ rows! { |n, rng|
     sp_triangular(SMALL_GRID; sp = laplacian(n), b = d(n * n)) => sparse::triangular(&sp.triu(0)?)?.solve(&b);
     spsolve_triangular(SMALL_GRID; sp = laplacian(n), b = d(n * n)) => sparse::spsolve_triangular(&sp.tril(0)?, &b);
 
-    sp_parts(GRID; sp = laplacian(n)) => Csr::from_parts(sp.indptr(), sp.indices(), sp.data(), sp.shape());
+    sp_parts(GRID; sp = laplacian(n))
+        => Csr::from_parts(sp.indptr().cast::<i32>(), sp.indices().cast::<i32>(), sp.data(), sp.shape());
     sp_from_dense(side(4096); a = d([n, n])) => Csr::from_dense(cp::where_(a.lt(0.1), &a, 0.0));
     sp_to_dense(side(64); sp = laplacian(n)) => sp.to_dense();
     sp_to_csr(Q; sp = uneven_rows(n)) => { let sp = sp.t(); sp.to_csr() };

@@ -148,8 +148,8 @@ fn on_host<T: FloatOrComplex, D: FloatOrComplex>(
 #[track_caller]
 pub fn jacobi<T: FloatOrComplex>(a: &Matrix<T, impl Format>) -> Result<Factor<T>> {
     Factor::of("jacobi", a, |a| {
-        let inverse = invertible_diagonal(&a)?.reciprocal().eval()?;
-        Ok(vec![Box::new(move |b| Ok(b * &inverse))])
+        let diagonal = invertible_diagonal(&a)?;
+        Ok(vec![Box::new(move |b| Ok(b / &diagonal))])
     })
 }
 

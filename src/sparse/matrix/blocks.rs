@@ -31,10 +31,12 @@ pub fn kron<T: FloatOrComplex>(
     a.run("kron", || {
         let shape =
             check_shape([0, 1].map(|axis| a.shape()[axis].saturating_mul(b.shape()[axis])))?;
-        if rowwise::suits(a.device()) && shape[0] != 0 {
-            return Csr::from_compressed(rowwise::kron(shape, &a.along(0)?, &b.along(0)?)?, 0);
+        let (left, right) = (a.along(0)?, b.along(0)?);
+        let longest_row = left.pattern.longest_row.saturating_mul(right.pattern.longest_row);
+        if rowwise::suits(a.device(), longest_row) && shape[0] != 0 {
+            return Csr::from_compressed(rowwise::kron(shape, &left, &right)?, 0);
         }
-        let (a, b) = (a.triplets()?, b.triplets()?);
+        let (a, b) = (left.to_triplets()?, right.to_triplets()?);
         let arrays = [0, 1].map(|axis| {
             let corners = a.arrays.get(axis).slice(s![.., NewAxis]) * b.shape[axis] as i64;
             (corners + b.arrays.get(axis)).ravel()
@@ -137,7 +139,10 @@ fn join<T: FloatOrComplex, F: Format>(blocks: Vec<([usize; 2], &Matrix<T, F>)>) 
             );
         }
         // Compressing many narrow blocks by rows would take far more memory than they hold.
-        if rowwise::suits(first.device()) && F::IS_COMPRESSED && F::MAJOR == 0 {
+        if F::IS_COMPRESSED
+            && F::MAJOR == 0
+            && blocks.iter().all(|(_, block)| block.own().suits_rowwise())
+        {
             let parts =
                 blocks.iter().map(|([i, j], block)| ([tops[*i], lefts[*j]], block.own().clone()));
             return Csr::from_compressed(rowwise::blocks(shape, &Vec::from_iter(parts))?, 0);

@@ -1,18 +1,22 @@
 //! Matrices from users' arrays, which are checked so that no kernel can read out of bounds.
 
 use cupric::ext::CallSite;
-use cupric::{Array, Device, Expr, FloatOrComplex, Integer, IntoExpr, Result, s};
+use cupric::{
+    self as cp, Array, Device, Expr, FloatOrComplex, Integer, IntoExpr, Result, SliceItem, s,
+};
 
 use super::{CompressedFormat, Coo, Format, Matrix, oriented};
 use crate::scipy_style::{fail, tuple};
 use crate::sparse::compressed::{Compressed, Pattern};
-use crate::sparse::indices::{Indices, runs_of};
-use crate::sparse::rowwise;
+use crate::sparse::indices::{Indices, items, longest, runs_of};
+use crate::sparse::kernels::kernel;
 use crate::sparse::triplets::Triplets;
 
 /// An array can be a little longer, as the pointers must be.
 const MAX_SIDE: usize = 1 << 58;
 const AXIS_NAMES: [&str; 2] = ["row", "column"];
+/// The position of a fault that is not there.
+const NONE: i64 = i64::MAX;
 
 pub(in crate::sparse) fn check_shape(shape: [usize; 2]) -> Result<[usize; 2]> {
     if shape.iter().any(|&side| side > MAX_SIDE) {
@@ -28,15 +32,32 @@ fn vector<I: Integer>(name: &str, array: Expr<I>) -> Result<Array<I>> {
     }
 }
 
-/// The position of the first true element. It waits.
-fn first(is_wrong: Expr<bool>) -> Result<Option<i64>> {
-    is_wrong.clone().any(..).item()?.then(|| is_wrong.argmax(..).item()).transpose()
+/// The position of the first true element, or `NONE`.
+fn first(is_wrong: Expr<bool>) -> Result<Expr<i64>> {
+    Ok(match is_wrong.shape()?[0] {
+        0 => cp::full([], NONE),
+        len => cp::where_(is_wrong, cp::iota(len), NONE).min(..),
+    })
 }
 
-/// Checks the entries' indices along one axis.
-fn within<I: Integer>(indices: &Array<I>, axis: usize, shape: [usize; 2]) -> Result<Expr<i64>> {
+/// The first entry whose index is outside the shape along an axis, or `NONE`.
+fn first_outside<I: Integer>(
+    indices: &Array<I>,
+    axis: usize,
+    shape: [usize; 2],
+) -> Result<Expr<i64>> {
     let wide = indices.cast::<i64>();
-    if let Some(entry) = first(wide.clone().lt(0) | wide.clone().ge(shape[axis] as i64))? {
+    first(wide.clone().lt(0) | wide.ge(shape[axis] as i64))
+}
+
+/// `entry` is what [`first_outside`] has found.
+fn check_range<I: Integer>(
+    entry: i64,
+    indices: &Array<I>,
+    axis: usize,
+    shape: [usize; 2],
+) -> Result<()> {
+    if entry != NONE {
         let (name, index) = (AXIS_NAMES[axis], indices.slice(s![entry]).item()?);
         fail!(
             Index,
@@ -44,7 +65,20 @@ fn within<I: Integer>(indices: &Array<I>, axis: usize, shape: [usize; 2]) -> Res
             tuple(&shape)
         );
     }
-    Ok(wide)
+    Ok(())
+}
+
+/// How often an index is not above the one before it in its row. It is meaningless unless the pointers are valid.
+fn count_disorder<I: Integer, J: Integer>(indptr: &Array<I>, indices: &Array<J>) -> Expr<i64> {
+    kernel! {
+        // SAFETY: the body checks the position.
+        static FALLS_AT_START = unsafe("falls_at_start", "raw J indices, I start, I end", "bool falls",
+            "falls = start < end && 0 < start && start < indices.size() && indices[start] <= indices[start - 1]")
+    }
+    let falls = indices.slice(s![1..]).le(indices.slice(s![..-1]));
+    let between_rows =
+        FALLS_AT_START.call::<bool>((indices, indptr.slice(s![..-1]), indptr.slice(s![1..])));
+    falls.count_nonzero(..) - between_rows.count_nonzero(..)
 }
 
 /// The values for the entries of `indices`. They and the `other` index array must be on its device.
@@ -97,8 +131,13 @@ impl<T: FloatOrComplex> Coo<T> {
                 );
             }
             let values = values_of(values.into_expr(), &rows, columns.device())?;
-            let arrays = [within(&rows, 0, shape)?, within(&columns, 1, shape)?];
-            rows.device().scope(|| Triplets::new(shape, arrays, values)).map(Self::from_triplets)
+            rows.device().scope(|| {
+                let [row_outside, column_outside] =
+                    items([first_outside(&rows, 0, shape)?, first_outside(&columns, 1, shape)?])?;
+                check_range(row_outside, &rows, 0, shape)?;
+                check_range(column_outside, &columns, 1, shape)?;
+                Triplets::new(shape, [rows.cast(), columns.cast()], values).map(Self::from_triplets)
+            })
         })
     }
 }
@@ -131,55 +170,55 @@ impl<T: FloatOrComplex, F: CompressedFormat> Matrix<T, F> {
             let (indptr, indices) =
                 (vector("pointers", indptr.into_expr())?, vector("indices", indices.into_expr())?);
             let values = values_of(data.into_expr(), &indices, indptr.device())?;
-            check_pointers(&indptr, AXIS_NAMES[F::MAJOR], own_shape[0], indices.len())?;
-            let minor = within(&indices, 1 - F::MAJOR, shape)?;
-            let compress = || {
-                if rowwise::suits(indptr.device()) {
-                    let arrays = Indices::new(own_shape, [indptr.cast(), minor.clone()])?;
-                    if rowwise::ascend(&arrays)? {
-                        let values = values.ascontiguousarray().eval()?;
-                        return Ok(Compressed {
-                            pattern: Pattern::new(own_shape, arrays)?,
-                            values,
-                        });
-                    }
+            let compressed = indptr.device().scope(|| {
+                let (is_ordered, longest_row) = check_parts(&indptr, &indices, F::MAJOR, shape)?;
+                if !is_ordered {
+                    let arrays = [runs_of(&indptr, indices.len()), indices.cast()];
+                    return Triplets::new(own_shape, arrays, values)?.compress();
                 }
-                Triplets::new(own_shape, [runs_of(&indptr, indices.len()), minor], values)?
-                    .compress()
-            };
-            Self::from_compressed(indptr.device().scope(compress)?, F::MAJOR)
+                let arrays = Indices::new(own_shape, [indptr.cast(), indices.cast()])?;
+                let pattern = Pattern::with_longest_row(own_shape, arrays, longest_row)?;
+                Ok(Compressed { pattern, values: values.ascontiguousarray().eval()? })
+            })?;
+            Self::from_compressed(compressed, F::MAJOR)
         })
     }
 }
 
-fn check_pointers<I: Integer>(
+/// Checks the arrays of a matrix that is compressed along the axis `major`, in one wait. It gives whether each line's
+/// indices strictly ascend, and the length of the longest line.
+fn check_parts<I: Integer, J: Integer>(
     indptr: &Array<I>,
-    name: &str,
-    lines: usize,
-    nnz: usize,
-) -> Result<()> {
+    indices: &Array<J>,
+    major: usize,
+    shape: [usize; 2],
+) -> Result<(bool, usize)> {
+    let (name, lines, nnz) = (AXIS_NAMES[major], shape[major], indices.len());
     if indptr.len() != lines + 1 {
         fail!(Shape, "{lines} {name}s need {} pointers, and there are {}", lines + 1, indptr.len());
     }
-    let at = |position: i64| indptr.slice(s![position]);
-    if let Some(line) =
-        first(indptr.slice(s![1..]).cast::<i64>().lt(indptr.slice(s![..-1]).cast::<i64>()))?
-    {
-        fail!(
-            Value,
-            "the pointers fall from {} to {} at {name} {line}",
-            at(line).item()?,
-            at(line + 1).item()?
-        );
+    let wide = |item: SliceItem| indptr.slice([item]).cast::<i64>();
+    let [fall, start, end, outside, disorder, longest_line] = items([
+        first(wide((1..).into()).lt(wide((..-1).into())))?,
+        wide(0.into()),
+        wide((-1).into()),
+        first_outside(indices, 1 - major, shape)?,
+        count_disorder(indptr, indices),
+        longest(indptr.cast::<i64>().diff(0)),
+    ])?;
+    let at = |position: i64| indptr.slice(s![position]).item();
+    if fall != NONE {
+        fail!(Value, "the pointers fall from {} to {} at {name} {fall}", at(fall)?, at(fall + 1)?);
     }
-    if at(0).cast::<i64>().item()? != 0 || at(-1).cast::<i64>().item()? != nnz as i64 {
-        let (start, end) = (at(0).item()?, at(-1).item()?);
+    if start != 0 || end != nnz as i64 {
+        let (start, end) = (at(0)?, at(-1)?);
         fail!(
             Value,
             "the pointers run from {start} to {end}, and {nnz} entries need them to run from 0 to {nnz}"
         );
     }
-    Ok(())
+    check_range(outside, indices, 1 - major, shape)?;
+    Ok((disorder == 0, longest_line as usize))
 }
 
 impl<T: FloatOrComplex, F: Format> Matrix<T, F> {

@@ -87,7 +87,7 @@ fn from_diagonals<T: FloatOrComplex>(
     shape: [usize; 2],
     diagonals: Vec<(i64, Array<T>)>,
 ) -> Result<Compressed<T>> {
-    if rowwise::suits(Device::current()?) && !diagonals.is_empty() {
+    if rowwise::suits(Device::current()?, diagonals.len()) && !diagonals.is_empty() {
         return rowwise::diagonals(shape, diagonals);
     }
     let parts = diagonals.into_iter().map(|(offset, values)| {
@@ -148,9 +148,15 @@ fn distinct_below(size: i64, count: usize, generator: &mut Generator) -> Result<
     if count > size as usize / 16 {
         return generator.permutation(size as usize).slice(s![..count]).sort(0).eval();
     }
-    let mut found = cp::iota(0).eval()?;
-    while found.len() < count {
-        found = cp::union1d(&found, generator.integers(0, size, [count - found.len()]))?;
+    if count == 0 {
+        return cp::iota(0).eval();
     }
-    Ok(found)
+    // It keeps the first `count` that differ. About 1 draw in 32 repeats at most, so one round nearly always has enough.
+    loop {
+        let (found, firsts) =
+            generator.integers(0, size, [count + count / 8 + 64]).unique_index()?;
+        if found.len() >= count {
+            return found.extract(firsts.le(firsts.sort(0).slice(s![count - 1])));
+        }
+    }
 }

@@ -13,7 +13,7 @@ use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 
 use cupric::ext::CallSite;
-use cupric::{self as cp, Array, DType, Device, Expr, FloatOrComplex, Number, Result};
+use cupric::{Array, DType, Device, Expr, FloatOrComplex, Number, Result};
 
 use super::compressed::Compressed;
 use super::triplets::Triplets;
@@ -140,11 +140,10 @@ impl<T: FloatOrComplex, F: Format> Matrix<T, F> {
     /// Every element, as SciPy's `toarray`. Only a [`Coo`] waits, to be compressed. See [`Matrix`] for an example.
     ///
     /// # Errors
-    /// The expression fails if no array can be so large.
+    /// The expression fails if the device has no room.
     #[track_caller]
     pub fn to_dense(&self) -> Expr<T> {
-        let [height, width] = self.shape();
-        self.build("to_dense", |_| self.elements([cp::iota([height, 1]), cp::iota([1, width])]))
+        self.build("to_dense", |_| Ok(self.along(F::MAJOR)?.to_dense(F::MAJOR)?.into()))
     }
 
     /// A copy on a device. It waits for both devices. See [`Matrix`] for an example.

@@ -30,7 +30,7 @@ kernel! {
 
 kernel! {
     // SAFETY: as for `COUNT`, whose results for the same operands gave each row its part of the outputs.
-    static FILL = unsafe("sparse_product", &format!("{OPERANDS}, int64 start"), "raw K indices, raw T values",
+    static FILL = unsafe("sparse_product", &format!("{OPERANDS}, K start"), "raw K indices, raw T values",
         "long long at = start;
          merge_rows<8, J, T>(i, a_indptr, a_indices, a_values, b_indptr, b_indices, b_values, [&](J column, T sum) {
            indices[at] = column;
@@ -47,15 +47,15 @@ pub(in crate::sparse) fn sparse<T: FloatOrComplex>(
     if a.pattern.longest_row <= MAX_MERGED_ROWS[0] && b.pattern.longest_row <= MAX_MERGED_ROWS[1] {
         return rowwise::build([&COUNT, &FILL], shape, || b.after(a.after(InputList::new())));
     }
-    let terms = Runs::new(b.pattern.row_lens().take(a.pattern.columns(), 0))?;
-    if terms.len > MAX_TERMS && shape[0] > 1 {
-        drop(terms);
+    let term_lens = b.pattern.row_lens().take(a.pattern.columns(), 0);
+    let terms = term_lens.clone().sum(..).item()? as usize;
+    if terms > MAX_TERMS && shape[0] > 1 {
         let middle = shape[0] / 2;
         let half = |start, end| Ok((0, sparse(&a.row_range(start, end)?, b)?));
         return Compressed::stack(shape, &[half(0, middle)?, half(middle, shape[0])?]);
     }
     // Both libraries need 32-bit indices, or memory in proportion to the width.
-    let suits_library = is_narrow(shape, terms.len) && (1..=MAX_TERMS).contains(&terms.len);
+    let suits_library = is_narrow(shape, terms) && (1..=MAX_TERMS).contains(&terms);
     let product = match (suits_library, a.device().is_gpu()) {
         (false, _) => None,
         (true, true) => cusparse::product(a, b)?,
@@ -64,7 +64,7 @@ pub(in crate::sparse) fn sparse<T: FloatOrComplex>(
             in_double!(T, D => Some(Compressed::upload(&D::product(&a.download()?, &b.download()?))?))
         }
     };
-    product.map_or_else(|| expanded(a, b, &terms), Ok)?.without_zeros()
+    product.map_or_else(|| expanded(a, b, &Runs::new(term_lens)?), Ok)?.without_zeros()
 }
 
 /// `terms` has a run for each entry of `a`, as long as the row of `b` that it names.

@@ -47,6 +47,8 @@ impl<T: FloatOrComplex> Method<T> for Bicgstab {
             let (squared, next_rho);
             (r, squared, next_rho) =
                 cp::eval((&rest, gate.pass(squared_norm(&rest)), dot(&shadow, &rest)))?;
+            // This frees `t`.
+            drop(rest);
             let beta = &next_rho / &rho * (&alpha / &omega);
             let change = alpha * p_hat + &omega * s_hat;
             (x, p) = cp::eval((gate.add(&x, change, &squared), &r + beta * (&p - omega * v)))?;

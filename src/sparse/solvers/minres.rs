@@ -41,16 +41,18 @@ impl<T: FloatOrComplex> Method<T> for Minres {
         monitor.run(|gate| {
             let image = system.a.apply(&v)? - &beta / &older_beta * &older;
             let (image, alpha) = cp::eval((&image, real_dot(&v, &image)))?;
-            let next = image - &alpha / &beta * &newer;
+            let unstored = image - &alpha / &beta * &newer;
             let (next, z, next_beta) = if system.preconditioner.is_some() {
-                let next = next.eval()?;
+                let next = unstored.eval()?;
                 let z = system.preconditioned(&next)?;
                 let next_beta = real_dot(&next, &z).sqrt().eval()?;
                 (next, z, next_beta)
             } else {
-                let (next, next_beta) = cp::eval((&next, squared_norm(&next).sqrt()))?;
+                let (next, next_beta) = cp::eval((&unstored, squared_norm(&unstored).sqrt()))?;
                 (next.clone(), next, next_beta)
             };
+            // This frees `image`.
+            drop(unstored);
 
             let gamma_bar = &sin * &delta_bar - &cos * &alpha;
             let gamma = gamma_bar.clone().hypot(&next_beta);

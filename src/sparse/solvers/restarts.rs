@@ -76,13 +76,12 @@ impl<T: FloatOrComplex> System<'_, T> {
     }
 
     /// A solution of zeros, which is split among ranks if `b` is.
-    fn zeros_for(&mut self, b: &Array<T>) -> Result<Array<T>> {
-        match self.a.shape.expect("it has a shape") {
+    fn zeros_for(&mut self, b: &Array<T>) -> Result<Expr<T>> {
+        Ok(match self.a.shape.expect("it has a shape") {
             [height, width] if height == width => cp::zeros_like(b),
             _ if cp::ext::is_split(b) => cp::zeros_like(self.a.apply_adjoint(b)?),
             [_, width] => cp::zeros([width]),
-        }
-        .eval()
+        })
     }
 
     pub fn preconditioned(&mut self, r: &Array<T>) -> Result<Array<T>> {
@@ -186,7 +185,8 @@ pub(super) struct Problem<T: FloatOrComplex> {
 
 /// An attempt, and its true residual.
 struct Attempt<T: FloatOrComplex> {
-    x: Array<T>,
+    /// A guess of zeros is not stored.
+    x: Expr<T>,
     r: Array<T>,
     norm: f64,
     error: f64,
@@ -247,7 +247,7 @@ impl<T: FloatOrComplex> Problem<T> {
             }
         };
         Ok(Solution {
-            x: best.x,
+            x: best.x.eval()?,
             converged: best.has_converged,
             iterations: monitor.steps,
             residual: best.norm,
@@ -268,7 +268,7 @@ impl<T: FloatOrComplex> Problem<T> {
                 let spoilt = (&x * 0).sum(..);
                 let r = (&self.b - system.a.apply(&x)? + spoilt).eval()?;
                 let norm = safe_norm(&r)?;
-                (x, r, norm)
+                (x.into(), r, norm)
             }
             None => (system.zeros_for(&self.b)?, self.b.clone(), self.norm),
         };

@@ -78,7 +78,7 @@ fn raw_parts_are_sorted_and_summed() -> Result<()> {
         &Csc::from_parts(&indptr, &indices, &data, [4, 3])?,
         &format!("so.sparse.csc_array({parts}, (4, 3))"),
     );
-    for indices in [[0, 1, 3, 0, 2], [0, 1, 1, 0, 2]] {
+    for indices in [[0, 1, 3, 0, 2], [0, 1, 1, 0, 2], [0, 1, 2, 3, 3], [1, 2, 3, 2, 0]] {
         assert_matches(
             &Csr::from_parts(&indptr, cp::asarray(&indices)?, &data, [3, 4])?,
             &format!("so.sparse.csr_array(([1., 2, 3, 0, 5], {indices:?}, [0, 3, 3, 5]), (3, 4))"),
@@ -270,6 +270,39 @@ fn matrices_are_built_from_diagonals_and_blocks() -> Result<()> {
     );
     assert_fails(sparse::vstack([&a, &blocks]), ErrorKind::Shape, &["[1, 0] has 40 columns", "17"]);
     assert_fails(sparse::hstack(&Vec::<Csr<f64>>::new()), ErrorKind::Shape, &["no matrices"]);
+    Ok(())
+}
+
+/// A GPU gives a short row or column to one thread, and has other kernels for these.
+#[test]
+fn long_rows_and_columns_give_scipys_results() -> Result<()> {
+    let [in_a, in_b] = [0, 1].map(|seed| format!("so.messy((150, 140), 4000, DTYPE, {seed}, 3)"));
+    check_conversions::<f64>(&in_a)?;
+    check_conversions::<f64>(&format!("{in_a}.T"))?;
+    let (a, b) = (matrix::<f64>(&in_a), matrix::<f64>(&in_b));
+    let [in_a, in_b] = [in_a, in_b].map(|code| format!("{code}.tocsr()"));
+    let small = "so.messy((3, 4), 5, DTYPE)";
+    let offsets = Vec::from_iter(-70..70);
+    let results = [
+        (&a - &b, format!("({in_a} - {in_b})")),
+        (a.multiply(&b), format!("{in_a}.multiply({in_b})")),
+        (Csr::from_parts(a.indptr(), a.indices(), a.data(), a.shape()), in_a.clone()),
+        (a.tril(3), format!("so.sparse.tril({in_a}, 3)")),
+        (a.slice(s![1..-3, 4..90]), format!("{in_a}[1:-3, 4:90]")),
+        (a.take([7, -1, 7, 3, 0], 0), format!("{in_a}[[7, -1, 7, 3, 0]]")),
+        (a.take([7, -1, 7, 3, 0], 1), format!("{in_a}[:, [7, -1, 7, 3, 0]]")),
+        (a.compress(a.sum(0).gt(0.0), 1), format!("{in_a}[:, {in_a}.sum(0) > 0]")),
+        (sparse::kron(&a, &triplets(small)), format!("so.sparse.kron({in_a}, {small}.tocsr(), 'csr')")),
+        (sparse::hstack([&a, &b]), format!("so.sparse.hstack([{in_a}, {in_b}])")),
+        (
+            sparse::diags(offsets.iter().map(|&offset| offset as f64 + 0.5), &offsets, [80, 90]),
+            "so.sparse.diags_array(list(np.arange(-70, 70) + 0.5), offsets=range(-70, 70), shape=(80, 90))".into(),
+        ),
+    ];
+    for (ours, code) in results {
+        println!("{code}");
+        assert_matches(&ours?, &code);
+    }
     Ok(())
 }
 
