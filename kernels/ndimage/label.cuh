@@ -110,9 +110,9 @@ __global__ void join_runs(Strided<const bool, Rank> mask, const unsigned* set, c
   (join_along(Steps::back, Steps::ahead), ...);
 }
 
-// Makes each run's parent its root, and marks and counts the roots.
+// Makes each run's parent its root, and marks the roots.
 template <class Index>
-__global__ void find_roots(long long words, const unsigned* starts, Index* shared_parents, unsigned* roots, Count* counts) {
+__global__ void find_roots(long long words, const unsigned* starts, Index* shared_parents, unsigned* roots) {
   const long long word = thread_number();
   if (word >= words) return;
   volatile Index* parents = shared_parents;
@@ -124,7 +124,16 @@ __global__ void find_roots(long long words, const unsigned* starts, Index* share
     bits |= unsigned(root == run) << run % 32;
   });
   roots[word] = bits;
-  counts[word] = __popc(bits);
+}
+
+// Counts the roots in each span of words.
+template <int Span> __global__ void count_roots(long long words, const unsigned* roots, Count* counts) {
+  const long long span = thread_number(), first = span * Span;
+  if (first >= words) return;
+  int count = 0;
+#pragma unroll
+  for (int k = 0; k < Span; ++k) count += first + k < words ? __popc(roots[first + k]) : 0;
+  counts[span] = count;
 }
 
 // Replaces each group of 32 counts by their exclusive prefix sums, and gives the group's total.
@@ -147,30 +156,30 @@ __global__ void add_earlier_groups(long long len, Count* counts, const Count* ea
 }
 
 // Replaces each run's parent by its label.
-template <class Index>
+template <class Index, int Span>
 __global__ void number_runs(long long words, const unsigned* starts, const unsigned* roots, const Count* earlier, Index* parents) {
   const long long word = thread_number();
   if (word >= words) return;
   each_bit<Index>(word, starts[word], [&](Index run) {
-    const Index root = parents[run];
-    parents[run] = earlier[root / 32] + __popc(roots[root / 32] << (31 - root % 32));
+    const Index root = parents[run], last = root / 32;
+    Count label = earlier[last / Span] + __popc(roots[last] << (31 - root % 32));
+    for (Index before = last - last % Span; before < last; ++before) label += __popc(roots[before]);
+    parents[run] = label;
   });
 }
 
 template <class Index>
-__global__ void spread_labels(long long len, const unsigned* set, const unsigned* starts, const Index* run_labels, int* labels) {
+__global__ void spread_labels(long long len, const bool* mask, const unsigned* starts, const Index* run_labels, int* labels) {
   const long long first = thread_number() * 4;
   if (first >= len) return;
-  const unsigned bits = set[first / 32] >> first % 32;
-  Words own;
-#pragma unroll
-  for (int k = 0; k < 4; ++k) own.at[k] = bits >> k & 1 ? run_labels[run_of<Index>(starts, first + k)] : 0;
+  const auto label_of = [&](int k) { return run_labels[run_of<Index>(starts, first + k)]; };
   if (first + 4 <= len) {
+    const unsigned flags = *(const unsigned*)(mask + first);
+    Words own;
+#pragma unroll
+    for (int k = 0; k < 4; ++k) own.at[k] = flags >> 8 * k & 1 ? label_of(k) : 0;
     *(Words*)(labels + first) = own;
   } else {
-#pragma unroll
-    for (int k = 0; k < 3; ++k) {
-      if (first + k < len) labels[first + k] = own.at[k];
-    }
+    for (int k = 0; first + k < len; ++k) labels[first + k] = mask[first + k] ? label_of(k) : 0;
   }
 }

@@ -2,8 +2,11 @@
 
 use std::hash::Hash;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
+
+/// Growing a table from empty would take a tenth of the host's time in a join of 100 arrays.
+const FIRST_CAPACITY: usize = 112;
 
 #[derive(Default)]
 pub(super) struct SmallMap<K> {
@@ -25,7 +28,8 @@ impl<K: Copy + Eq + Hash> SmallMap<K> {
 
     #[cold]
     fn insert_unlisted(&mut self, key: K, value: usize) {
-        self.rest.get_or_insert_default().insert(key, value);
+        let new = || Box::new(FxHashMap::with_capacity_and_hasher(FIRST_CAPACITY, FxBuildHasher));
+        self.rest.get_or_insert_with(new).insert(key, value);
     }
 
     /// The key must not be in the map yet.

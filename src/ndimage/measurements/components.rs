@@ -10,6 +10,8 @@ use crate::scipy_style::{fail, tuple, two_forms};
 
 const SOURCE: &str = include_str!("../../../kernels/ndimage/label.cuh");
 const WORD_BITS: usize = 32;
+/// The words whose roots share a count. They fill one sector of memory.
+const SPAN: usize = 8;
 /// The counts that one thread adds up, at each level of their prefix sum.
 const GROUP: usize = 32;
 /// The labels that one thread writes.
@@ -153,9 +155,12 @@ unsafe impl Primitive for Label {
             false => (builder.temporary(DType::UInt64, &[len])?, "unsigned long long"),
         };
         let mut bits = || builder.temporary(DType::UInt32, &[words]);
-        let (set, starts, roots) = (bits()?, bits()?, bits()?);
-        // The first level has a count for each word, and each later one for each group of the one before.
-        let mut levels = vec![builder.temporary(DType::UInt64, &[words])?];
+        let (set, starts) = (bits()?, bits()?);
+        // Once the runs are joined, the mask's bits give way to those of the roots.
+        let roots = set.clone();
+        // The first level has a count for each span of words, and each later one for each group of the one before.
+        let spans = words.div_ceil(SPAN);
+        let mut levels = vec![builder.temporary(DType::UInt64, &[spans])?];
         while let count @ 2.. = levels[levels.len() - 1].shape()[0] {
             levels.push(builder.temporary(DType::UInt64, &[count.div_ceil(GROUP)])?);
         }
@@ -173,11 +178,8 @@ unsafe impl Primitive for Label {
         launch(&format!("find_runs<{image}>"), words, &[&mask.strided(), &set, &starts, &parents])?;
         let join = format!("join_runs<{image}{}>", String::from_iter(steps));
         launch(&join, words, &[&mask.strided(), &set, &starts, &parents])?;
-        launch(
-            &format!("find_roots<{index}>"),
-            words,
-            &[&words, &starts, &parents, &roots, &levels[0]],
-        )?;
+        launch(&format!("find_roots<{index}>"), words, &[&words, &starts, &parents, &roots])?;
+        launch(&format!("count_roots<{SPAN}>"), spans, &[&words, &roots, &levels[0]])?;
         for pair in levels.windows(2) {
             let count = pair[0].shape()[0];
             launch("sum_groups", count.div_ceil(GROUP), &[&count, &pair[0], &pair[1]])?;
@@ -187,14 +189,14 @@ unsafe impl Primitive for Label {
             launch("add_earlier_groups", count, &[&count, &pair[0], &pair[1]])?;
         }
         launch(
-            &format!("number_runs<{index}>"),
+            &format!("number_runs<{index}, {SPAN}>"),
             words,
             &[&words, &starts, &roots, &levels[0], &parents],
         )?;
         launch(
             &format!("spread_labels<{index}>"),
             len.div_ceil(VECTOR),
-            &[&len, &set, &starts, &parents, labels],
+            &[&len, mask, &starts, &parents, labels],
         )
     }
 }
