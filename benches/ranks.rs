@@ -92,10 +92,10 @@ fn threads() -> Result<()> {
     };
     println!("| microseconds | ranks | a call |\n|---|--:|--:|");
     on(2, "barrier".into(), &[2], &|comm, _| comm.barrier())?;
-    for side in [64, 128, 256, 362, 512, 724, 1024, 1440, 1456, 2048] {
+    for side in [64, 512, 1440, 1456, 4096, 8192, 16_384] {
         on(2, format!("heat of side {side}"), &[side, side], &|_, u| heat(u))?;
     }
-    for len in [1, 1 << 10, 1 << 12, (1 << 13) - 1, 1 << 13, 1 << 14, 1 << 16] {
+    for len in [1, 1 << 12, (1 << 16) - 1, 1 << 16, 1 << 20] {
         on(4, format!("all_reduce of {len}"), &[4 * len], &|comm, u| {
             comm.all_reduce(u.local()?, Reduction::Sum).map(drop)
         })?;

@@ -3,13 +3,13 @@
 use crate::graph::split::Cost;
 
 /// A part with this many elements is not copied to get its halo. Its edges are computed apart instead, which takes
-/// more launches.
+/// more launches. The limit bounds memory: on a GPU the copy would stay the faster up to about 100 MB.
 const MIN_ELEMENTS_FOR_EDGES: usize = 1 << 20;
 /// A halo is at most this share of a part. Anything thicker is fetched together with the part.
 const HALO_SHARE: usize = 8;
-/// From this many bytes of partial results on each rank, each merges a share of them and sends that on. Below it, each
-/// merges them all, which takes one exchange and not two.
-const MIN_BYTES_TO_SHARE_MERGE: usize = 64 << 10;
+/// Each rank can merge a share of the partial results and send that on, or merge them all, which takes one exchange and
+/// not two. The second exchange must spare a rank this many bytes, which take a network about as long as it does.
+const MIN_BYTES_SPARED_BY_SHARING: usize = 1 << 20;
 /// Goals that are ready together share an exchange until it fetches this many bytes, which bounds its memory.
 pub(super) const MAX_SHARED_EXCHANGE: usize = 1 << 20;
 
@@ -56,6 +56,7 @@ pub(super) fn should_compute_edges_apart(part_elements: usize) -> bool {
     part_elements >= *MINIMUM
 }
 
+/// `bytes` are those of one rank's partial results.
 pub(super) fn should_share_merge(bytes: usize, ranks: usize) -> bool {
-    ranks > 2 && bytes >= MIN_BYTES_TO_SHARE_MERGE
+    bytes.saturating_mul(ranks.saturating_sub(2)) >= MIN_BYTES_SPARED_BY_SHARING
 }

@@ -10,6 +10,8 @@
 //! Take `u[1:-1] = u[2:] + u[:-2]`, where each of two ranks has 4 of 8 elements. Rank 0 writes `1..4`, which is `0..3` of
 //! the value. So it needs `2..5` and `0..3` of `u`, and fetches element 4. Rank 1 fetches element 3 in the same exchange.
 //!
+//! In a world of one, `alone` takes the place of steps 2 to 4 where it can.
+//!
 //! | Rules | For |
 //! |---|---|
 //! | `rules`, `views`, `gathers` | the kinds of node that `graph` has |
@@ -17,6 +19,7 @@
 //! | `reach` | primitives and convolutions, which need a halo |
 //! | `operations` | what routines build where a kind of node says too little: transforms, products and joins |
 
+mod alone;
 mod fetches;
 mod gathers;
 mod heuristics;
@@ -37,12 +40,13 @@ use crate::graph::{self, Node, NodeRef};
 use crate::layout::{Parts, Region};
 use crate::ranks::Group;
 
+pub(crate) use alone::over_parts;
 pub(crate) use fetches::Fetches;
 pub(crate) use merges::sum_of_parts;
 #[cfg(feature = "fft")]
 pub(crate) use operations::axis_to_cut;
 pub(crate) use operations::{blockwise, join, like, moved, rowwise, stored};
-pub(crate) use placement::{history_of, parts_of, placement_of};
+pub(crate) use placement::{Placement, group_of, history_of, parts_of, placement_of};
 pub(crate) use reach::sliding;
 pub(crate) use schedule::{Goal, Schedule, Source};
 pub(crate) use views::SliceOfParts;

@@ -39,6 +39,17 @@ pub(crate) fn placement_of(node: &NodeRef) -> Result<(Group, Placement)> {
     Ok((placements.group, placement))
 }
 
+/// The group of a node that reads a split array.
+pub(crate) fn group_of(mut node: &Node) -> &Group {
+    loop {
+        if let NodeKind::Split(split) = &node.kind {
+            return &split.group;
+        }
+        node =
+            node.inputs.iter().find(|input| input.reads_split()).expect("it reads a split array");
+    }
+}
+
 /// How any node is divided, if it is.
 pub(crate) fn parts_of(node: &NodeRef) -> Result<Option<Parts>> {
     if node.reads_split() { Ok(placement_of(node)?.1.parts) } else { Ok(None) }
@@ -57,19 +68,8 @@ impl Placements {
     }
 
     /// None yet, for the group of a node that reads a split array.
-    pub fn around(mut node: &Node) -> Self {
-        loop {
-            match &node.kind {
-                NodeKind::Split(split) => return Self::of(&split.group),
-                _ => {
-                    node = node
-                        .inputs
-                        .iter()
-                        .find(|input| input.reads_split())
-                        .expect("it reads a split array")
-                }
-            }
-        }
+    pub fn around(node: &Node) -> Self {
+        Self::of(group_of(node))
     }
 
     /// The parts of a node whose placement has been found, or of an ordinary one.

@@ -3,15 +3,17 @@
 mod fetching;
 mod runner;
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::device::refuse_while_recording;
 use crate::error::Result;
 use crate::graph::{self, Devices, Node, NodeRef, no_split_rule};
 use crate::layout::{Layout, Parts, Region};
 use crate::plan::Explanation;
+use crate::ranks::Group;
 use crate::split::{
-    self, Fetches, Goal, Schedule, SliceOfParts, Source, cut, history_of, parts_of, placement_of,
+    self, Fetches, Goal, Placement, Schedule, SliceOfParts, Source, cut, group_of, history_of,
+    over_parts, parts_of, placement_of,
 };
 use fetching::{Held, fetch};
 use runner::Runner;
@@ -83,23 +85,35 @@ fn refuse_parts(node: &NodeRef) -> Result<()> {
 }
 
 fn evaluate_with(runner: &mut Runner, roots: &[NodeRef]) -> Result<Arrays> {
+    if let [root] = roots
+        && let Some(mut whole) = over_parts(group_of(root), root)
+    {
+        let (group, placement) = placement_of(root)?;
+        runner.evaluate([&mut whole])?;
+        return Ok(smallvec![placed(&group, root, &placement, whole)]);
+    }
     let schedule = Schedule::new(roots)?;
     let mut progress = Progress::new(&schedule);
     progress.run(runner, false)?;
     let result = |&number: &usize| {
         let Goal { node, placement, .. } = &schedule.goals[number];
         let value = progress.values[number].clone().expect("a root's value is kept");
-        match &placement.parts {
-            _ if node.as_split_array().is_some() => node.clone(),
-            Some(parts) => {
-                split::array(&schedule.group, parts.clone(), node.shape(), placement.history, value)
-            }
-            None => value,
-        }
+        placed(&schedule.group, node, placement, value)
     };
     Ok(schedule.roots.iter().map(result).collect())
 }
 
+/// The array for a node, given this rank's region of its values.
+fn placed(group: &Group, node: &NodeRef, placement: &Placement, value: NodeRef) -> NodeRef {
+    match &placement.parts {
+        _ if node.as_split_array().is_some() => node.clone(),
+        Some(parts) => split::array(group, parts.clone(), node.shape(), placement.history, value),
+        None => value,
+    }
+}
+
+/// The target is its part while it is written. The write would copy that if anything still held the split array, so the
+/// value and its schedule are dropped first.
 fn assign_with(
     runner: &mut Runner,
     target: &mut NodeRef,
@@ -132,13 +146,18 @@ fn assign_with(
         (split.group.clone(), split.parts.clone().expect("a split array has parts"));
     let (shape, mut history) = (target.layout.shape.clone(), split.history);
     let slices = SliceOfParts::new(slice, &shape, &parts)?;
+    if let Some(whole) = over_parts(&group, &value) {
+        drop(value);
+        *target = part.clone();
+        let written = runner.assign(target, slice, whole);
+        *target = split::array(&group, parts, &shape, history, target.clone());
+        return written;
+    }
     let schedule = Schedule::of_write(&group, &value, Some(&slices))?;
     let mut pieces = Progress::new(&schedule).run(runner, true)?;
     let of_value = schedule.goals[0].placement.history;
-    // While anything holds the split array or reads its part, a write to the part would copy it.
-    let part = part.clone();
     drop((schedule, value));
-    *target = part;
+    *target = part.clone();
     let written = parts.region(&shape, group.rank()).map_or(Ok(()), |own| {
         // The edges read the target too, so they are stored before the interior is written.
         let edges = pieces.len().saturating_sub(1);

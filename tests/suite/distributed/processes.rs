@@ -240,6 +240,49 @@ fn a_program_with_mpich_can_hand_over_its_communicator() {
     assert_passes(&mut launcher.rerun(library.to_str().unwrap()));
 }
 
+/// Does what a program with an NCCL of its own would. The world only carries the ids.
+fn hand_over_nccl() -> Result<()> {
+    #[repr(C)]
+    struct UniqueId([u8; 128]);
+    type GetId = unsafe extern "C" fn(&mut UniqueId) -> c_int;
+    type Start = unsafe extern "C" fn(&mut *mut c_void, c_int, UniqueId, c_int) -> c_int;
+
+    let world = Comm::world()?;
+    let (rank, size) = (world.rank(), world.size());
+    let check = |comm: Comm| {
+        assert_eq!((comm.rank(), comm.size()), (rank, size));
+        let x = comm.split(cp::iota(1000), 0)?;
+        assert_eq!(
+            (x.roll(1, 0) * &x).sum(..).item()?,
+            (1..1000).map(|k| k * (k - 1)).sum::<i64>()
+        );
+        comm.barrier()
+    };
+    // SAFETY: the world has loaded this library, each type is its function's, and the communicator is never freed.
+    unsafe {
+        let nccl = libloading::Library::new("libnccl.so.2").unwrap();
+        let shared_id = || {
+            let mut id = UniqueId([0; 128]);
+            assert_eq!(nccl.get::<GetId>("ncclGetUniqueId").unwrap()(&mut id), 0);
+            let bytes = world.broadcast(cp::asarray(&id.0)?, 0)?.to_vec()?;
+            Result::Ok(UniqueId(bytes.try_into().unwrap()))
+        };
+        check(Comm::from_nccl_id(shared_id()?.0, rank, size)?)?;
+        let (mut handle, start) = (null_mut(), nccl.get::<Start>("ncclCommInitRank").unwrap());
+        assert_eq!(start(&mut handle, size as c_int, shared_id()?, rank as c_int), 0);
+        check(Comm::from_nccl(handle)?)
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU, NCCL and MPI"]
+fn a_program_with_real_nccl_can_hand_over_its_id_or_its_communicator() {
+    if role().is_some() {
+        return hand_over_nccl().unwrap();
+    }
+    assert_passes(&mut launchers()[0].rerun("nccl"));
+}
+
 #[test]
 fn a_process_that_is_started_alone_needs_no_library() {
     let is_rerun = process::is_rerun_of(|| {
