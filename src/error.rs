@@ -123,7 +123,10 @@ fn is_in_cupric(location: &Location<'_>) -> bool {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(operation) = &self.0.operation {
+        // A fault's message names the operation that met it, which may be the one that reports it.
+        if let Some(operation) = &self.0.operation
+            && !self.0.message.starts_with(&format!("{operation}: "))
+        {
             write!(f, "{operation}: ")?;
         }
         f.write_str(&self.0.message)?;

@@ -35,8 +35,8 @@ rows! { |n, rng|
     sp_ilu0(SMALL_GRID; sp = laplacian(n), b = d(n * n)) => sparse::ilu0(&sp)?.solve(&b);
     splu(side(128); sp = laplacian(n), b = d(n * n)) => sparse::splu(&sp)?.solve(&b);
     spsolve(side(128); sp = laplacian(n), b = d(n * n)) => sparse::spsolve(&sp, &b);
-    sp_triangular(SMALL_GRID; sp = laplacian(n), b = d(n * n)) => sparse::triangular(&sp.triu(0)?)?.solve(&b);
-    spsolve_triangular(SMALL_GRID; sp = laplacian(n), b = d(n * n)) => sparse::spsolve_triangular(&sp.tril(0)?, &b);
+    sp_triangular(SMALL_GRID; sp = laplacian(n), b = d(n * n)) => sparse::triangular(&sp.triu()?)?.solve(&b);
+    spsolve_triangular(SMALL_GRID; sp = laplacian(n), b = d(n * n)) => sparse::spsolve_triangular(&sp.tril()?, &b);
 
     sp_parts(GRID; sp = laplacian(n))
         => Csr::from_parts(sp.indptr().cast::<i32>(), sp.indices().cast::<i32>(), sp.data(), sp.shape());
@@ -71,7 +71,8 @@ rows! { |n, rng|
     sp_at(Q; sp = uneven_rows(n), i = ints(n, n), j = ints(n, n)) => sp.at(&i, &j);
     sp_diagonal(GRID; sp = laplacian(n)) => sp.diagonal();
     sp_diagonal_at(Q; sp = uneven_rows(n)) => sp.diagonal_at(3);
-    sp_tril(GRID; sp = laplacian(n)) => sp.tril(0);
+    sp_tril(GRID; sp = laplacian(n)) => sp.tril_at(-1);
+    sp_triu(Q; sp = uneven_rows(n)) => sp.triu_at(1);
     sp_slice(GRID; sp = laplacian(n)) => sp.slice(s![n..-1, n..-1]);
     sp_take(Q; sp = uneven_rows(n), i = shuffled(n)) => sp.take(&i, 0);
     sp_compress(Q; sp = uneven_rows(n), m = mask(n)) => sp.compress(&m, 1);

@@ -1,8 +1,9 @@
 //! Matrices from users' arrays, which are checked so that no kernel can read out of bounds.
 
-use cupric::ext::CallSite;
+use cupric::ext::{self, CallSite};
 use cupric::{
-    self as cp, Array, Device, Expr, FloatOrComplex, Integer, IntoExpr, Result, SliceItem, s,
+    self as cp, Array, Device, Element, Expr, FloatOrComplex, Integer, IntoExpr, Result, SliceItem,
+    s,
 };
 
 use super::{CompressedFormat, Coo, Format, Matrix, oriented};
@@ -23,6 +24,19 @@ pub(in crate::sparse) fn check_shape(shape: [usize; 2]) -> Result<[usize; 2]> {
         fail!(Shape, "a side of the matrix would be longer than 2^58");
     }
     Ok(shape)
+}
+
+/// Refuses an array that is split among ranks, before a kernel would do so in its own terms.
+pub(in crate::sparse) fn refuse_split<T: Element>(x: &Expr<T>) -> Result<()> {
+    if ext::is_split(x) {
+        fail!(
+            Value,
+            "a sparse matrix is on one device, and the array of shape {} is split among ranks; call `gather` for the \
+             whole on every rank, or `local` for this rank's part",
+            tuple(x.shape()?)
+        );
+    }
+    Ok(())
 }
 
 fn vector<I: Integer>(name: &str, array: Expr<I>) -> Result<Array<I>> {
@@ -237,7 +251,9 @@ impl<T: FloatOrComplex, F: Format> Matrix<T, F> {
     #[track_caller]
     pub fn from_dense(dense: impl IntoExpr<Element = T>) -> Result<Self> {
         CallSite::here("from_dense").run(|| {
-            let dense = dense.into_expr().eval()?;
+            let dense = dense.into_expr();
+            refuse_split(&dense)?;
+            let dense = dense.eval()?;
             if dense.shape().len() != 2 {
                 fail!(
                     Shape,

@@ -20,7 +20,7 @@ use super::triplets::Triplets;
 use crate::scipy_style::tuple;
 pub use arithmetic::Multiplier;
 pub use blocks::{block_array, block_diag, hstack, kron, vstack};
-pub(super) use checked::check_shape;
+pub(super) use checked::{check_shape, refuse_split};
 pub use create::{diags, eye, random};
 pub use format::{ByColumns, ByRows, CompressedFormat, Coordinates, Format};
 

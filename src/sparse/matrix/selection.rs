@@ -25,8 +25,7 @@ impl<T: FloatOrComplex, F: Format> Matrix<T, F> {
     /// As for [`take`](cupric::Array::take), an index that is out of range fails the next download.
     #[track_caller]
     pub fn at(&self, rows: impl IndexArray, columns: impl IndexArray) -> Expr<T> {
-        let [height, width] = self.shape();
-        let coordinates = [cp::iota(height).take(rows, 0), cp::iota(width).take(columns, 0)];
+        let coordinates = [self.checked(rows, 0), self.checked(columns, 1)];
         self.build("at", |_| self.elements(coordinates))
     }
 
@@ -50,20 +49,39 @@ impl<T: FloatOrComplex, F: Format> Matrix<T, F> {
         self.build("diagonal", |_| self.elements(corner.map(|start| cp::iota(len) + start as i64)))
     }
 
-    /// The entries on and below the diagonal that is `offset` above the main one. It waits for the device.
+    /// The entries on and below the main diagonal. It waits for the device.
     ///
     /// ```
     /// let a = cupric::sparse::diags([1.0, 2.0, 3.0], [-1, 0, 1], [2, 2])?;
-    /// assert_eq!(a.tril(0)?.data().to_vec()?, [2.0, 1.0, 2.0]);
-    /// assert_eq!(a.triu(1)?.data().to_vec()?, [3.0]);
+    /// assert_eq!(a.tril()?.data().to_vec()?, [2.0, 1.0, 2.0]);
+    /// assert_eq!(a.triu_at(1)?.data().to_vec()?, [3.0]);
     /// # Ok::<(), cupric::Error>(())
     /// ```
     ///
     /// # Errors
     /// If the device has no room.
     #[track_caller]
-    pub fn tril(&self, offset: isize) -> Result<Self> {
+    pub fn tril(&self) -> Result<Self> {
+        self.tril_at(0)
+    }
+
+    /// The entries on and below the diagonal that is `offset` above the main one. It waits for the device.
+    /// See [`tril`](Self::tril) for an example.
+    ///
+    /// # Errors
+    /// If the device has no room.
+    #[track_caller]
+    pub fn tril_at(&self, offset: isize) -> Result<Self> {
         self.derive("tril", |own| own.filtered(Self::offsets(&own).le(offset as i64)))
+    }
+
+    /// The entries on and above the main diagonal. It waits for the device. See [`tril`](Self::tril) for an example.
+    ///
+    /// # Errors
+    /// If the device has no room.
+    #[track_caller]
+    pub fn triu(&self) -> Result<Self> {
+        self.triu_at(0)
     }
 
     /// The entries on and above the diagonal that is `offset` above the main one. It waits for the device.
@@ -72,7 +90,7 @@ impl<T: FloatOrComplex, F: Format> Matrix<T, F> {
     /// # Errors
     /// If the device has no room.
     #[track_caller]
-    pub fn triu(&self, offset: isize) -> Result<Self> {
+    pub fn triu_at(&self, offset: isize) -> Result<Self> {
         self.derive("triu", |own| own.filtered(Self::offsets(&own).ge(offset as i64)))
     }
 
@@ -104,6 +122,11 @@ impl<T: FloatOrComplex, F: Format> Matrix<T, F> {
             if items.len() > 2 || items.contains(&cp::NewAxis.into()) {
                 fail!(Index, "a sparse matrix has two axes and keeps them, so it takes at most two ranges or indices");
             }
+            // An array of the same shape, if there can be one, gives an error that names the right axis.
+            let dense = cp::zeros::<bool>(self.shape());
+            if dense.shape().is_ok() {
+                dense.slice(items).shape()?;
+            }
             for axis in oriented(F::MAJOR, [0, 1]) {
                 if let Some(&item) = items.get(axis).filter(|&&item| item != (..).into()) {
                     own = Self::lines(&own, cp::iota(self.shape()[axis]).slice([item]), axis)?;
@@ -122,7 +145,7 @@ impl<T: FloatOrComplex, F: Format> Matrix<T, F> {
     pub fn take(&self, indices: impl IndexArray, axis: impl Axis) -> Result<Self> {
         self.derive("take", |own| {
             let axis = ext::axis(axis, &self.shape())?;
-            Self::lines(&own, cp::iota(self.shape()[axis]).take(indices, 0), axis)
+            Self::lines(&own, self.checked(indices, axis), axis)
         })
     }
 
@@ -145,6 +168,15 @@ impl<T: FloatOrComplex, F: Format> Matrix<T, F> {
             }
             Self::lines(&own, cp::iota(len).extract(mask)?.into_expr(), axis)
         })
+    }
+
+    /// Indices along an axis, counted from 0. One that is out of range is a fault that names that axis.
+    #[track_caller]
+    fn checked(&self, indices: impl IndexArray, axis: usize) -> Expr<i64> {
+        match axis {
+            0 => cp::iota(self.shape()[0]).take(indices, 0),
+            _ => cp::iota([1, self.shape()[1]]).take(indices, 1).slice(cp::s![0]),
+        }
     }
 
     fn lines(own: &Compressed<T>, indices: Expr<i64>, axis: usize) -> Result<Compressed<T>> {

@@ -9,6 +9,7 @@ use super::tiles;
 use crate::scipy_style::is_complex;
 use crate::sparse::compressed::Compressed;
 use crate::sparse::kernels::kernel;
+use crate::sparse::matrix::refuse_split;
 
 /// Rows that could have tiles, up to this length, still get a thread for each column if the operand is so wide that
 /// neighbouring threads share a row.
@@ -36,6 +37,7 @@ pub(in crate::sparse) fn dense<V: FloatOrComplex, T: FloatOrComplex>(
     x: Expr<T>,
 ) -> Result<Expr<T>> {
     check_shapes(&a.shape(), x.shape()?)?;
+    refuse_split(&x)?;
     let (height, width) = (a.shape()[0], x.shape()?.get(1).copied());
     let is_serial = a.pattern.longest_row <= MAX_SERIAL_ROW && width >= Some(MIN_WIDE_OPERAND);
     if let Some(first_rows) = a.pattern.first_rows.as_ref().filter(|_| !is_serial) {

@@ -135,7 +135,7 @@ fn eigsh_reports_what_it_cannot_do() -> Result<()> {
     let a = matrix::<f64>("so.system('definite', DTYPE)");
     let found = sparse::eigsh_with(&a, 3, Options::new().maxiter(1))?;
     assert!(!found.converged && found.iterations == 20 && found.residual > 1e-6);
-    assert_fails(sparse::eigsh(a.triu(0)?, 2), ErrorKind::Value, &["Hermitian"]);
+    assert_fails(sparse::eigsh(a.triu()?, 2), ErrorKind::Value, &["Hermitian"]);
     assert_fails(sparse::eigsh((&a * f64::NAN)?, 2), ErrorKind::Value, &["not finite"]);
     assert_fails(sparse::eigsh(&a, 0), ErrorKind::Value, &["k is 0", "196"]);
     assert_fails(sparse::eigsh(a.slice(s![1..])?, 1), ErrorKind::Shape, &["square"]);

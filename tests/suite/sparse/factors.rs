@@ -14,8 +14,8 @@ fn check_solves<T: Value>(room: f64) -> Result<()> {
     // Reversed rows need pivoting.
     let cases = [
         (sparse::splu(&a.slice(s![..;-1])?.to_csc()?)?, format!("{A}.toarray()[::-1]")),
-        (sparse::triangular(&a.tril(0)?)?, format!("np.tril({A}.toarray())")),
-        (sparse::triangular(&a.tril(0)?.t())?, format!("np.tril({A}.toarray()).T")),
+        (sparse::triangular(&a.tril()?)?, format!("np.tril({A}.toarray())")),
+        (sparse::triangular(&a.tril()?.t())?, format!("np.tril({A}.toarray()).T")),
         (sparse::ilu0(&a)?, format!("so.ilu0({A})")),
         (sparse::jacobi(&a)?, format!("np.diag({A}.diagonal())")),
     ];
@@ -48,7 +48,7 @@ fn complex_pivots_may_be_huge_or_tiny() -> Result<()> {
 
 #[test]
 fn a_factor_serves_views_and_several_streams() -> Result<()> {
-    let a = matrix::<f64>(A).tril(0)?;
+    let a = matrix::<f64>(A).tril()?;
     let (factor, b) = (sparse::triangular(&a)?, cp::arange(0.0, 197.0, 1.0).eval()?);
     std::thread::scope(|threads| {
         for _ in 0..2 {

@@ -43,7 +43,7 @@ fn matrices_without_entries_or_without_rows_work() -> Result<()> {
         let a = matrix::<f64>(&code);
         assert_matches(&(&a + a.t().to_csr()?.t())?, &code);
         assert_matches(&a.matmul(a.t())?, &format!("({code} @ {code}.T)"));
-        assert_matches(&a.tril(0)?.slice(s![..;-1, ..;-1])?, &code);
+        assert_matches(&a.tril()?.slice(s![..;-1, ..;-1])?, &code);
         assert_matches(&sparse::kron(&a, &a)?, &format!("so.sparse.kron({code}, {code})"));
         assert_eq!(a.sum(1).to_vec()?, vec![0.0; a.shape()[0]]);
         assert_eq!(
@@ -132,7 +132,7 @@ fn indices_have_64_bits_where_32_do_not_fit() -> Result<()> {
         (cp::asarray(&[2i64, 0, 2, 2])?, cp::asarray(&[1i64 << 57, 7, 5, 1 << 57])?);
     let a = Coo::new(rows, columns, 1.0, [100, 1 << 58])?.to_csr()?;
     assert_eq!((a.index_type(), a.indices().to_vec()?), (DType::Int64, vec![7, 5, 1 << 57]));
-    assert_eq!((&a + (&a * 2.0)?.tril(1 << 40)?)?.sum(1).to_vec()?[..3], [3.0, 0.0, 5.0]);
+    assert_eq!((&a + (&a * 2.0)?.tril_at(1 << 40)?)?.sum(1).to_vec()?[..3], [3.0, 0.0, 5.0]);
     assert_eq!(a.at(2, 1i64 << 57).item()?, 2.0);
     assert_eq!(sparse::eye::<f64>(100)?.matmul(&a)?.indices().to_vec()?, [7, 5, 1 << 57]);
     let part = a.take([5, 1i64 << 57], 1)?;
@@ -201,8 +201,8 @@ fn check_selection<F: Format>(a: Matrix<f64, F>) -> Result<()> {
     let (csr, all) = (format!("{A}.tocsr()"), python::<f64>(&format!("{A}.toarray()")));
     for offset in [-30, -2, 0, 5, 17] {
         assert_same(a.diagonal_at(offset), &format!("{all}.diagonal({offset})"));
-        assert_matches(&a.tril(offset)?, &format!("so.sparse.tril({csr}, {offset})"));
-        assert_matches(&a.triu(offset)?, &format!("so.sparse.triu({csr}, {offset})"));
+        assert_matches(&a.tril_at(offset)?, &format!("so.sparse.tril({csr}, {offset})"));
+        assert_matches(&a.triu_at(offset)?, &format!("so.sparse.triu({csr}, {offset})"));
     }
     assert_same(a.at([0, 22, -2], [-1, 3, 3]), &format!("{all}[[0, 22, -2], [-1, 3, 3]]"));
     assert_matches(&a.slice(s![2..-3, 4..])?, &format!("{csr}[2:-3, 4:]"));
@@ -214,8 +214,10 @@ fn check_selection<F: Format>(a: Matrix<f64, F>) -> Result<()> {
     assert_matches(&a.compress(a.sum(0).gt(0.0), 1)?, &format!("{csr}[:, {csr}.sum(0) > 0]"));
 
     assert_fails(a.take(cp::asarray(&[0, 23])?, 0), ErrorKind::Index, &["23"]);
+    let error = a.take(cp::asarray(&[17])?, 1).unwrap_err().to_string();
+    assert!(error.starts_with("take: index 17 is out of range for axis 1"), "{error}");
     assert_fails(a.at(0, cp::asarray(&[1 << 30])?).to_vec(), ErrorKind::Index, &["1073741824"]);
-    assert_fails(a.slice(s![.., 17]), ErrorKind::Index, &["17"]);
+    assert_fails(a.slice(s![.., 17]), ErrorKind::Index, &["axis 1 of shape (23, 17)"]);
     assert_fails(a.slice(s![NewAxis]), ErrorKind::Index, &["two axes"]);
     assert_fails(a.compress(a.sum(0).gt(0.0), 0), ErrorKind::Shape, &["length 23", "(17,)"]);
     Ok(())
@@ -287,7 +289,7 @@ fn long_rows_and_columns_give_scipys_results() -> Result<()> {
         (&a - &b, format!("({in_a} - {in_b})")),
         (a.multiply(&b), format!("{in_a}.multiply({in_b})")),
         (Csr::from_parts(a.indptr(), a.indices(), a.data(), a.shape()), in_a.clone()),
-        (a.tril(3), format!("so.sparse.tril({in_a}, 3)")),
+        (a.tril_at(3), format!("so.sparse.tril({in_a}, 3)")),
         (a.slice(s![1..-3, 4..90]), format!("{in_a}[1:-3, 4:90]")),
         (a.take([7, -1, 7, 3, 0], 0), format!("{in_a}[[7, -1, 7, 3, 0]]")),
         (a.take([7, -1, 7, 3, 0], 1), format!("{in_a}[:, [7, -1, 7, 3, 0]]")),

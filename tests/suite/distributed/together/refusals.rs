@@ -40,6 +40,10 @@ fn work_without_a_rule_names_gather_and_local() {
         |x| cp::Graph::record(x, |_| Ok(())).map(drop),
         #[cfg(feature = "linalg")]
         |x| cp::linalg::svd(x.cast::<f64>().reshape([4, 3])).map(drop),
+        #[cfg(feature = "sparse")]
+        |x| cp::sparse::eye::<f64>(12)?.matmul(&*x).shape().map(drop),
+        #[cfg(feature = "sparse")]
+        |x| cp::sparse::Csr::from_dense(x.cast::<f64>().reshape([4, 3])).map(drop),
     ];
     on_ranks(&[1, 3], |comm| {
         let whole = sample::<i32>(&[12], 1);
