@@ -3,7 +3,7 @@
 use cupric::ext::{self, InputList};
 use cupric::{self as cp, FloatOrComplex, NoWait, Pad, Result};
 
-use super::compressed::{Compressed, Pattern};
+use super::compressed::Compressed;
 use super::indices::{hints, longest, typed};
 use super::kernels::kernel;
 use super::rowwise::{self, MATRIX};
@@ -18,20 +18,15 @@ impl<T: FloatOrComplex> Compressed<T> {
             return self.fill_in_order(Unfilled::new(shape, lens)?);
         }
         typed!(&self.pattern.arrays, [_, indices] => lens.add_at(NoWait(indices), 1))?;
-        let longest_column = longest(&lens).item()? as usize;
-        if rowwise::suits(self.device(), longest_column) {
+        if rowwise::suits(self.device(), longest(&lens).item()? as usize) {
             return self.fill_and_sort(Unfilled::new(shape, lens)?);
         }
         // The sort is stable, so each column's rows still ascend.
         let order = typed!(&self.pattern.arrays, [_, indices] => indices.argsort(0)).eval()?;
         let indptr = lens.pad([(1, 0)], Pad::Constant(0)).cumsum(0);
-        let mut arrays = self.to_triplets()?.arrays;
-        let values = typed!(&mut arrays, [first, second] => {
-            let values;
-            (*first, *second, values) = cp::eval((indptr.cast(), first.take(&order, 0), self.values.take(&order, 0)))?;
-            values
-        });
-        Ok(Self { pattern: Pattern::with_longest_row(shape, arrays, longest_column)?, values })
+        // The rows and the values are gathered apart, which is a little faster than in one kernel.
+        let rows = typed!(self.to_triplets()?.arrays, [rows, _] => rows.take(&order, 0).cast());
+        Self::new(shape, [indptr, rows], self.values.take(&order, 0))
     }
 
     /// A counting sort on one thread. `columns` has room for each column's entries.

@@ -153,12 +153,16 @@ impl Regions {
     }
 }
 
+/// Gives each of `count` labels from `first` on a bin, and all others the spare one after those.
+pub(super) fn bins_from(labels: Expr<i64>, first: i64, count: usize) -> Expr<i64> {
+    // As unsigned numbers, the labels below the first are past the last.
+    (labels - first).cast::<u64>().minimum(count as u64).cast()
+}
+
 impl Kind {
     /// A bin for each of `count` labels from `first` on.
     fn between(labels: Expr<i64>, first: i64, count: usize, wanted: Expr<i64>) -> Self {
-        // As unsigned numbers, the labels below the first are past the last.
-        let bins = (labels - first).cast::<u64>().minimum(count as u64).cast();
-        Self::Several { bins, count, wanted }
+        Self::Several { bins: bins_from(labels, first, count), count, wanted }
     }
 
     fn listed(labels: Expr<i64>, index: &Array<i64>) -> Result<Self> {

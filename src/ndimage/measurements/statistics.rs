@@ -1,12 +1,12 @@
 //! Statistics of an image, or of each of its labelled regions.
 
-use cupric::{self as cp, Array, Bits, Expr, IntoExpr, RealNumber, Result};
+use cupric::{self as cp, Array, Bits, Expr, IntoExpr, NoWait, RealNumber, Result, ext};
 
 use super::Bounds;
-use super::regions::Regions;
+use super::regions::{Regions, bins_from};
 use crate::ndimage::Options;
 use crate::ndimage::filters::selection::Extreme::{self, Greatest, Least};
-use crate::scipy_style::two_forms;
+use crate::scipy_style::{index_along, two_forms};
 
 two_forms! {
     /// The sum of the image, or with the options `labels` and `index` that of each region, in `f64`. The
@@ -218,23 +218,39 @@ fn boxes(labels: Expr<i64>, max_label: Option<usize>) -> Result<Vec<Option<Bound
         _ if labels.shape()?.contains(&0) => 0,
         _ => labels.clone().max(..).item()?.max(0) as usize,
     };
-    let regions = Regions::new(labels.shape()?, &Options::new().labels(&labels).index(1..=count))?;
-    let mut ends = Vec::new();
-    for index in regions.indices() {
-        for extreme in [Least, Greatest] {
-            ends.push(regions.results(regions.extreme(index.clone(), extreme)?));
-        }
-    }
-    let per_label = ends.len();
-    let ends = along_last_axis(ends, &[count])?.to_vec()?;
+    let per_label = 2 * labels.shape()?.len();
+    let ends = ends_of_boxes(&labels, count)?.to_vec()?;
     // An image with no axes has no ends that could show whether a label is there.
     let only_label = if per_label == 0 { labels.item()? } else { 0 };
     let bounds = |k: usize| {
         let pairs = ends[k * per_label..][..per_label].chunks(2);
-        let ranges =
-            pairs.map(|pair| (pair[0] <= pair[1]).then(|| pair[0] as usize..pair[1] as usize + 1));
+        let ranges = pairs
+            .map(|pair| (pair[0] <= -pair[1]).then(|| pair[0] as usize..-pair[1] as usize + 1));
         let is_possible = per_label != 0 || only_label == k as i64 + 1;
         ranges.collect::<Option<_>>().filter(|_| is_possible).map(Bounds::new)
     };
     Ok((0..count).map(bounds).collect())
+}
+
+/// A row for each label from 1 to `count`, and a spare one. For each axis it has the least index, and then the least of
+/// the indices' negatives.
+fn ends_of_boxes(labels: &Expr<i64>, count: usize) -> Result<Array<i64>> {
+    let (shape, bins) = (labels.shape()?, bins_from(labels.clone(), 1, count));
+    let per_label = 2 * shape.len();
+    let mut ends = cp::full([count.saturating_add(1), per_label], i64::MAX).eval()?;
+    // A GPU is spared launches by one scatter of whole rows, which is twice as slow on the CPU device.
+    if ext::prefers_cooperation(ends.device()) {
+        let (axes, signs) = (cp::iota(per_label) >> 1, 1 - cp::iota(per_label) % 2 * 2);
+        let indices = (0..shape.len()).fold(cp::zeros::<i64>([]), |others, axis| {
+            let own = index_along(shape, axis).expand_dims(-1);
+            cp::where_(axes.clone().equal(axis as i64), own, others)
+        });
+        ends.minimum_at(NoWait(bins), indices * signs)?;
+    } else {
+        for end in 0..per_label {
+            let sign = if end % 2 == 0 { 1 } else { -1 };
+            ends.minimum_at(NoWait((&bins, end as i64)), index_along(shape, end / 2) * sign)?;
+        }
+    }
+    Ok(ends)
 }

@@ -11,6 +11,7 @@ use cupric::{self as cp, Device, ErrorKind, Result};
 use tempfile::TempDir;
 
 use crate::support::process::{self, is_rerun_of};
+use crate::support::ranks::{ON_LOOPBACK, with_variable};
 use crate::support::{assert_fails, mock, work_of};
 
 const ID: [u8; 128] = [7; 128];
@@ -155,9 +156,10 @@ fn processes_take_the_gpus_in_turn_and_use_nccl() {
             env::split_paths(&env::var_os("CUPRIC_TEST_MPIEXEC").unwrap()).next().unwrap();
         let mut command = Command::new(launcher);
         command.env_clear().envs(rerun.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        command.envs(crate::support::ranks::ON_LOOPBACK).env("PATH", env::var_os("PATH").unwrap());
+        command.envs(ON_LOOPBACK).env("PATH", env::var_os("PATH").unwrap());
         let output = command
             .args(["-n", "3"])
+            .args(with_variable("LD_LIBRARY_PATH", root.path()))
             .arg(rerun.get_program())
             .args(rerun.get_args())
             .output()

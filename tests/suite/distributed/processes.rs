@@ -13,7 +13,7 @@ use cupric::{self as cp, ErrorKind, Result};
 
 use crate::support::assert_fails;
 use crate::support::process::{self, role};
-use crate::support::ranks::ON_LOOPBACK;
+use crate::support::ranks::{ON_LOOPBACK, with_variable};
 
 /// An `mpiexec`, and the library to use if not the one that cupric finds for it.
 struct Launcher(PathBuf, Option<PathBuf>);
@@ -44,6 +44,7 @@ impl Launcher {
             r#"NCCL_HOSTID=host$$ exec "$0" "$@""#,
         ]);
         command
+            .args(with_variable("PATH", env::var_os("PATH").unwrap()))
             .arg(env::current_exe().unwrap())
             .args(arguments)
             .args(["--test-threads=1", "--nocapture"]);

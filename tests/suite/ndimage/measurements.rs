@@ -145,8 +145,18 @@ fn positions_are_those_of_the_first_extreme() -> Result<()> {
 }
 
 #[test]
+fn the_cpu_devices_own_scatters_find_the_same_boxes() {
+    crate::support::process::on_plain_cpu(|| {
+        boxes_around_labels();
+        Ok(())
+    });
+}
+
+#[test]
 fn boxes_around_labels() {
-    for shape in [&[30][..], &[6, 7, 8], &[0, 2]] {
+    let of_scalar = ndimage::find_objects(cp::full([], 2i32)).unwrap();
+    assert_eq!(Vec::from_iter(of_scalar.iter().map(Option::is_some)), [false, true]);
+    for shape in [&[30][..], &[6, 7, 8], &[0, 2], &[3, 2, 4, 2, 3]] {
         let image = Image::<i32>::of(&format!(
             "rng.integers(-1, 40, {shape:?}) * (rng.random({shape:?}) < 0.3)"
         ));

@@ -1,16 +1,19 @@
 //! Runs a test on several ranks: threads, or the processes that a launcher has started.
 
 use std::env;
+use std::ffi::{OsStr, OsString};
 use std::fmt::Debug;
 
 use cupric::distributed::Comm;
 use cupric::{self as cp, Device, Number, Result, prelude::*};
 
 /// The settings with which MPICH, Open MPI and NCCL run any number of ranks on this machine alone, for any user.
-pub const ON_LOOPBACK: [(&str, &str); 13] = [
+pub const ON_LOOPBACK: [(&str, &str); 14] = [
     ("UCX_TLS", "self,sm"),
     ("FI_PROVIDER", "shm"),
     ("HYDRA_IFACE", "lo"),
+    // Open MPI 4 looks for ssh even if it needs none.
+    ("OMPI_MCA_plm_rsh_agent", "false"),
     ("OMPI_MCA_btl", "self,vader"),
     ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
     ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
@@ -22,6 +25,14 @@ pub const ON_LOOPBACK: [(&str, &str); 13] = [
     ("NCCL_SOCKET_IFNAME", "lo"),
     ("NCCL_IB_DISABLE", "1"),
 ];
+
+/// Words that go before a rank's program, to give it a variable. Open MPI 4 puts its own folders first in `PATH` and
+/// `LD_LIBRARY_PATH`, which would hide the tests' Python and their mocks.
+pub fn with_variable(name: &str, value: impl AsRef<OsStr>) -> [OsString; 2] {
+    let mut setting = OsString::from(format!("{name}="));
+    setting.push(value);
+    ["env".into(), setting]
+}
 
 /// Whether a launcher has started this process as one rank of the tests.
 pub fn is_launched() -> bool {
