@@ -1,6 +1,6 @@
 //! Statistics of an image, or of each of its labelled regions.
 
-use cupric::{self as cp, Array, Bits, Expr, IntoExpr, NoWait, RealNumber, Result, ext};
+use cupric::{self as cp, Array, Bits, Device, Expr, IntoExpr, NoWait, RealNumber, Result, ext};
 
 use super::Bounds;
 use super::regions::{Regions, bins_from};
@@ -237,20 +237,20 @@ fn boxes(labels: Expr<i64>, max_label: Option<usize>) -> Result<Vec<Option<Bound
 fn ends_of_boxes(labels: &Expr<i64>, count: usize) -> Result<Array<i64>> {
     let (shape, bins) = (labels.shape()?, bins_from(labels.clone(), 1, count));
     let per_label = 2 * shape.len();
-    let mut ends = cp::full([count.saturating_add(1), per_label], i64::MAX).eval()?;
+    let least = |row: &[usize], values: Expr<i64>| {
+        let mut found = cp::full([&[count.saturating_add(1)], row].concat(), i64::MAX).eval()?;
+        found.minimum_at(NoWait(&bins), values).map(|()| found.into_expr())
+    };
     // A GPU is spared launches by one scatter of whole rows, which is twice as slow on the CPU device.
-    if ext::prefers_cooperation(ends.device()) {
-        let (axes, signs) = (cp::iota(per_label) >> 1, 1 - cp::iota(per_label) % 2 * 2);
-        let indices = (0..shape.len()).fold(cp::zeros::<i64>([]), |others, axis| {
-            let own = index_along(shape, axis).expand_dims(-1);
-            cp::where_(axes.clone().equal(axis as i64), own, others)
-        });
-        ends.minimum_at(NoWait(bins), indices * signs)?;
-    } else {
-        for end in 0..per_label {
-            let sign = if end % 2 == 0 { 1 } else { -1 };
-            ends.minimum_at(NoWait((&bins, end as i64)), index_along(shape, end / 2) * sign)?;
-        }
+    if !ext::prefers_cooperation(Device::current()?) {
+        let indices = (0..shape.len()).map(|axis| index_along(shape, axis));
+        let ends = indices.flat_map(|index| [least(&[], index.clone()), least(&[], -index)]);
+        return along_last_axis(ends.collect::<Result<_>>()?, &[count.saturating_add(1)]);
     }
-    Ok(ends)
+    let (axes, signs) = (cp::iota(per_label) >> 1, 1 - cp::iota(per_label) % 2 * 2);
+    let indices = (0..shape.len()).fold(cp::zeros::<i64>([]), |others, axis| {
+        let own = index_along(shape, axis).expand_dims(-1);
+        cp::where_(axes.clone().equal(axis as i64), own, others)
+    });
+    least(&[per_label], indices * signs)?.eval()
 }

@@ -78,7 +78,8 @@ pub type Eigenpairs<T> = (Array<<T as Number>::WithComplex>, Array<<T as Number>
 /// For `a` of shape `(.., n, n)`, `w` has shape `(.., n)`, in no particular order. `v` has the shape of `a`,
 /// and column `k` is a vector of length 1 for `w[k]`. Both are always complex. It waits for the device.
 ///
-/// The iteration runs on the host: in the crate `faer`, in double precision, or on a GPU for sides over 64 in cuSOLVER.
+/// On a GPU, matrices with a side of over 64 go to cuSOLVER. All others are solved on the host's threads, in double
+/// precision, which is faster for them.
 ///
 /// ```
 /// use cupric::{self as cp, Complex, linalg};

@@ -1,4 +1,4 @@
-//! `geev` on the host, for the CPU device and for small matrices on a GPU. cuSOLVER's own iterates on the host too, and
+//! `geev` on the host, for the CPU device and for small matrices on a GPU. cuSOLVER's own is partly on the host too, and
 //! takes one matrix at a time. faer finds the eigenpairs, but does not balance the matrix first, as LAPACK does.
 
 use std::iter::repeat_with;
