@@ -22,7 +22,8 @@ __device__ inline double exchanged(double value, int distance) { return __shfl_x
 __device__ constexpr int padded(int index) { return index + index / 16; }
 
 // For a vector, the block stages the tile's products. Then a thread sums each row, or its warp does if it is long.
-template <int Tile, int Threads, class I, class V, class T>
+// `IsOnes` stands for a vector of ones, so neither `x` nor the indices are read.
+template <int Tile, int Threads, bool IsOnes, class I, class V, class T>
 __global__ void __launch_bounds__(Threads)
     multiply_vector(const I* indptr, const I* indices, const V* values, const long long* first_rows, const T* x, T* y,
                     T* carries, long long path_len) {
@@ -39,12 +40,12 @@ __global__ void __launch_bounds__(Threads)
 #pragma unroll
   for (int k = 0; k < each; ++k) {
     const int entry = k * Threads + threadIdx.x;
-    columns[k] = entry < entries ? __ldcs(indices + start + entry) : 0;
+    columns[k] = !IsOnes && entry < entries ? __ldcs(indices + start + entry) : 0;
     products[k] = entry < entries ? T(streamed(values + start + entry)) : T(0);
   }
   int from = edge(threadIdx.x), to = edge(threadIdx.x + 1);
 #pragma unroll
-  for (int k = 0; k < each; ++k) products[k] *= x[columns[k]];
+  for (int k = 0; k < each && !IsOnes; ++k) products[k] *= x[columns[k]];
 #pragma unroll
   for (int k = 0; k < each; ++k) terms[padded(k * Threads + threadIdx.x)] = products[k];
   __syncthreads();

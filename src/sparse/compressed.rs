@@ -93,6 +93,9 @@ impl<T: FloatOrComplex> Compressed<T> {
         let (shape, steps) =
             if major == 0 { ([height, width], [width, 1]) } else { ([width, height], [1, height]) };
         let mut dense = cp::zeros::<T>(shape).ascontiguousarray().eval()?;
+        if self.suits_rowwise() {
+            return rowwise::spread(self, steps, &mut dense).map(|()| dense);
+        }
         let positions =
             self.pattern.rows() * steps[0] as i64 + self.pattern.columns() * steps[1] as i64;
         SPREAD.call_into((positions, &self.values), &mut dense).map(|()| dense)

@@ -35,12 +35,23 @@ pub(super) fn is_narrow(shape: [usize; 2], nnz: usize) -> bool {
 
 impl Indices {
     /// Evaluates the arrays of a matrix of this shape, which has an entry for each element of the second.
-    pub fn new(shape: [usize; 2], arrays: [Expr<i64>; 2]) -> Result<Self> {
-        match is_narrow(shape, arrays[1].shape()?[0]) {
+    pub fn new(shape: [usize; 2], [first, second]: [Expr<i64>; 2]) -> Result<Self> {
+        Self::converted(shape, first, second)
+    }
+
+    /// The same from any integers. A stored array that already has the right type is shared.
+    pub fn converted(
+        shape: [usize; 2],
+        first: Expr<impl Integer>,
+        second: Expr<impl Integer>,
+    ) -> Result<Self> {
+        match is_narrow(shape, second.shape()?[0]) {
             true => {
-                cp::eval(arrays.map(|array| array.cast().ascontiguousarray())).map(Self::Narrow)
+                cp::eval([first.cast(), second.cast()].map(cp::ascontiguousarray)).map(Self::Narrow)
             }
-            false => cp::eval(arrays.map(cp::ascontiguousarray)).map(Self::Wide),
+            false => {
+                cp::eval([first.cast(), second.cast()].map(cp::ascontiguousarray)).map(Self::Wide)
+            }
         }
     }
 

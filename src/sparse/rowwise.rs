@@ -76,6 +76,22 @@ pub(super) fn union<T: FloatOrComplex>(
     build(kernels, a.shape(), || b.after(a.after(InputList::new())).with(operation as i32))
 }
 
+/// Writes each entry to `dense`, which has the matrix's elements at these steps between rows and between columns.
+pub(super) fn spread<T: FloatOrComplex>(
+    a: &Compressed<T>,
+    steps: [usize; 2],
+    dense: &mut Array<T>,
+) -> Result<()> {
+    kernel! {
+        // SAFETY: there is a thread for each row, and each entry has its own element of the output.
+        static SPREAD = unsafe("spread_rows", &format!("{MATRIX}, int64 down, int64 across"), "raw T dense",
+            "for (long long j = indptr[i], end = indptr[i + 1]; j < end; ++j)
+               dense[i * down + indices[j] * across] = values[j];")
+    }
+    let inputs = a.after(InputList::new()).with(steps[0] as i64).with(steps[1] as i64);
+    SPREAD.call_over_into([a.shape()[0]], inputs, dense)
+}
+
 /// The columns from `start` to before `end`.
 pub(super) fn column_range<T: FloatOrComplex>(
     a: &Compressed<T>,

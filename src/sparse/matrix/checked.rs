@@ -190,7 +190,8 @@ impl<T: FloatOrComplex, F: CompressedFormat> Matrix<T, F> {
                     let arrays = [runs_of(&indptr, indices.len()), indices.cast()];
                     return Triplets::new(own_shape, arrays, values)?.compress();
                 }
-                let arrays = Indices::new(own_shape, [indptr.cast(), indices.cast()])?;
+                let arrays =
+                    Indices::converted(own_shape, indptr.clone().into_expr(), indices.into_expr())?;
                 let pattern = Pattern::with_longest_row(own_shape, arrays, longest_row)?;
                 Ok(Compressed { pattern, values: values.ascontiguousarray().eval()? })
             })?;

@@ -2,12 +2,12 @@
 //! work around it, and others are cut into [tiles](super::tiles).
 
 use cupric::ext::{CallSite, InputList};
-use cupric::{self as cp, Expr, FloatOrComplex, Result};
+use cupric::{self as cp, Expr, FloatOrComplex, Result, s};
 
 use super::check_shapes;
 use super::tiles;
-use crate::scipy_style::is_complex;
 use crate::sparse::compressed::Compressed;
+use crate::sparse::indices::typed;
 use crate::sparse::kernels::kernel;
 use crate::sparse::matrix::refuse_split;
 
@@ -57,12 +57,15 @@ pub(in crate::sparse) fn row_sums<T: FloatOrComplex>(
     call: CallSite<'static>,
     a: &Compressed<T>,
 ) -> Result<Expr<T>> {
-    // A product with ones is the faster way. But it needs a vector as long as a row, and a complex 1 would
-    // turn an infinity into NaN.
-    if a.shape()[1] <= a.values.len() && !is_complex(T::DTYPE) {
-        return dense(call, a, cp::ones([a.shape()[1]]));
+    kernel! {
+        // SAFETY: each pair of pointers lies within the values.
+        static SUM = unsafe("sparse_row_sums", "raw T values, I start, I end", "T sum",
+            "for (I k = start; k < end; ++k) sum += values[k]")
     }
-    let sums =
-        a.values.pad([(0, 1)], cp::Pad::Constant(T::zero())).add_reduceat(a.pattern.indptr(), 0);
-    Ok(cp::where_(a.pattern.row_lens().gt(0), sums.slice(cp::s![..-1]), cp::zeros::<T>([])))
+    match &a.pattern.first_rows {
+        Some(first_rows) => tiles::row_sums(call, a, first_rows),
+        None => Ok(typed!(&a.pattern.arrays, [indptr, _] => {
+            SUM.call::<T>((&a.values, indptr.slice(s![..-1]), indptr.slice(s![1..])))
+        })),
+    }
 }

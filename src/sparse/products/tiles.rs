@@ -37,12 +37,23 @@ pub(super) fn product<V: FloatOrComplex, T: FloatOrComplex>(
     first_rows: &Array<i64>,
     x: Expr<T>,
 ) -> Result<Expr<T>> {
-    typed!(&a.pattern.arrays, [indptr, indices] => call.apply(Tiles, (indptr, indices, &a.values, first_rows, x)))
+    typed!(&a.pattern.arrays, [indptr, indices] => call.apply(Tiles { is_ones: false }, (indptr, indices, &a.values, first_rows, x)))
+}
+
+/// The product with a vector of ones. The values take that vector's place, and are not read there.
+pub(super) fn row_sums<T: FloatOrComplex>(
+    call: CallSite<'static>,
+    a: &Compressed<T>,
+    first_rows: &Array<i64>,
+) -> Result<Expr<T>> {
+    typed!(&a.pattern.arrays, [indptr, indices] => call.apply(Tiles { is_ones: true }, (indptr, indices, &a.values, first_rows, &a.values)))
 }
 
 /// Takes `indptr`, `indices`, the values, `first_rows` and the operand.
 #[derive(Debug, PartialEq)]
-struct Tiles;
+struct Tiles {
+    is_ones: bool,
+}
 
 // SAFETY: each row ends in one tile, whose block writes it, and each block writes its row of carries.
 unsafe impl Primitive for Tiles {
@@ -68,6 +79,7 @@ unsafe impl Primitive for Tiles {
         let width = x.shape().get(1).copied().unwrap_or(1);
         let slot_width = width.next_power_of_two().min(MAX_SLOT_WIDTH);
         let groups = width.div_ceil(slot_width);
+        let is_ones = self.is_ones;
         let carries = builder.temporary(y.dtype(), &[tiles, width])?;
         let [index, value, result] =
             [indices, values, y].map(|array| array.c_type().expect("it holds numbers"));
@@ -76,7 +88,9 @@ unsafe impl Primitive for Tiles {
             if width == 1 {
                 builder.launch(
                     SOURCE,
-                    &format!("multiply_vector<{TILE}, {THREADS}, {index}, {value}, {result}>"),
+                    &format!(
+                        "multiply_vector<{TILE}, {THREADS}, {is_ones}, {index}, {value}, {result}>"
+                    ),
                     Grid::new(tiles, THREADS),
                     &[indptr, indices, values, first_rows, x, y, &carries, &path_len],
                 )?;
