@@ -25,8 +25,8 @@ fn product_of_norms(call: CallSite<'static>, a: &NodeRef, order: MatrixOrder) ->
     };
     if !matches!(order, Two | NegativeTwo | Nuclear) {
         // The number does not depend on the scale, but the inverse and the squares could overflow.
-        let shifts = shifts_for(largest_size(a, last_axes(a, 2))?, 1)?;
-        let a = exec::evaluate_one(&shifted(a.clone(), &shifts)?)?;
+        let shifts = exec::evaluate_one(&shifts_for(largest_size(a, last_axes(a, 2))?, 1)?)?;
+        let a = shifted(a.clone(), &shifts)?;
         let of_inverse = matrix_norms(call, inverse_or_nan(&a)?, order)?;
         return graph::binary(Op::Multiply, matrix_norms(call, a, order)?, of_inverse);
     }

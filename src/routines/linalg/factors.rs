@@ -2,7 +2,7 @@
 
 use super::lapack::{NOT_FINITE, Routine, Vectors, When, check, in_working_precision};
 use super::matrices::{
-    adjoint, any, as_rows, corner, diagonal, hermitian, identities, in_double_precision,
+    adjoint, any, as_rows, both, corner, diagonal, hermitian, identities, in_double_precision,
     is_not_finite, is_single, joined, replaced, split, split_square, transposed, upper_triangle,
 };
 use super::scaling::{Scaled, shifted, shifts_for, unshifted};
@@ -11,9 +11,9 @@ use super::{Solvable, array, eagerly};
 use crate::array::{Array, IntoExpr};
 use crate::error::Result;
 use crate::exec;
-use crate::graph::{self, IndexRange, NodeRef};
-use crate::ir::Op;
-use crate::layout::{Layout, check_shape};
+use crate::graph::{self, NodeRef};
+use crate::ir::{Op, Reducer};
+use crate::layout::{AxisSet, Layout};
 
 /// For each row, the power of two by which it and its column are multiplied to lift a small
 /// diagonal element to about 1. The libraries' reciprocals and products would leave the range.
@@ -66,6 +66,31 @@ pub(super) fn cholesky_factor(a: NodeRef) -> Result<NodeRef> {
     }
 }
 
+/// The Cholesky factors of stored matrices whose elements are at most about 1, or `None` unless each
+/// has one with a diagonal of at least `least`. It waits once.
+pub(in crate::routines) fn cholesky_if_definite(
+    a: &NodeRef,
+    least: f64,
+) -> Result<Option<NodeRef>> {
+    if a.layout.len() == 0 {
+        return Ok(None);
+    }
+    let [factors, failures] = match Kernel::Cholesky.takes(a)? {
+        true => Kernel::Cholesky.apply(When::Now, &[a])?,
+        false => {
+            let [upper, info] = Routine::Cholesky.apply(When::Now, &[a])?;
+            [transposed(&upper)?, info]
+        }
+    };
+    let all =
+        |flags: NodeRef| graph::reduce(Reducer::Min, graph::ravel(&flags), AxisSet::from_iter([0]));
+    let is_definite = both(
+        all(graph::binary(Op::Equal, failures, 0)?)?,
+        all(graph::binary(Op::Ge, diagonal(&factors)?, least)?)?,
+    )?;
+    Ok(exec::download::<bool>(&is_definite)?[0].then_some(factors))
+}
+
 /// Downloads LAPACK's `info`, with the failures that the libraries do not report.
 fn cholesky_outcomes(a: NodeRef, factors: &NodeRef, info: NodeRef) -> Result<Vec<i32>> {
     // `potrfBatched` can leave NaN in a nearly singular matrix, and report nothing.
@@ -93,25 +118,11 @@ fn q_and_r(a: NodeRef, is_complete: bool) -> Result<[NodeRef; 2]> {
         let [q, r] = tall::qr(&scaled.matrices, Vectors::Reduced)?;
         When::Now.evaluate([r, q])?
     } else {
-        Routine::Qr { columns }.apply(When::Now, &[&widened_to(inner, &scaled.matrices)?])?
+        Routine::Qr { inner }.apply(When::Now, &[&scaled.matrices])?
     };
     let r = unshifted(corner(&factors, inner, columns)?, &scaled.shifts)?;
     let nan_unless_finite = |factor| replaced(factor, scaled.is_not_finite.clone(), f64::NAN);
     Ok([nan_unless_finite(q)?, upper_triangle(nan_unless_finite(r)?)?])
-}
-
-/// Repeats each matrix's last column until it has at least `columns`, since [`Routine::Qr`] gives Q
-/// no more columns than its input has.
-fn widened_to(columns: usize, a: &NodeRef) -> Result<NodeRef> {
-    let (leading, rows, len) = split(a.shape())?;
-    if len >= columns {
-        return Ok(a.clone());
-    }
-    let shape = joined(leading, &[rows, columns]);
-    let axis = leading.len() + 1;
-    check_shape(&shape)?;
-    let indices = IndexRange { start: 0, len }.clamp(graph::coordinate(&shape, axis))?;
-    graph::gather_along(a, axis, indices, &shape)
 }
 
 /// The Cholesky factor of each matrix: the lower triangular `l` for which `l` times its conjugate

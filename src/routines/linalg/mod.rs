@@ -52,6 +52,7 @@ use crate::graph::{self, NodeRef};
 
 pub use condition::{cond, cond_order};
 pub use eigenproblems::*;
+pub(super) use factors::cholesky_if_definite;
 pub use factors::{cholesky, qr, qr_complete};
 pub use functions::*;
 pub use least_squares::{LeastSquares, lstsq, lstsq_rcond};

@@ -3,13 +3,17 @@
 use super::draw::Draw;
 use super::multivariate::with_last_axis;
 use super::{Generator, NORMAL};
-use crate::array::{Expr, IntoExpr};
+use crate::array::{Array, Expr, IntoExpr};
 use crate::dtype::{DType, Float};
 use crate::error::{Result, bail};
 use crate::graph::{self, NodeRef, binary};
 use crate::ir::Op;
 use crate::layout::{Shape, Tuple};
-use crate::routines::linalg::{Solvable, eigh};
+use crate::routines::linalg::{Solvable, cholesky_if_definite, eigh};
+
+/// Whether a singular matrix has a Cholesky factor depends on rounding. A diagonal element of that
+/// factor is then near 10⁻⁸, so from this size on every device finds the same root.
+const MIN_CHOLESKY_DIAGONAL: f64 = 1e-5;
 
 /// # The multivariate normal distribution
 impl Generator {
@@ -63,19 +67,28 @@ impl Generator {
     }
 }
 
-/// A matrix `m` of the working type, for which `mᵀ m` is the covariance. It comes from the symmetric
-/// root of the correlations, which does not depend on the signs of their eigenvectors.
+/// A matrix `m` of the working type, for which `mᵀ m` is the covariance.
 fn square_root_of(draw: &Draw, cov: Expr<f64>) -> Result<NodeRef> {
     let cov = cov.eval()?;
     let spreads = cov.diagonal_at(0, [-2, -1]).abs().sqrt().expand_dims(-2);
     let divisors = crate::where_(crate::gt(&spreads, 0.0), &spreads, 1.0);
     let correlations = (&cov / &divisors / divisors.matrix_transpose()).eval()?;
-    let (values, vectors) = eigh(&correlations)?;
-    let root =
-        (&vectors * values.maximum(0.0).sqrt().expand_dims(-2)).matmul(vectors.matrix_transpose());
+    // Cholesky's factor costs far less than eigenvectors.
+    let root = match cholesky_if_definite(&correlations.node, MIN_CHOLESKY_DIAGONAL)? {
+        Some(lower) => Expr::new(Ok(lower)).matrix_transpose(),
+        None => symmetric_root(&correlations)?,
+    };
     let tolerance = if draw.working == DType::Float64 { 1e-8 } else { 1e-4 };
-    let is_root = (root.clone().matmul(&root) - correlations).abs().le(tolerance);
+    let is_root =
+        (root.clone().matrix_transpose().matmul(&root) - correlations).abs().le(tolerance);
     let rule = "`cov` must be symmetric and positive semidefinite";
     let factor = graph::require(draw.call, is_root.node?, (root * spreads).node?, rule)?;
     Ok(graph::cast(factor, draw.working))
+}
+
+/// The symmetric root, which does not depend on the signs of the eigenvectors.
+fn symmetric_root(correlations: &Array<f64>) -> Result<Expr<f64>> {
+    let (values, vectors) = eigh(correlations)?;
+    let scaled = &vectors * values.maximum(0.0).sqrt().expand_dims(-2);
+    Ok(scaled.matmul(vectors.matrix_transpose()))
 }

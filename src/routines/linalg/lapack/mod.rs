@@ -34,9 +34,9 @@ pub(super) enum Routine {
     /// `potrf`: from `a` to `[transposed factor, info]`. So the factor itself is row-major, and needs
     /// no copy to be returned.
     Cholesky,
-    /// `geqrf` on the first `columns`, and then `orgqr`: from `a` to `[r, q]`. R is the upper
-    /// triangle of those columns. Q has as many columns as `a`, up to a square.
-    Qr { columns: usize },
+    /// `geqrf`, and then `orgqr`: from `a` to `[r, q]`. R is the upper triangle of the first. Q has
+    /// `inner` columns, which is from the shorter side of `a` to its number of rows.
+    Qr { inner: usize },
     /// `syevd`: from `a` to `[vectors, values, info]`. The values are in ascending order. If the
     /// vectors are not wanted, their contents are unspecified.
     Eigh { wants_vectors: bool },
@@ -150,7 +150,7 @@ unsafe impl Primitive for Routine {
                 vec![stack(a.dtype.promote(DType::Complex64), rows, 1), vectors, info]
             }
             Self::Cholesky => vec![a, info],
-            Self::Qr { .. } => vec![a.clone(), stack(a.dtype, rows, rows.min(columns))],
+            Self::Qr { inner } => vec![a.clone(), stack(a.dtype, rows, inner)],
             Self::Eigh { .. } => vec![a, values, info],
             Self::Svd { vectors: Vectors::None, .. } => svd(0, 0),
             Self::Svd { vectors: Vectors::Reduced, .. } => svd(columns, columns),
@@ -203,7 +203,7 @@ unsafe impl Primitive for Routine {
                 stack::lower_to_row_major(builder, &a);
                 Ok(())
             }
-            (Self::Qr { columns }, [_, q]) => lapack.qr(builder, [&a, q], columns),
+            (Self::Qr { .. }, [_, q]) => lapack.qr(builder, [&a, q]),
             (Self::Eigh { wants_vectors }, [_, values, info]) => {
                 builder.zero(info)?;
                 lapack.eigh(builder, [&a, values, info], wants_vectors)
@@ -251,7 +251,7 @@ pub(super) trait Lapack {
     fn cholesky(&self, builder: &mut PlanBuilder, stacks: Stacks<2>) -> Result<()>;
 
     /// Plans [`Routine::Qr`] on `[a, q]`.
-    fn qr(&self, builder: &mut PlanBuilder, stacks: Stacks<2>, columns: usize) -> Result<()>;
+    fn qr(&self, builder: &mut PlanBuilder, stacks: Stacks<2>) -> Result<()>;
 
     /// Plans [`Routine::Eigh`] on `[a, values, info]`.
     fn eigh(&self, builder: &mut PlanBuilder, stacks: Stacks<3>, wants_vectors: bool)

@@ -149,6 +149,14 @@ fn a_covariance_may_be_singular_or_badly_scaled() -> cp::Result<()> {
         "norm(0, 3)",
     );
 
+    // A definite matrix takes Cholesky's factor, from a kernel or from the library. Its neighbours' correlation is 0.6.
+    for side in [3, 40] {
+        let places = cp::iota(side).cast::<f64>();
+        let cov = ((places.clone().expand_dims(1) - places).abs() * 0.6f64.ln()).exp();
+        let points = random.multivariate_normal(cp::zeros([side]), cov, N).eval()?;
+        assert_fits(points.slice(s![.., -1]) - points.slice(s![.., -2]), "norm(0, 0.8**0.5)");
+    }
+
     for bad in [[[1.0, 2.0], [2.0, 1.0]], [[1.0, 0.5], [0.0, 1.0]]] {
         let drawn = random.multivariate_normal(cp::zeros([2]), cp::asarray(&bad)?, 3).to_vec();
         assert_fails(drawn, ErrorKind::Value, &["positive semidefinite", file!()]);

@@ -110,8 +110,8 @@ impl<T: Double> Lapack for Faer<T> {
         add_call(builder, "faer Cholesky", stacks, Self::run_cholesky)
     }
 
-    fn qr(&self, builder: &mut PlanBuilder, stacks: Stacks<2>, columns: usize) -> Result<()> {
-        add_call(builder, "faer QR", stacks, move |stacks| Self::run_qr(stacks, columns))
+    fn qr(&self, builder: &mut PlanBuilder, stacks: Stacks<2>) -> Result<()> {
+        add_call(builder, "faer QR", stacks, Self::run_qr)
     }
 
     fn eigh(
@@ -210,14 +210,14 @@ impl<T: Double> Faer<T> {
         }
     }
 
-    fn run_qr([a, all_q]: [&Stack; 2], columns: usize) {
-        let steps = a.rows.min(columns);
+    fn run_qr([a, all_q]: [&Stack; 2]) {
+        let steps = a.rows.min(a.columns);
         for k in 0..a.count {
             let mut r = read::<T>(a, k);
-            let q = householder::qr(r.subcols_mut(0, columns), all_q.columns);
+            let q = householder::qr(r.as_mut(), all_q.columns);
             // LAPACK's R has a real diagonal.
             let phases: Vec<T> = (0..steps).map(|step| phase_to_real(r[(step, step)])).collect();
-            fill(a, k, |row, column| match phases.get(row).filter(|_| column < columns) {
+            fill(a, k, |row, column| match phases.get(row) {
                 Some(phase) if row == column => from_f64(real(&mul(phase, &r[(row, row)]))),
                 Some(phase) => mul(phase, &r[(row, column)]),
                 None => r[(row, column)],

@@ -175,12 +175,13 @@ impl Lapack for Gpu {
     }
 
     // The `info` of these routines tells only of bad arguments, which the status reports too.
-    fn qr(&self, builder: &mut PlanBuilder, [a, q]: Stacks<2>, columns: usize) -> Result<()> {
+    fn qr(&self, builder: &mut PlanBuilder, [a, q]: Stacks<2>) -> Result<()> {
         let stack = Stack::of(a);
         let t = stack.dtype;
-        let (m, _) = int_sides(stack.rows, stack.columns)?;
-        let n = columns as c_int;
-        let tau = stack.temporary(builder, t, [stack.rows.min(columns), 1])?;
+        let (m, n) = int_sides(stack.rows, stack.columns)?;
+        let (_, width) = int_sides(stack.rows, Stack::of(q).columns)?;
+        let steps = m.min(n);
+        let tau = stack.temporary(builder, t, [steps as usize, 1])?;
         let info = stack.temporary(builder, DType::Int32, [1, 1])?;
         call(builder, "cuSOLVER geqrf", [a, &tau, &info], move |context, [a, tau, info]| {
             // SAFETY: see the module's notes.
@@ -194,14 +195,17 @@ impl Lapack for Gpu {
             })
         });
         // `orgqr` turns the reflections, which lie in the first columns, into Q.
-        let first_columns = a.layout.narrowed(a.shape().len() - 2, 0, Stack::of(q).columns);
-        builder.copy(&a.with_layout(first_columns), q)?;
+        if width > steps {
+            builder.zero(q)?;
+        }
+        let [from, to] = [a, q].map(|each| {
+            each.with_layout(each.layout.narrowed(a.shape().len() - 2, 0, steps as usize))
+        });
+        builder.copy(&from, &to)?;
         call(builder, "cuSOLVER orgqr", [q, &tau, &info], move |context, [q, tau, info]| {
-            let width = q.columns as c_int;
-            let steps = m.min(n);
             // SAFETY: see the module's notes.
             cusolver::with_handle(|h| unsafe {
-                let work = Workspace::new(context, &stack, |len| {
+                let work = Workspace::new(context, &q, |len| {
                     cusolver::orgqr_buffer_size(
                         t,
                         h,
