@@ -149,8 +149,12 @@ class CuPy(NumPy):
             def free_postprocess(self, **event: int) -> None:
                 held.append(held[-1] - event["mem_size"])
 
+        # A transform's workspace belongs to its cached plan, so the plan is made and dropped in view.
+        plans = self.xp.fft.config.get_plan_cache()
+        plans.clear()
         with Counter():
             _results = call()
+            plans.clear()
         return max(held) - held[-1]
 
 

@@ -115,6 +115,7 @@ pub fn on_the_cpu_device() -> Result<()> {
         "add_at: serial steps", 60, {x = floats(64 * K), i = integers(64 * K, M), v = floats(M)} => x.add_at(&i, chain(&v, n));
         "isin: fewest members", 15, {x = integers(M, M), y = integers(M, n)} => x.isin(&y).eval();
         "isin: most members", 16 * M, {x = integers(M << 8, M), y = integers(M << 8, n)} => x.isin(&y).eval();
+        "kept blocks: elements", [30 * K, 32 * K], {x = floats(n)} => cp::eval([1.0, 2.0, 3.0, 4.0].map(|k| &x + k));
         "distinct draws: sifted", 64 * K, {x = floats(256 * K)} => Generator::new(1).choice_distinct(&x, n).eval();
     }
     Ok(())
