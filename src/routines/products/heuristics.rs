@@ -24,7 +24,13 @@ const BYTES_PER_CALL: usize = 8 << 20;
 /// Even the smallest copy costs as much as this many calls, for its launch and its allocation.
 const CALLS_PER_COPY: usize = 4;
 /// cuBLAS needs rows that start at multiples of this for its fastest kernels on tensor cores.
-const TENSOR_CORE_ALIGNMENT: usize = 16;
+pub(super) const TENSOR_CORE_ALIGNMENT: usize = 16;
+/// Padding a product's matrices to that takes several launches, which pay from this many multiplications, if there
+/// are the next number for each element that is copied.
+const MIN_PADDED_MULTIPLICATIONS: usize = 1 << 31;
+const MIN_MULTIPLICATIONS_PER_PADDED_ELEMENT: usize = 96;
+/// Larger copies might leave no room for a product that fits without them.
+const MAX_PADDED_BYTES: usize = 1 << 30;
 
 /// Whether to leave a product of matrices to a reduction, which fuses with its neighbours.
 pub(super) fn prefers_reduction(rows: usize, columns: usize, terms: usize) -> bool {
@@ -52,6 +58,13 @@ pub(super) fn prefers_stack(side: usize) -> bool {
 /// Whether several calls on unevenly spaced matrices are faster than a copy and a single call.
 pub(super) fn prefers_calls(calls: usize, copied_bytes: usize) -> bool {
     calls <= CALLS_PER_COPY + copied_bytes / BYTES_PER_CALL
+}
+
+/// Whether to copy this many elements of this size, so that a product can use the fastest kernels on tensor cores.
+pub(super) fn prefers_padding(multiplications: usize, copied: usize, size: usize) -> bool {
+    multiplications >= MIN_PADDED_MULTIPLICATIONS
+        && multiplications / copied >= MIN_MULTIPLICATIONS_PER_PADDED_ELEMENT
+        && copied <= MAX_PADDED_BYTES / size
 }
 
 /// Whether a destination is aligned for tensor cores as well as a new array of its shape would be.

@@ -5,12 +5,14 @@ mod gemm;
 mod gpu;
 mod heuristics;
 mod labelled;
+mod matmul;
 mod network;
+mod padding;
 mod pair;
 mod shapes;
 #[cfg(feature = "distributed")]
 mod split;
-mod stacks;
+mod stack;
 mod subscripts;
 mod unsummed;
 

@@ -12,7 +12,7 @@ use std::cmp::Reverse;
 
 use super::gemm::MAX_EXTENT;
 use super::labelled::Labelled;
-use super::{Precision, heuristics, stacks};
+use super::{Precision, heuristics, matmul};
 use crate::dtype::{DType, Kind};
 use crate::error::Result;
 use crate::exec;
@@ -62,7 +62,7 @@ pub(super) fn contract(
     let b = as_matrices(&right, &stack, [&summed, &columns])?;
     let labels = [stack, rows, columns].concat();
     let shape: Dims = labels.iter().map(|&l| left.extent(l).max(right.extent(l))).collect();
-    let node = graph::reshape(&stacks::product(a, b, precision)?, &shape)?;
+    let node = graph::reshape(&matmul::product(a, b, precision)?, &shape)?;
     Ok(Labelled { node, labels: labels.into() })
 }
 

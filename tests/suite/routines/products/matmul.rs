@@ -1,11 +1,11 @@
 //! `matmul`, against NumPy. Most operands are small whole numbers, so every order of summing agrees.
 
-use cupric::{self as cp, Precision, SliceItem, prelude::*};
+use cupric::{self as cp, Float, Precision, SliceItem, prelude::*};
 
 use super::{C32, drawn, pair};
 use crate::support::numpy::{self, Plain, assert_equal, assert_same};
 use crate::support::process::alone;
-use crate::support::{on_gpu, work_of};
+use crate::support::{has_gpu_schedules, on_gpu, work_of};
 
 type C64 = Complex<f64>;
 
@@ -147,6 +147,39 @@ fn overlapping_windows_and_unaligned_halves_are_read_rightly() {
     let (b, of_b) = (b.slice(s![.., 1.., 1..]), format!("{of_b}[:, 1:, 1:]"));
     assert_same(a.sliding_window_view(16, 0).matmul(&b), &format!("{windows} @ {of_b}"));
     assert_same(cp::matmul(&b, &b), &format!("{of_b} @ {of_b}"));
+}
+
+fn signs<T: Float>(shape: &[usize]) -> Expr<T> {
+    cp::random::Generator::new(1).integers(-1i32, 2, shape).cast::<T>().eval().unwrap().into()
+}
+
+/// Sums of [`signs`] are whole numbers below 256, which each type holds.
+#[track_caller]
+fn check_padded<T: Float>(a: Expr<T>, b: Expr<T>, precision: Precision, is_padded: bool) {
+    let product = a.clone().matmul_with(&b, precision);
+    assert_eq!(!product.explain().unwrap().kernels().is_empty(), is_padded && has_gpu_schedules());
+    let exact = a.cast::<f32>().matmul(b.cast::<f32>());
+    assert!(product.cast::<f32>().equal(exact).all(..).item().unwrap());
+}
+
+#[test]
+fn a_large_product_for_tensor_cores_is_padded() {
+    check_padded::<f32>(signs(&[1301, 1299]), signs(&[1299, 1303]), Precision::Tf32, true);
+}
+
+#[test]
+#[ignore = "slow on the CPU device; scripts/test runs it where there is a GPU"]
+fn padding_serves_any_layout_and_spares_aligned_matrices() {
+    fn check<T: Float>(precision: Precision) {
+        let check = |a, b, is_padded| check_padded::<T>(a, b, precision, is_padded);
+        check(signs(&[1301, 1299]), signs(&[1299, 1303]), true);
+        check(signs(&[1301, 1296]), signs(&[1296, 1312]), false);
+        check(signs(&[1296, 1301]).t(), signs(&[1303, 1296]).t(), true);
+        check(signs(&[2, 1, 801, 803]), signs(&[3, 803, 809]).slice(s![.., .., 1..]), true);
+    }
+    check::<f16>(Precision::Full);
+    check::<cp::bf16>(Precision::Full);
+    check::<f32>(Precision::Tf32);
 }
 
 #[test]

@@ -2,7 +2,9 @@
 
 use smallvec::smallvec;
 
-use super::gemm::{Factor, Gemm, MAX_COUNT, MAX_EXTENT, MatrixOp};
+use super::gemm::{Factor, Gemm, MAX_COUNT, MatrixOp};
+use super::padding::{self, Padding};
+use super::stack::{Stack, blas_access};
 use super::{Precision, heuristics};
 use crate::dtype::{DType, Kind};
 use crate::error::{Result, counted};
@@ -54,7 +56,6 @@ unsafe impl Primitive for Matmul {
 
     fn can_write(&self, _: usize, array: &PlannedArray) -> bool {
         let size = self.dtype.size();
-        let uses_tensor_cores = self.dtype.is_half() || self.precision == Precision::Tf32;
         let calls = || {
             let c = Stack::plain(array);
             let starts = c.starts(c.split_shape().0).expect("the stack is the array's own");
@@ -63,7 +64,7 @@ unsafe impl Primitive for Matmul {
         // A slower kernel, or a call for each matrix, would cost more than the copy that is saved.
         blas_access(&array.layout, false).is_some()
             && array.alignment() >= size
-            && (!uses_tensor_cores || heuristics::suits_tensor_cores(array))
+            && (!self.uses_tensor_cores() || heuristics::suits_tensor_cores(array))
             && heuristics::prefers_calls(calls(), array.len() * size)
     }
 
@@ -79,9 +80,13 @@ unsafe impl Primitive for Matmul {
         if let Some((MatrixOp::Transposed, _)) = blas_access(&c.array.layout, false) {
             (a, b, c) = (b.transposed(), a.transposed(), c.transposed());
         }
-        let operands = [a.readable(builder)?, b.readable(builder)?];
-        let [a, b] = copy_to_save_calls(builder, operands, &c)?;
-        self.add_calls(builder, &a, &b, &c)
+        let may_pad = self.uses_tensor_cores()
+            && self.dtype.kind() != Kind::Complex
+            && builder.device().profile().has_cheap_barriers;
+        match may_pad.then(|| Padding::new(&a, &b, &c)).flatten() {
+            Some(padding) => self.multiply_padded(builder, [a, b], &c, padding),
+            None => self.multiply(builder, [a, b], &c),
+        }
     }
 
     fn absorb(&self, input: usize, Absorbed(operation): &Absorbed) -> Option<Self> {
@@ -111,92 +116,6 @@ impl AbsorbedSteps {
             None => input.clone(),
         };
         Stack { array, is_conjugated: self.is_conjugated }
-    }
-}
-
-/// The `op` and the leading dimension with which BLAS can read the matrices in place, or `None` if
-/// they need a copy. BLAS is column-major, so what it reads is each matrix's transpose.
-fn blas_access(layout: &Layout, is_conjugated: bool) -> Option<(MatrixOp, usize)> {
-    let rank = layout.shape.len() - 2;
-    let (sides, steps) = (&layout.shape[rank..], &layout.strides[rank..]);
-    let is_along = |inner: usize| {
-        steps[inner] == 1
-            && (sides[inner] as isize..=MAX_EXTENT as isize).contains(&steps[1 - inner])
-    };
-    match is_conjugated {
-        _ if layout.strides.iter().any(|&stride| stride < 0) => None,
-        false if is_along(1) => Some((MatrixOp::Plain, steps[0] as usize)),
-        false if is_along(0) => Some((MatrixOp::Transposed, steps[1] as usize)),
-        true if is_along(0) => Some((MatrixOp::Adjoint, steps[1] as usize)),
-        _ => None,
-    }
-}
-
-/// Matrices along the last two axes of an array, or their conjugates.
-struct Stack {
-    array: PlannedArray,
-    is_conjugated: bool,
-}
-
-impl Stack {
-    fn plain(array: &PlannedArray) -> Self {
-        Self { array: array.clone(), is_conjugated: false }
-    }
-
-    /// Splits the shape into that of the stack and that of one matrix.
-    fn split_shape(&self) -> (&[usize], &[usize]) {
-        self.array.shape().split_at(self.array.shape().len() - 2)
-    }
-
-    fn transposed(mut self) -> Self {
-        let rank = self.array.shape().len();
-        self.array.layout = self.array.layout.swapped(rank - 2, rank - 1);
-        self
-    }
-
-    /// The offset of each matrix from the first, as a layout that is broadcast to the shape
-    /// `stack`.
-    fn starts(&self, stack: &[usize]) -> Result<Layout> {
-        let Layout { shape, strides, .. } = &self.array.layout;
-        let (shape, strides) = (shape[..stack.len()].into(), strides[..stack.len()].into());
-        Layout { shape, strides, offset: 0 }.broadcast(stack)
-    }
-
-    /// Whether the matrices, broadcast to `stack`, are evenly spaced, as one batched call needs.
-    fn has_one_stride(&self, stack: &[usize]) -> Result<bool> {
-        let starts = self.starts(stack)?;
-        Ok(LoopNest::new(&Layout::contiguous(stack), [&starts].into_iter()).rank() == 1)
-    }
-
-    /// Copies a view of the matrices to a row-major temporary, and applies any conjugation.
-    fn copy_of(&self, builder: &mut PlanBuilder, view: Layout) -> Result<Self> {
-        let copy = builder.temporary(self.array.dtype, &view.shape)?;
-        match self.is_conjugated {
-            true => builder.copy_conjugated(&self.array.with_layout(view), &copy)?,
-            false => builder.copy(&self.array.with_layout(view), &copy)?,
-        }
-        Ok(Self::plain(&copy.read_only()))
-    }
-
-    /// Copies the matrices, unless BLAS can read them as they are. A matrix that is repeated by
-    /// broadcasting is copied only once.
-    fn readable(self, builder: &mut PlanBuilder) -> Result<Self> {
-        let mut distinct = self.array.layout.clone();
-        if blas_access(&distinct, self.is_conjugated).is_some() {
-            return Ok(self);
-        }
-        for axis in (0..distinct.shape.len() - 2).filter(|&axis| distinct.strides[axis] == 0) {
-            distinct.shape[axis] = 1;
-        }
-        self.copy_of(builder, distinct)
-    }
-
-    /// Describes the matrices, `stride` elements apart, as an operand of a [`Gemm`]. The address is
-    /// filled in at each run.
-    fn factor(&self, stride: isize) -> Factor {
-        let (op, leading) = blas_access(&self.array.layout, self.is_conjugated)
-            .expect("the stack was made readable");
-        Factor { address: 0, op, leading, stride: stride as usize }
     }
 }
 
@@ -246,13 +165,42 @@ fn copy_to_save_calls(
 }
 
 impl Matmul {
+    fn uses_tensor_cores(&self) -> bool {
+        self.dtype.is_half()
+            || self.precision == Precision::Tf32 && self.dtype.real() == DType::Float32
+    }
+
+    /// Plans `c = a @ b`, where the rows of `c` are dense.
+    fn multiply(&self, builder: &mut PlanBuilder, [a, b]: [Stack; 2], c: &Stack) -> Result<()> {
+        let operands = [a.readable(builder)?, b.readable(builder)?];
+        let [a, b] = copy_to_save_calls(builder, operands, c)?;
+        self.add_calls(builder, &a, &b, c)
+    }
+
+    /// The same through padded copies.
+    fn multiply_padded(
+        &self,
+        builder: &mut PlanBuilder,
+        [a, b]: [Stack; 2],
+        c: &Stack,
+        padding: Padding,
+    ) -> Result<()> {
+        let [a, b] = [(a, padding.a), (b, padding.b)].map(|(stack, sides)| match sides {
+            Some(sides) => padding::padded(builder, &stack, sides),
+            None => Ok(stack),
+        });
+        let Some(sides) = padding.c else { return self.multiply(builder, [a?, b?], c) };
+        let wide = padding::room_for(builder, c, sides)?;
+        self.multiply(builder, [a?, b?], &wide)?;
+        builder.copy(&padding::block(&wide, [0, 0], c.sides()), &c.array)
+    }
+
     /// Adds the calls for `c = a @ b`. BLAS can read `a` and `b`, and the rows of `c` are dense.
     fn add_calls(&self, builder: &mut PlanBuilder, a: &Stack, b: &Stack, c: &Stack) -> Result<()> {
         let nest = loops(a, b, c)?;
         let along = batched_loop(&nest);
         let [a_stride, b_stride, c_stride] = [0, 1, 2].map(|array| nest.strides(array)[along]);
-        let (rows, terms) = (a.split_shape().1[0], a.split_shape().1[1]);
-        let columns = b.split_shape().1[1];
+        let ([rows, terms], [_, columns]) = (a.sides(), b.sides());
         // BLAS is column-major, so it is asked for the transpose of the result: b^T a^T.
         let first = Gemm {
             dtype: self.dtype,
@@ -300,12 +248,4 @@ impl Matmul {
         });
         Ok(())
     }
-}
-
-#[test]
-fn rows_too_far_apart_for_blas_are_copied() {
-    let rows = |apart| Layout { strides: smallvec![apart, 1], ..Layout::contiguous(&[9, 9]) };
-    assert_eq!(blas_access(&rows(i32::MAX as isize), false), Some((MatrixOp::Plain, MAX_EXTENT)));
-    assert_eq!(blas_access(&rows(1 << 31), false), None);
-    assert_eq!(blas_access(&rows(1 << 31).transposed(), true), None);
 }
