@@ -14,6 +14,10 @@ fn floats(shape: impl Shape) -> Result<Array<f32>> {
     Generator::new(1).random(shape).eval()
 }
 
+fn halves(shape: impl Shape) -> Result<Array<f16>> {
+    floats(shape)?.cast().eval()
+}
+
 fn integers(high: usize, len: usize) -> Result<Array<i64>> {
     Generator::new(1).integers(0, high as i64, len).eval()
 }
@@ -83,6 +87,9 @@ pub fn reductions() -> Result<()> {
         "pairs: shorter side", 7, {x = floats([256 * K, 64]), y = floats([n, 64])} => distances(&x, &y);
         "pairs: half tiles", K, {x = floats([n, K])} => distances(&x, &x);
         "pairs: wide sums", 2 * K, {x = floats([K, n])} => distances(&x, &x);
+        "padding: multiplications", [1289, 1291], {x = halves([n, n])} => x.matmul(&x).eval();
+        "padding: rows for each copy", [97, 99], {x = halves([n, 8191]), y = halves([8191, 8191])} => x.matmul(&y).eval();
+        "padding: bytes", [13_375, 13_379], {x = halves([n, n])} => x.matmul(&x).eval();
         "tails: row length", 255, {x = floats([64 * K, 2 * n + 1])?.cast::<f16>().eval()} => x.sum(1).eval();
         "tails: last tile", 2 * K + 135, {x = floats([4 * K, 2 * n + 1])} => x.max(1).eval();
         "segments: top level", 64, {x = floats([256 * K, n]), i = integers(1, 1)} => x.add_reduceat(&i, 1).eval();
@@ -115,7 +122,6 @@ pub fn on_the_cpu_device() -> Result<()> {
         "add_at: serial steps", 60, {x = floats(64 * K), i = integers(64 * K, M), v = floats(M)} => x.add_at(&i, chain(&v, n));
         "isin: fewest members", 15, {x = integers(M, M), y = integers(M, n)} => x.isin(&y).eval();
         "isin: most members", 16 * M, {x = integers(M << 8, M), y = integers(M << 8, n)} => x.isin(&y).eval();
-        "kept blocks: elements", [30 * K, 32 * K], {x = floats(n)} => cp::eval([1.0, 2.0, 3.0, 4.0].map(|k| &x + k));
         "distinct draws: sifted", 64 * K, {x = floats(256 * K)} => Generator::new(1).choice_distinct(&x, n).eval();
     }
     Ok(())
@@ -209,6 +215,9 @@ pub fn transforms() -> Result<()> {
         "awkward: largest factor", [16 * 127, 16 * 131], {x = complex([n, 2 * K])} => down(&x);
         "awkward: columns", 1017, {x = complex([1031, n])} => down(&x);
         "awkward: real columns", [2025, 2048], {x = floats([1031, n])} => rfft2(&x).eval();
+        "factored: length", [131 * 125, 131 * 127], {x = complex([256, n])} => fft(&x, 1).eval();
+        "factored: elements", [1009 * 1031, 1009 * 1051], {x = complex([1, n])} => fft(&x, 1).eval();
+        "factored: side", [1009 * 4093, 1009 * 4099], {x = complex([1, n])} => fft(&x, 1).eval();
         "packed: length", [64 * K, 72 * K], {x = complex([16, n])} => fft(&x, 1).eval();
     }
     Ok(())

@@ -11,18 +11,15 @@ use smallvec::smallvec;
 
 use super::batch::Kind;
 use super::options::{Norm, Options};
-use super::transform::{resized, signal_shape, transformed};
+use super::transform::{TURN, resized, signal_shape, transformed};
 use crate::array::{Expr, IntoExpr, page};
 use crate::dtype::{DType, Element, Number, Scalar};
 use crate::error::Result;
 use crate::graph::{self, IndexRange, NodeRef, binary};
-use crate::ir::{Helper, Op};
+use crate::ir::Op;
 use crate::layout::{Axis, AxisList, Layout};
 use crate::routines::math::complex_parts::{from_parts, map_parts};
 use crate::routines::shape::axes::along_axis;
-
-/// `(k, step)`: the complex number of magnitude 1 at the angle `k * step`.
-const TURN: &Helper = &Helper::new("turn", "cupric/routines/fft.cuh", 64);
 
 /// The type of a cosine or sine transform. With SciPy's default scaling, term `k` of `n` is:
 ///

@@ -32,6 +32,7 @@ mod batch;
 mod cosine;
 mod cpu;
 mod cufft;
+mod factored;
 mod frequencies;
 mod hermitian;
 mod options;

@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 
 use super::batch::{Batch, Embedding, Kind};
-use super::{cpu, cufft, hermitian};
+use super::{cpu, cufft, factored, hermitian};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::graph::{self, NodeRef};
@@ -50,6 +50,11 @@ struct Pass {
 /// Transforms up to three axes. They are sorted and longer than 1, and only axes of length 1 lie
 /// between them. `signal` is the full shape, before a real transform halves an axis.
 pub(super) fn pass(node: NodeRef, kind: Kind, axes: &[usize], signal: &[usize]) -> Result<NodeRef> {
+    if let &[axis] = axes
+        && let Some(sides) = factored::sides(&node, kind, axis, signal)
+    {
+        return factored::factored_pass(node, kind, axis, sides);
+    }
     let first = axes[0];
     let last = axes[axes.len() - 1];
     let complex = match node.dtype.real() {

@@ -13,6 +13,8 @@ use crate::layout::{Dims, Tuple, check_computed_shape};
 use crate::routines::shape::pad::{Pad, padded};
 
 const SCALED: &Helper = &Helper::new("scaled", "cupric/routines/fft.cuh", 2);
+/// `turn(count, step)` is the complex number of magnitude 1 at the angle `count * step`.
+pub(super) const TURN: &Helper = &Helper::new("turn", "cupric/routines/fft.cuh", 64);
 
 /// Transforms `node` along distinct axes, in the precision of the type `complex`.
 pub(super) fn transformed(

@@ -6,7 +6,7 @@ use cupric::fft::{self, Norm, Options};
 use cupric::{self as cp, ErrorKind, IntoExpr, Number, RealNumber, prelude::*};
 
 use crate::support::numpy::{self, Plain, assert_equal};
-use crate::support::{assert_fails, process, work_of};
+use crate::support::{assert_fails, has_gpu_schedules, process, work_of};
 
 type C32 = Complex<f32>;
 type C64 = Complex<f64>;
@@ -234,6 +234,27 @@ fn large_transforms_of_lengths_with_a_large_prime_factor_match() {
     check_from_real(&x, &real, &[0, 1]);
     check_from_real(&x, &real, &[1, 0]);
     check_to_real(&z, &complex, &[0, 1]);
+}
+
+#[test]
+#[ignore = "slow on the CPU device; scripts/test runs it where there is a GPU"]
+fn long_transforms_of_such_lengths_are_factored() -> cp::Result<()> {
+    fn check<R: Plain + RealNumber, C: Plain>(shape: [usize; 2], axis: usize) {
+        let ((x, real), (z, complex)) = (signal::<R>(&shape), signal::<C>(&shape));
+        check_complex(&z, &complex, &[axis]);
+        check_from_real(&x, &real, &[axis]);
+        let mut half = shape;
+        half[axis] = shape[axis] / 2 + 1;
+        let (z, complex) = signal::<C>(&half);
+        check_to_real(&z, &complex, &[axis]);
+    }
+    check::<f32, C32>([1, 1009 * 1051], 1);
+    check::<f64, C64>([131 * 257, 32], 0);
+
+    let spectra = fft::rfft(cp::ones::<f32>([2, 1009 * 1051]).eval()?, 1);
+    assert_eq!(spectra.explain()?.to_string().contains("1009"), has_gpu_schedules());
+    assert_eq!(spectra.eval()?.strides(), [1009 * 1051 / 2 + 1, 1]);
+    Ok(())
 }
 
 #[test]
