@@ -55,6 +55,16 @@ template <bool IsMax, class T> CUPRIC_INLINE bool displaces(T value, T old) {
 template <int Bytes> struct AtomicWords { typedef int Signed; typedef unsigned Unsigned; };
 template <> struct AtomicWords<8> { typedef long long Signed; typedef unsigned long long Unsigned; };
 
+// A value that the element has had during this launch. A GPU reads it from the multiprocessor's own cache, since
+// reads of one address in the shared cache would take turns.
+template <class T> CUPRIC_INLINE T recent(const T* address) {
+#ifdef CUPRIC_ON_CPU
+  return *(const volatile T*)address;
+#else
+  return __ldca(address);
+#endif
+}
+
 // It reads the element first. Most values leave it as it is, and then need no atomic, however hot it is.
 template <bool IsMax, class T> CUPRIC_INLINE void keep_extreme(T* to, T value) {
   typedef typename AtomicWords<sizeof(T)>::Signed Signed;
@@ -62,7 +72,7 @@ template <bool IsMax, class T> CUPRIC_INLINE void keep_extreme(T* to, T value) {
   if constexpr (sizeof(T) < 4) {
     const unsigned skipped = (unsigned long long)to % 4;
     unsigned* const word = (unsigned*)((char*)to - skipped);
-    for (unsigned expected = *(volatile unsigned*)word;;) {
+    for (unsigned expected = recent(word);;) {
       union { unsigned word; T parts[4 / sizeof(T)]; } next = {expected};
       if (!displaces<IsMax>(value, next.parts[skipped / sizeof(T)])) return;
       next.parts[skipped / sizeof(T)] = value;
@@ -71,7 +81,7 @@ template <bool IsMax, class T> CUPRIC_INLINE void keep_extreme(T* to, T value) {
       expected = found;
     }
   } else {
-    if (!displaces<IsMax>(value, T(*(volatile T*)to))) return;
+    if (!displaces<IsMax>(value, recent(to)) || !displaces<IsMax>(value, T(*(volatile T*)to))) return;
     // Floats with no sign bit rise as signed integers do, and those with one fall as unsigned ones rise. A NaN
     // gets the bits that no later value can replace.
     const Signed bits = value == value ? reinterpret<Signed>(value) : Signed(~Unsigned(0) >> IsMax);
