@@ -1,4 +1,4 @@
-//! The CPU device's memory. It keeps freed blocks of middling size, since `malloc` may give those back to
+//! The CPU device's memory. It keeps freed blocks of up to middling size, since `malloc` may give those back to
 //! the system at any time. Faulting one in again takes up to 20 times as long as a kernel that fills it.
 
 use std::alloc::{self, Layout};
@@ -11,8 +11,6 @@ use crate::device::memory::free_list::{FreeBlock, FreeList};
 
 /// The alignment of allocations, which is a cache line.
 const ALIGNMENT: usize = 64;
-/// From this size, glibc may map a block by itself, or shrink its heap to free it.
-const MIN_KEPT_BYTES: usize = 128 << 10;
 
 /// Allocates from the system, or gives `None` if there is no room. `bytes` must not be 0.
 pub(super) fn allocate_new(bytes: usize) -> Option<u64> {
@@ -43,8 +41,7 @@ pub(super) struct Allocator {
 
 impl Allocator {
     pub fn allocate(&self, bytes: usize) -> Option<u64> {
-        if bytes >= MIN_KEPT_BYTES
-            && let Ok(mut list) = self.free_list.try_lock()
+        if let Ok(mut list) = self.free_list.try_lock()
             && let Some(address) = list.take(null_mut(), bytes)
         {
             return Some(address);
@@ -61,9 +58,9 @@ impl Allocator {
     /// [`allocate`](Self::allocate) gave the address for this size, and nothing uses it again.
     pub unsafe fn free(&self, address: u64, bytes: usize) {
         let block = FreeBlock { stream: null_mut(), address, bytes };
-        match (bytes >= MIN_KEPT_BYTES).then(|| self.free_list.try_lock()) {
-            Some(Ok(mut list)) => list.put(block, |block| self.discard(block)),
-            _ => self.discard(block),
+        match self.free_list.try_lock() {
+            Ok(mut list) => list.put(block, |block| self.discard(block)),
+            Err(_) => self.discard(block),
         }
     }
 
