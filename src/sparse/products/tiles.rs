@@ -1,16 +1,19 @@
 //! The product with a dense operand along the merge path, which `kernels/sparse/product.cuh` describes.
 
 use cupric::ext::{self, ArrayType, CallSite, PlanBuilder, PlannedArray, Primitive};
-use cupric::{self as cp, Array, Expr, FloatOrComplex, Grid, Result, s};
+use cupric::{self as cp, Array, Expr, FloatOrComplex, Grid, Result};
 
 use crate::sparse::compressed::Compressed;
 use crate::sparse::indices::{Indices, typed};
+use crate::sparse::kernels::kernel;
 
 const SOURCE: &str = include_str!("../../../kernels/sparse/product.cuh");
 /// The items of the path that one block takes.
 const TILE: usize = 1024;
 const THREADS: usize = 256;
-const MATRIX_THREADS: usize = 128;
+/// A block for a matrix has this many slots, within the next limits on its threads.
+const SLOTS: usize = 32;
+const MATRIX_THREADS: [usize; 2] = [128, 512];
 /// A slot has at most a warp.
 const MAX_SLOT_WIDTH: usize = 32;
 /// Up to this length, a thread for each row is about as fast as tiles, and its kernel fuses with what follows.
@@ -26,8 +29,17 @@ pub(in crate::sparse) fn first_rows(
     if longest_row <= MAX_UNTILED_ROW || !ext::prefers_cooperation(device) {
         return Ok(None);
     }
-    let ends = arrays.get(0).slice(s![1..]) + cp::iota(height);
-    ends.searchsorted(cp::iota((height + nnz).div_ceil(TILE) + 1) * TILE as i64).eval().map(Some)
+    kernel! {
+        // SAFETY: the search stays within the pointers. The ends of the rows are not stored, which saves memory.
+        static ROWS_BEFORE = unsafe("rows_before", "raw I indptr, int64 item", "int64 rows",
+            "for (long long most = indptr.size() - 1; rows < most;) {
+               const long long middle = (rows + most) / 2;
+               if (indptr[middle + 1] + middle < item) rows = middle + 1;
+               else most = middle;
+             }")
+    }
+    let starts = cp::iota((height + nnz).div_ceil(TILE) + 1) * TILE as i64;
+    typed!(arrays, [indptr, _] => ROWS_BEFORE.call::<i64>((indptr, starts))).eval().map(Some)
 }
 
 /// `x` has a row for each column of `a`.
@@ -95,10 +107,11 @@ unsafe impl Primitive for Tiles {
                     &[indptr, indices, values, first_rows, x, y, &carries, &path_len],
                 )?;
             } else {
+                let threads = (SLOTS * slot_width).clamp(MATRIX_THREADS[0], MATRIX_THREADS[1]);
                 builder.launch(
                     SOURCE,
-                    &format!("multiply_matrix<{TILE}, {MATRIX_THREADS}, {slot_width}, {index}, {value}, {result}>"),
-                    Grid::new(tiles * groups, MATRIX_THREADS),
+                    &format!("multiply_matrix<{TILE}, {threads}, {slot_width}, {index}, {value}, {result}>"),
+                    Grid::new(tiles * groups, threads),
                     &[indptr, indices, values, first_rows, x, y, &carries, &path_len, &width],
                 )?;
             }
