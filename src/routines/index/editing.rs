@@ -190,10 +190,10 @@ fn inserted(
         let next = among_new.clamp(earlier.clone())?;
         (is_new, earlier, taken_along(&order, 0, &next)?)
     };
-    let new = taken_along(&values, axis, &value_index)?;
     if len == 0 {
-        return Ok(new);
+        return taken_along(&values, axis, &value_index);
     }
+    let new = if count == 1 { values } else { taken_along(&values, axis, &value_index)? };
     let old_index =
         IndexRange { start: 0, len }.clamp(graph::binary(Op::Subtract, index, earlier)?)?;
     graph::select(along_axis(&is_new, axis, rank)?, new, taken_along(x, axis, &old_index)?, x.dtype)

@@ -36,7 +36,7 @@ const COUNT_ITEMS: usize = 8;
 /// Each block adds all its counts to the row's, so it takes at least the first number of keys. The
 /// second keeps those counts within 32 bits.
 const SHARES: [usize; 2] = [1 << 13, 1 << 30];
-const MAX_COUNT_BLOCKS: usize = 2048;
+const MAX_COUNT_BLOCKS: usize = 1024;
 const DIGIT_THREADS: usize = 256;
 
 /// For a matrix of real numbers, an array of shape `(positions, 2, rows)`. It has the element at
