@@ -18,11 +18,11 @@ use crate::layout::Dims;
 use crate::routines::shape::join::join_along;
 
 /// A shorter transform's convolution is cheap enough as it is.
-const MIN_LENGTH: usize = 1 << 14;
+const MIN_LENGTH: usize = 1 << 13;
 /// With fewer elements in all, the further launches cost more than they save.
-const MIN_ELEMENTS: usize = 1 << 20;
-/// A longer side would be a convolution through memory again.
-const MAX_SIDE: usize = 4096;
+const MIN_ELEMENTS: usize = 1 << 16;
+/// A side with more bytes would be a convolution through memory again.
+const MAX_SIDE_BYTES: usize = 32 << 10;
 
 /// The matrix's rows and columns, if factoring pays for this signal along this axis.
 pub(super) fn sides(
@@ -31,17 +31,19 @@ pub(super) fn sides(
     axis: usize,
     signal: &[usize],
 ) -> Option<[usize; 2]> {
-    let len = signal[axis];
-    let is_large = len >= MIN_LENGTH && signal.iter().product::<usize>() >= MIN_ELEMENTS;
-    // cuFFT halves a real transform of even length, and RustFFT factors any length.
-    let is_halved = kind.is_real() && len.is_multiple_of(2);
+    let (len, elements) = (signal[axis], signal.iter().product::<usize>());
+    let is_large = len >= MIN_LENGTH && elements >= MIN_ELEMENTS;
+    // cuFFT halves the work of a real transform if its length is even, or if it can be paired with another.
+    let is_halved = kind.is_real() && (len.is_multiple_of(2) || elements > len);
+    // RustFFT factors any length itself.
     let is_for_gpu =
         || node.devices.device().is_ok_and(|device| device.profile().has_cheap_barriers);
     if !is_large || is_halved || !is_awkward(len) || !is_for_gpu() {
         return None;
     }
+    let max_side = MAX_SIDE_BYTES / node.dtype.promote(DType::Complex64).size();
     let rows =
-        (len.div_ceil(MAX_SIDE).max(2)..=len.isqrt()).rfind(|rows| len.is_multiple_of(*rows))?;
+        (len.div_ceil(max_side).max(2)..=len.isqrt()).rfind(|rows| len.is_multiple_of(*rows))?;
     Some([rows, len / rows])
 }
 

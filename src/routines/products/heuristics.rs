@@ -26,9 +26,9 @@ const CALLS_PER_COPY: usize = 4;
 /// cuBLAS needs rows that start at multiples of this for its fastest kernels on tensor cores.
 pub(super) const TENSOR_CORE_ALIGNMENT: usize = 16;
 /// Padding a product's matrices to that takes several launches, which pay from this many multiplications, if there
-/// are the next number for each element that is copied.
-const MIN_PADDED_MULTIPLICATIONS: usize = 1 << 31;
-const MIN_MULTIPLICATIONS_PER_PADDED_ELEMENT: usize = 96;
+/// are the next number for each byte that is copied.
+const MIN_PADDED_MULTIPLICATIONS: usize = 1 << 30;
+const MIN_MULTIPLICATIONS_PER_PADDED_BYTE: usize = 64;
 /// Larger copies might leave no room for a product that fits without them.
 const MAX_PADDED_BYTES: usize = 1 << 30;
 
@@ -60,11 +60,11 @@ pub(super) fn prefers_calls(calls: usize, copied_bytes: usize) -> bool {
     calls <= CALLS_PER_COPY + copied_bytes / BYTES_PER_CALL
 }
 
-/// Whether to copy this many elements of this size, so that a product can use the fastest kernels on tensor cores.
-pub(super) fn prefers_padding(multiplications: usize, copied: usize, size: usize) -> bool {
+/// Whether to copy this many bytes, so that a product can use the fastest kernels on tensor cores.
+pub(super) fn prefers_padding(multiplications: usize, copied_bytes: usize) -> bool {
     multiplications >= MIN_PADDED_MULTIPLICATIONS
-        && multiplications / copied >= MIN_MULTIPLICATIONS_PER_PADDED_ELEMENT
-        && copied <= MAX_PADDED_BYTES / size
+        && (1..=MAX_PADDED_BYTES).contains(&copied_bytes)
+        && multiplications / copied_bytes >= MIN_MULTIPLICATIONS_PER_PADDED_BYTE
 }
 
 /// Whether a destination is aligned for tensor cores as well as a new array of its shape would be.

@@ -32,8 +32,11 @@ impl Padding {
             })
         });
         let multiplications = c.array.len().saturating_mul(terms);
-        (copied != 0 && heuristics::prefers_padding(multiplications, copied, size))
-            .then_some(Self { a, b, c: padded_c })
+        heuristics::prefers_padding(multiplications, copied.saturating_mul(size)).then_some(Self {
+            a,
+            b,
+            c: padded_c,
+        })
     }
 }
 
