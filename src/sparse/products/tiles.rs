@@ -11,9 +11,6 @@ const SOURCE: &str = include_str!("../../../kernels/sparse/product.cuh");
 /// The items of the path that one block takes.
 const TILE: usize = 1024;
 const THREADS: usize = 256;
-/// A block for a matrix has this many slots, within the next limits on its threads.
-const SLOTS: usize = 32;
-const MATRIX_THREADS: [usize; 2] = [128, 512];
 /// A slot has at most a warp.
 const MAX_SLOT_WIDTH: usize = 32;
 /// Up to this length, a thread for each row is about as fast as tiles, and its kernel fuses with what follows.
@@ -107,11 +104,10 @@ unsafe impl Primitive for Tiles {
                     &[indptr, indices, values, first_rows, x, y, &carries, &path_len],
                 )?;
             } else {
-                let threads = (SLOTS * slot_width).clamp(MATRIX_THREADS[0], MATRIX_THREADS[1]);
                 builder.launch(
                     SOURCE,
-                    &format!("multiply_matrix<{TILE}, {threads}, {slot_width}, {index}, {value}, {result}>"),
-                    Grid::new(tiles * groups, threads),
+                    &format!("multiply_matrix<{TILE}, {THREADS}, {slot_width}, {index}, {value}, {result}>"),
+                    Grid::new(tiles * groups, THREADS),
                     &[indptr, indices, values, first_rows, x, y, &carries, &path_len, &width],
                 )?;
             }
