@@ -47,6 +47,9 @@ template <class R, class T> CUPRIC_INLINE R add_at(const T* array, long long pos
   return {};
 }
 
+// The block that computes an element. The argument only makes it a value of each element.
+template <class R, class I> CUPRIC_INLINE R block_number(I) { return blockIdx.x; }
+
 // Whether `value` replaces `old` as the maximum or the minimum. NaN replaces any number.
 template <bool IsMax, class T> CUPRIC_INLINE bool displaces(T value, T old) {
   return old == old && (value != value || (IsMax ? value > old : value < old));

@@ -23,8 +23,9 @@ const MIN_SPREAD_ADDITIONS: usize = 1 << 15;
 const MIN_SPREAD_ADDITIONS_PER_ELEMENT: usize = 1024;
 /// There is about one copy for this many additions to each element, up to [`MAX_COPIES`].
 const ADDITIONS_PER_COPY: usize = 32;
-/// Bounds the memory of the copies, and the work of summing them.
+/// Bounds the memory of the copies, and the work of summing them. Fewer serve if blocks keep sums of their own.
 const MAX_COPIES: usize = 256;
+const MAX_CACHED_COPIES: usize = 32;
 /// Elements of under 4 bytes are slow to add to atomically. They get a wider copy if there are this
 /// many additions in all, and at most this many elements for each.
 const MIN_WIDENED_ADDITIONS: usize = 1 << 14;
@@ -53,12 +54,14 @@ pub(super) fn copies_for_additions(
     additions: usize,
     target_len: usize,
     is_narrow: bool,
+    is_cached: bool,
 ) -> Option<usize> {
     let per_element = additions / target_len.max(1);
     let pays = per_element >= MIN_SPREAD_ADDITIONS_PER_ELEMENT && additions >= MIN_SPREAD_ADDITIONS;
     let widening_pays = is_narrow
         && additions >= MIN_WIDENED_ADDITIONS.max(target_len / MAX_WIDENED_ELEMENTS_PER_ADDITION);
-    let copies = || (per_element / ADDITIONS_PER_COPY).min(MAX_COPIES).next_power_of_two();
+    let most = if is_cached { MAX_CACHED_COPIES } else { MAX_COPIES };
+    let copies = || (per_element / ADDITIONS_PER_COPY).min(most).next_power_of_two();
     pays.then(copies).or(widening_pays.then_some(1))
 }
 

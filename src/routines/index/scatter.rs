@@ -33,6 +33,9 @@ const ADD_AT_SERIALLY: &Helper =
 const ADD_AT_CACHED: &Helper =
     &Helper::new("add_at_cached", "cupric/routines/scatter.cuh", 24).with_block_cache("BlockSums");
 
+/// The block that computes each element of its argument.
+const BLOCK_NUMBER: &Helper = &Helper::new("block_number", "cupric/routines/scatter.cuh", 1);
+
 /// Writes values, of the selection's shape, to the selected elements. Threads run in no fixed
 /// order, so if [`order_matters`] and an element is selected twice, only the thread with the last value writes.
 ///
@@ -118,10 +121,10 @@ pub(super) unsafe fn add(
     let uncached = if is_serial { ADD_AT_SERIALLY } else { ADD_AT };
     let copies = match is_wholly_cached {
         _ if is_serial => {
-            copies_for_additions(additions, len, is_narrow).filter(|_| is_narrow).map(|_| 1)
+            copies_for_additions(additions, len, is_narrow, false).filter(|_| is_narrow).map(|_| 1)
         }
         true => is_narrow.then_some(1),
-        false => copies_for_additions(additions, len, is_narrow),
+        false => copies_for_additions(additions, len, is_narrow, is_cached),
     };
     let Some(copies) = copies else {
         if is_narrow && additions != 0 {
@@ -137,10 +140,13 @@ pub(super) unsafe fn add(
         false => dtype.at_least_single(),
     };
     let partial = exec::evaluate_one(&graph::copy(graph::zeros(wide, &[copies, len])?))?;
-    let copy = graph::binary(Op::BitwiseAnd, graph::iota(&selection.shape)?, copies as i64 - 1)?;
+    // A block keeps to one copy, so that it can still merge its additions to one element.
+    let block =
+        graph::helper(BLOCK_NUMBER, DType::Int64, smallvec![graph::iota(&selection.shape)?])?;
+    let copy = graph::binary(Op::BitwiseAnd, block, copies as i64 - 1)?;
     let copy_start = graph::binary(Op::Multiply, copy, len as i64)?;
     let spread = graph::binary(Op::Add, copy_start, positions(&whole)?)?;
-    let helper = if is_cached && copies == 1 { ADD_AT_CACHED } else { uncached };
+    let helper = if is_cached { ADD_AT_CACHED } else { uncached };
     // SAFETY: the copies are new, and checked indices stay within each.
     unsafe { scatter(helper, &partial, [spread, graph::cast(values, wide)])? };
     let sums = graph::reduce(Reducer::Sum, partial, AxisSet::from_iter([0]))?;
