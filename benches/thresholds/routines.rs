@@ -87,8 +87,8 @@ pub fn reductions() -> Result<()> {
         "pairs: shorter side", 7, {x = floats([256 * K, 64]), y = floats([n, 64])} => distances(&x, &y);
         "pairs: half tiles", K, {x = floats([n, K])} => distances(&x, &x);
         "pairs: wide sums", 2 * K, {x = floats([K, n])} => distances(&x, &x);
-        "padding: multiplications", [1289, 1291], {x = halves([n, n])} => x.matmul(&x).eval();
-        "padding: rows for each copy", [97, 99], {x = halves([n, 8191]), y = halves([8191, 8191])} => x.matmul(&y).eval();
+        "padding: multiplications", [1021, 1025], {x = halves([n, n])} => x.matmul(&x).eval();
+        "padding: rows for each copy", [131, 133], {x = halves([n, 8191]), y = halves([8191, 8191])} => x.matmul(&y).eval();
         "padding: bytes", [13_375, 13_379], {x = halves([n, n])} => x.matmul(&x).eval();
         "tails: row length", 255, {x = floats([64 * K, 2 * n + 1])?.cast::<f16>().eval()} => x.sum(1).eval();
         "tails: last tile", 2 * K + 135, {x = floats([4 * K, 2 * n + 1])} => x.max(1).eval();
@@ -196,6 +196,7 @@ pub fn matrices() -> Result<()> {
         "eig: own kernel", 32, {a = floats([16, n, n])} => linalg::eig(&a);
         "eig: own kernel, one matrix", 32, {a = floats([n, n])} => linalg::eig(&a);
         "svdvals: own kernel, one matrix", 24, {a = positive(1, n)} => linalg::svdvals(&a);
+        "svd: own kernel, one matrix", 24, {a = positive(1, n)} => linalg::svd(&a);
         "svd: polar", 64, {a = floats([n, n])} => linalg::svd(&a);
         "svdvals: polar", 64, {a = floats([n, n])} => linalg::svdvals(&a);
         "svd: own kernel", 32, {a = positive(16, n)} => linalg::svd(&a);
@@ -215,8 +216,8 @@ pub fn transforms() -> Result<()> {
         "awkward: largest factor", [16 * 127, 16 * 131], {x = complex([n, 2 * K])} => down(&x);
         "awkward: columns", 1017, {x = complex([1031, n])} => down(&x);
         "awkward: real columns", [2025, 2048], {x = floats([1031, n])} => rfft2(&x).eval();
-        "factored: length", [131 * 125, 131 * 127], {x = complex([256, n])} => fft(&x, 1).eval();
-        "factored: elements", [1009 * 1031, 1009 * 1051], {x = complex([1, n])} => fft(&x, 1).eval();
+        "factored: length", [131 * 61, 131 * 63], {x = complex([512, n])} => fft(&x, 1).eval();
+        "factored: elements", [131 * 499, 131 * 501], {x = complex([1, n])} => fft(&x, 1).eval();
         "factored: side", [1009 * 4093, 1009 * 4099], {x = complex([1, n])} => fft(&x, 1).eval();
         "packed: length", [64 * K, 72 * K], {x = complex([16, n])} => fft(&x, 1).eval();
     }

@@ -80,7 +80,8 @@ impl Attempt {
         let (leading, rows, columns) = split(a.shape())?;
         let wants_vectors = wanted != Vectors::None;
         let has_choice = method == Method::Fastest && is_on_gpu(a)?;
-        let is_jacobi = has_choice && Gpu::prefers_jacobi_svd(leading.iter().product(), rows);
+        let is_jacobi =
+            has_choice && Gpu::prefers_jacobi_svd(leading.iter().product(), rows, wants_vectors);
         let [values, info, u, vh] = match is_jacobi {
             true => {
                 let [values, info, u, v] =

@@ -20,8 +20,8 @@ const MAX_SVD_SIDE: usize = 32;
 /// that only where a call's overhead counts.
 const MAX_JACOBI_SIDE_ON_CPU: usize = 12;
 
-/// From this side, cuSOLVER is faster for the singular values alone of one matrix that is nearly square.
-const MIN_LIBRARY_SINGULAR_VALUES_SIDE: usize = 25;
+/// From this side, cuSOLVER is faster for the SVD of one matrix that is nearly square.
+const MIN_LIBRARY_SVD_SIDE: usize = 25;
 
 /// A matrix that is too tall for shared memory is factored in slabs, if it has at most this many
 /// columns. With 0, the libraries get it.
@@ -68,10 +68,10 @@ pub(super) fn is_preferred(kernel: Kernel, profile: Profile, side: usize) -> boo
 
 /// Whether cuSOLVER is faster after all, for this many matrices of these sides.
 pub(super) fn prefers_cusolver(kernel: Kernel, count: usize, [rows, columns]: [usize; 2]) -> bool {
-    matches!(kernel, Kernel::Svd { wants_vectors: false })
-        && count == 1
-        && columns >= MIN_LIBRARY_SINGULAR_VALUES_SIDE
-        && rows <= 2 * columns
+    let Kernel::Svd { wants_vectors } = kernel else { return false };
+    // Vectors come sooner only from its Jacobi method, which takes no taller matrix than the kernel does.
+    let max_rows = if wants_vectors { MAX_SVD_SIDE } else { 2 * columns };
+    count == 1 && columns >= MIN_LIBRARY_SVD_SIDE && rows <= max_rows
 }
 
 /// The type that the kernel computes in. On the CPU device it has double precision, as in NumPy.

@@ -122,7 +122,7 @@ fn lu<T: Solvable + Plain>(shape: &[usize]) {
 }
 
 on_shapes! {
-    awkward: [5, 5], [2, 3, 5, 5], [41, 41];
+    awkward: [5, 5], [2, 3, 5, 5], [29, 29], [41, 41];
     factors: [7, 5], [2, 7, 5], [300, 41];
     least_squares: [7, 5], [300, 41];
     lu: [5, 5], [2, 3, 5, 5], [70, 70];

@@ -333,8 +333,8 @@ impl Gpu {
     }
 
     /// Whether Jacobi's method is the fastest for `count` matrices whose longer side is `side`.
-    pub fn prefers_jacobi_svd(count: usize, side: usize) -> bool {
-        count > 1 && side <= MAX_JACOBI_SIDE
+    pub fn prefers_jacobi_svd(count: usize, side: usize, wants_vectors: bool) -> bool {
+        (count > 1 || wants_vectors) && side <= MAX_JACOBI_SIDE
     }
 
     /// Plans [`Routine::Eig`](super::Routine::Eig) on `[a, values, vectors, info]`.
