@@ -111,7 +111,7 @@ impl Shares<'_> {
         if is_sum && dtype.real() == DType::Float32 { dtype.promote(DType::Float64) } else { dtype }
     }
 
-    /// The type in which this rank adds its own terms.
+    /// The type in which this rank adds its own terms. Where `f64` is slow, their sum is rounded before the merge.
     fn working_type(&self, reducer: &Reducer, dtype: DType) -> DType {
         if self.group.device().profile().has_slow_f64() {
             dtype

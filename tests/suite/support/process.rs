@@ -66,7 +66,9 @@ pub fn is_rerun_of(body: impl FnOnce() -> cupric::Result<()>) -> bool {
 /// Runs the body in a rerun, on the CPU device without a GPU's schedules.
 pub fn on_plain_cpu(body: impl FnOnce() -> cupric::Result<()>) {
     if !is_rerun_of(body) {
-        run(rerun("plain").env("CUPRIC_DEVICE", "cpu").env_remove("CUPRIC_CPU_SHUFFLE"));
+        let mut command = rerun("plain");
+        command.env("CUPRIC_DEVICE", "cpu");
+        run(command.env_remove("CUPRIC_CPU_SHUFFLE").env_remove("CUPRIC_TEST_PROFILE"));
     }
 }
 

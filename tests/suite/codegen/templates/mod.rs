@@ -100,7 +100,10 @@ impl<T: Plain> Sample<T> {
 /// to `inspect`.
 fn with_all_sources(inspect: impl FnOnce(&[LoadedSource])) {
     if process::role().is_none() {
-        return eprint!("{}", process::run(process::rerun("all").env("CUPRIC_CPU_SHUFFLE", "1")));
+        // Some cases force the forms for slow `f64`, so the others must get those for fast.
+        let mut command = process::rerun("all");
+        command.env("CUPRIC_CPU_SHUFFLE", "1").env_remove("CUPRIC_TEST_PROFILE");
+        return eprint!("{}", process::run(&mut command));
     }
     CASES.iter().for_each(|case| case().unwrap());
     inspect(&loaded_sources());
