@@ -36,7 +36,8 @@ impl Generator {
     /// # Errors
     /// The expression holds a `Shape` error if the shapes do not fit, and a `Value` error if the
     /// matrix is not finite. If it is not symmetric and positive semidefinite, the next download
-    /// returns a `Value` error.
+    /// returns a `Value` error. As in NumPy, each element may be off by 10⁻⁸, or by 10⁻⁸ of its scale. For
+    /// `f32`, those are 10⁻⁶ and 10⁻⁴.
     #[track_caller]
     pub fn multivariate_normal<T: Float + Solvable>(
         &mut self,
@@ -55,7 +56,13 @@ impl Generator {
                     "`mean` has shape {mean}, so `cov` needs (.., {len}, {len}), not {cov}"
                 );
             }
-            graph::broadcast_to(cov.root()?, &[&shape[..], &[len]].concat())?;
+            if graph::broadcast_to(cov.root()?, &[&shape[..], &[len]].concat()).is_err() {
+                let (cov, size) = (Tuple(cov.shape()?), Tuple(&shape[..shape.len() - 1]));
+                bail!(
+                    Shape,
+                    "`cov` has shape {cov}, whose leading axes do not broadcast to `size` {size}"
+                );
+            }
             let factor = Expr::<T>::new(Ok(square_root_of(draw, cov.cast())?));
             let standard = Expr::<T>::new(draw.subsequence.clone().draw(NORMAL, T::DTYPE, &shape));
             let offsets = match factor.shape()?.len() {
@@ -67,28 +74,43 @@ impl Generator {
     }
 }
 
-/// A matrix `m` of the working type, for which `mᵀ m` is the covariance.
+/// A matrix `m` of the working type, for which `mᵀ m` is the covariance. It comes from a root of the correlations,
+/// so that a small variance keeps its digits beside a large one.
 fn square_root_of(draw: &Draw, cov: Expr<f64>) -> Result<NodeRef> {
+    let (relative, absolute) =
+        if draw.working == DType::Float64 { (1e-8, 1e-8) } else { (1e-4, 1e-6) };
     let cov = cov.eval()?;
     let spreads = cov.diagonal_at(0, [-2, -1]).abs().sqrt().expand_dims(-2);
     let divisors = crate::where_(crate::gt(&spreads, 0.0), &spreads, 1.0);
     let correlations = (&cov / &divisors / divisors.matrix_transpose()).eval()?;
     // Cholesky's factor costs far less than eigenvectors.
     let root = match cholesky_if_definite(&correlations.node, MIN_CHOLESKY_DIAGONAL)? {
-        Some(lower) => Expr::new(Ok(lower)).matrix_transpose(),
-        None => symmetric_root(&correlations)?,
+        Some(lower) => Expr::<f64>::new(Ok(lower)).matrix_transpose() * &spreads,
+        None => {
+            // A variance that is only a rounding error has meaningless correlations, which spoil the others.
+            let root = symmetric_root(&correlations)?;
+            let is_sound = errors_of(&root, &correlations).le(relative).all([-2, -1]);
+            let is_sound = is_sound.expand_dims(-1).expand_dims(-1).eval()?;
+            match is_sound.all(..).item()? {
+                true => root * &spreads,
+                false => crate::where_(is_sound, root * &spreads, symmetric_root(&cov)?),
+            }
+        }
     };
-    let tolerance = if draw.working == DType::Float64 { 1e-8 } else { 1e-4 };
-    let is_root =
-        (root.clone().matrix_transpose().matmul(&root) - correlations).abs().le(tolerance);
-    let rule = "`cov` must be symmetric and positive semidefinite";
-    let factor = graph::require(draw.call, is_root.node?, (root * spreads).node?, rule)?;
-    Ok(graph::cast(factor, draw.working))
+    let allowed = &spreads * spreads.clone().matrix_transpose() * relative + absolute;
+    let is_root = errors_of(&root, &cov).le(allowed);
+    let rule =
+        "`cov` must be finite, symmetric and positive semidefinite, apart from rounding errors";
+    Ok(graph::cast(graph::require(draw.call, is_root.node?, root.node?, rule)?, draw.working))
 }
 
-/// The symmetric root, which does not depend on the signs of the eigenvectors.
-fn symmetric_root(correlations: &Array<f64>) -> Result<Expr<f64>> {
-    let (values, vectors) = eigh(correlations)?;
+fn errors_of(root: &Expr<f64>, square: &Array<f64>) -> Expr<f64> {
+    (root.clone().matrix_transpose().matmul(root) - square).abs()
+}
+
+/// The symmetric root, which does not depend on the signs of the eigenvectors. Negative eigenvalues count as 0.
+fn symmetric_root(square: &Array<f64>) -> Result<Expr<f64>> {
+    let (values, vectors) = eigh(square)?;
     let scaled = &vectors * values.maximum(0.0).sqrt().expand_dims(-2);
     Ok(scaled.matmul(vectors.matrix_transpose()))
 }

@@ -169,6 +169,30 @@ fn a_covariance_may_be_singular_or_badly_scaled() -> cp::Result<()> {
     Ok(())
 }
 
+/// The posteriors of a Gaussian process, whose variances at the observed points are mostly rounding errors.
+#[test]
+fn a_covariance_may_have_rounding_errors() -> cp::Result<()> {
+    let mut random = Generator::new(1);
+    for (step, noise) in [(5, 0.0), (5, 1e-10), (2, 1e-8), (5, 1e-4)] {
+        let prior = "np.exp(-np.subtract.outer(*[np.linspace(0, 1, 21)] * 2) ** 2 / 0.08)";
+        let seen = format!("k[::{step}, ::{step}] + {noise:e} * np.eye(20 // {step} + 1)");
+        let posterior = format!("k - k[:, ::{step}] @ np.linalg.solve({seen}, k[::{step}])");
+        let cov = numpy::array::<f64>(&format!("(lambda k: {posterior})({prior})"));
+        let points = random.multivariate_normal(cp::zeros([21]), &cov, N);
+        let error = (points.t().cov() - &cov).abs().max(..) / cov.max(..);
+        assert!(error.item()? < 0.05, "every {step}th point, with noise {noise}");
+    }
+    let below_zero = cp::asarray(&[[1.0f32, 0.0], [0.0, -1e-18]])?;
+    let points = random.multivariate_normal(cp::zeros([2]), below_zero, N).eval()?;
+    assert_fits(points.slice(s![.., 0]), "norm(0, 1)");
+    assert!(points.slice(s![.., 1]).abs().max(..).item()? < 1e-8);
+
+    let stack = cp::eye::<f64>(2).broadcast_to([3, 2, 2]);
+    let drawn = random.multivariate_normal(cp::zeros([2]), stack, 5).eval();
+    assert_fails(drawn, ErrorKind::Shape, &["`cov`", "(3, 2, 2)", "`size` (5,)"]);
+    Ok(())
+}
+
 #[test]
 fn draws_broadcast_fuse_and_repeat_for_a_seed() -> cp::Result<()> {
     let lam = cp::asarray(&[2.0f32, 80.0])?;
