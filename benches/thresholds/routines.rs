@@ -87,7 +87,7 @@ pub fn reductions() -> Result<()> {
         "pairs: shorter side", 7, {x = floats([256 * K, 64]), y = floats([n, 64])} => distances(&x, &y);
         "pairs: half tiles", K, {x = floats([n, K])} => distances(&x, &x);
         "pairs: wide sums", 2 * K, {x = floats([K, n])} => distances(&x, &x);
-        "padding: multiplications", [1021, 1025], {x = halves([n, n])} => x.matmul(&x).eval();
+        "padding: multiplications", [1287, 1291], {x = halves([n, n])} => x.matmul(&x).eval();
         "padding: rows for each copy", [131, 133], {x = halves([n, 8191]), y = halves([8191, 8191])} => x.matmul(&y).eval();
         "padding: bytes", [13_375, 13_379], {x = halves([n, n])} => x.matmul(&x).eval();
         "tails: row length", 255, {x = floats([64 * K, 2 * n + 1])?.cast::<f16>().eval()} => x.sum(1).eval();

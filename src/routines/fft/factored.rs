@@ -9,12 +9,11 @@ use smallvec::smallvec;
 
 use super::batch::Kind;
 use super::pass::{is_awkward, pass};
-use super::transform::{TURN, resized};
-use crate::dtype::{DType, Value};
+use super::transform::TURN;
+use crate::dtype::Value;
 use crate::error::Result;
 use crate::graph::{self, NodeRef, Term};
 use crate::ir::Op;
-use crate::layout::Dims;
 use crate::routines::shape::join::join_along;
 
 /// A shorter transform's convolution is cheap enough as it is.
@@ -35,39 +34,33 @@ pub(super) fn sides(
     let is_large = len >= MIN_LENGTH && elements >= MIN_ELEMENTS;
     // cuFFT halves the work of a real transform if its length is even, or if it can be paired with another.
     let is_halved = kind.is_real() && (len.is_multiple_of(2) || elements > len);
+    // Complex passes would leave rounding errors in the imaginary part of a half spectrum's first term.
+    let must_be_whole = kind == Kind::FromReal;
     // RustFFT factors any length itself.
     let is_for_gpu =
         || node.devices.device().is_ok_and(|device| device.profile().has_cheap_barriers);
-    if !is_large || is_halved || !is_awkward(len) || !is_for_gpu() {
+    if !is_large || is_halved || must_be_whole || !is_awkward(len) || !is_for_gpu() {
         return None;
     }
-    let max_side = MAX_SIDE_BYTES / node.dtype.promote(DType::Complex64).size();
+    let max_side = MAX_SIDE_BYTES / node.dtype.size();
     let rows =
         (len.div_ceil(max_side).max(2)..=len.isqrt()).rfind(|rows| len.is_multiple_of(*rows))?;
     Some([rows, len / rows])
 }
 
-/// What [`pass`] gives along one axis, whose length is the product of `sides`. For a real transform, that is odd.
+/// What [`pass`] gives along one axis, whose length is the product of `sides`. The input is complex.
 pub(super) fn factored_pass(
     node: NodeRef,
     kind: Kind,
     axis: usize,
     sides: [usize; 2],
 ) -> Result<NodeRef> {
-    let complex = node.dtype.promote(DType::Complex64);
-    let points = match kind {
-        Kind::ToReal => whole_spectrum(&node, axis)?,
-        _ => graph::cast(node, complex),
-    };
-    let terms = four_steps(&points, kind.between_complex(), axis, sides)?;
     match kind {
-        Kind::FromReal => {
-            let mut half = Dims::from_slice(terms.shape());
-            half[axis] = half[axis] / 2 + 1;
-            resized(terms, &half)
+        Kind::ToReal => {
+            let points = four_steps(&whole_spectrum(&node, axis)?, Kind::Inverse, axis, sides)?;
+            Ok(graph::unary(Op::Real, points))
         }
-        Kind::ToReal => Ok(graph::unary(Op::Real, terms)),
-        _ => Ok(terms),
+        _ => four_steps(&node, kind, axis, sides),
     }
 }
 
@@ -107,6 +100,7 @@ mod tests {
     use super::*;
     use crate::Complex;
     use crate::array::Expr;
+    use crate::dtype::DType;
     use crate::random::Generator;
 
     #[test]
@@ -118,7 +112,6 @@ mod tests {
         for (kind, node) in [
             (Kind::Forward, complex(signal)?),
             (Kind::Inverse, complex(signal)?),
-            (Kind::FromReal, noise(signal).node?),
             (Kind::ToReal, complex([2, 18, 3])?),
         ] {
             let [whole, factored] =

@@ -27,7 +27,7 @@ const CALLS_PER_COPY: usize = 4;
 pub(super) const TENSOR_CORE_ALIGNMENT: usize = 16;
 /// Padding a product's matrices to that takes several launches, which pay from this many multiplications, if there
 /// are the next number for each byte that is copied.
-const MIN_PADDED_MULTIPLICATIONS: usize = 1 << 30;
+const MIN_PADDED_MULTIPLICATIONS: usize = 1 << 31;
 const MIN_MULTIPLICATIONS_PER_PADDED_BYTE: usize = 64;
 /// Larger copies might leave no room for a product that fits without them.
 const MAX_PADDED_BYTES: usize = 1 << 30;

@@ -252,7 +252,7 @@ fn long_transforms_of_such_lengths_are_factored() -> cp::Result<()> {
     check::<f64, C64>([131 * 503, 1], 0);
     check::<f32, C32>([131 * 64, 9], 0);
 
-    let spectra = fft::rfft(cp::ones::<f32>([1, 1009 * 1051]).eval()?, 1);
+    let spectra = fft::fft(cp::ones::<f32>([1, 1009 * 1051]).eval()?, 1);
     assert_eq!(spectra.explain()?.to_string().contains("1009"), has_gpu_schedules());
     Ok(())
 }
