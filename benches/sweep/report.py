@@ -16,6 +16,8 @@ CPU_ALLOWANCE = 2.0
 GPU_ROW_ALLOWANCES = {"convolve_64k": 4.0, "put_dense": 1.5, "put_sparse": 1.5}
 # NumPy has vectorised sorts, and a BLAS that is tuned to the processor.
 CPU_FAMILY_ALLOWANCES = {"order": 5.0, "products": 5.0, "linalg": 5.0}
+# These are the same kinds of work, on sparse matrices.
+CPU_ROW_ALLOWANCES = dict.fromkeys(("eigsh", "svds", "spgemm_grid", "spgemm_uneven"), 5.0)
 ODD_ALLOWANCE = 1.1
 # Smaller differences come from how allocators round.
 MEMORY_SLACK = 64 << 10
@@ -66,7 +68,8 @@ class Report:
 
     def allowance(self, case: Row) -> float:
         if self.is_on_cpu:
-            return CPU_FAMILY_ALLOWANCES.get(case["family"], CPU_ALLOWANCE)
+            of_family = CPU_FAMILY_ALLOWANCES.get(case["family"], CPU_ALLOWANCE)
+            return CPU_ROW_ALLOWANCES.get(case["name"], of_family)
         return GPU_ROW_ALLOWANCES.get(case["name"], GPU_ALLOWANCE)
 
     def odd_over_round(self, case: Row, library: str = "cupric") -> float | None:
